@@ -21,6 +21,8 @@ export interface Exit {
   stderr: Buffer;
 }
 
+/** Each write is at least one SSH packet, so a request whose input fits in one is written whole. */
+const PACKET_BYTES = 32 * 1024;
 const HEARTBEAT_MS = 10_000;
 const PROGRESS_MS = 2_000;
 const PROGRESS_BYTES = 2_000;
@@ -86,7 +88,8 @@ export class Shell {
     const deadline = setTimeout(() => this.#lose(`the host did not answer for ${patience} s`), patience * 1000);
     const [body, input] = [Buffer.from(script.text), typeof stdin === 'string' ? Buffer.from(stdin) : stdin];
     const header = Buffer.from(`${id} ${seconds} ${body.length} ${input.length} ${this.#boundary}\n`);
-    for (const part of [Buffer.concat([header, body]), input, `${this.#boundary}\n`]) this.#link.stream.write(part);
+    const parts = [header, body, input, Buffer.from(`${this.#boundary}\n`)];
+    for (const part of input.length > PACKET_BYTES ? parts : [Buffer.concat(parts)]) this.#link.stream.write(part);
     return new Promise<Reply>((resolve, reject) => this.#pending.set(id, { resolve, reject })).finally(() => {
       clearTimeout(deadline);
       this.#pending.delete(id);

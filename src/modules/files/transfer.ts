@@ -10,6 +10,8 @@ export const CHUNK_BYTES = 4 * 1024 * 1024;
 const REQUESTS_IN_FLIGHT = 3;
 /** Bounds the controller's memory, however many hosts are sending or receiving. */
 const everyTransfer = new PQueue({ concurrency: 24 });
+/** Of chunks that have arrived. Collecting a new one for each chunk would cost more than encrypting it. */
+const spareBuffers: Buffer[] = [];
 
 /** A buffer of a chunk's size would cost more to get than to fill. */
 const DD = sh`dd bs=128K status=none`;
@@ -50,12 +52,12 @@ export async function upload(
     await pipelined(chunkNumbers(from.size), async (number) => {
       const length = Math.min(CHUNK_BYTES, from.size - number * CHUNK_BYTES);
       const position = (from.start ?? 0) + number * CHUNK_BYTES;
-      const { bytesRead, buffer } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
+      const buffer = spareBuffers.pop() ?? Buffer.allocUnsafe(CHUNK_BYTES);
+      const { bytesRead } = await file.read(buffer, 0, length, position);
       if (bytesRead !== length) throw new TaskFailure(`${from.path} changed while it was being sent`);
       const script = sh`exec ${DD} of=${to} seek=${number * CHUNK_BYTES} oflag=seek_bytes conv=notrunc,fdatasync`;
-      await host.run(script, {
-        stdin: buffer,
-      });
+      await host.run(script, { stdin: buffer.subarray(0, length) });
+      spareBuffers.push(buffer);
     });
   } finally {
     await file.close();

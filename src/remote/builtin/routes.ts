@@ -1,4 +1,4 @@
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { asDuplex } from '../connection.ts';
 import { Dropped, onlyHungUp } from '../handshakes.ts';
@@ -17,9 +17,23 @@ const FAILURES: Record<string, [cause: string, hint: string]> = {
 
 /** Bytes to and from a host's sshd, by TCP or through its ProxyCommand. Destroying the stream releases either. */
 export function openRoute({ host, port, proxyCommand }: Settings): Duplex {
-  if (proxyCommand === undefined) return connect({ host, port, noDelay: true, autoSelectFamilyAttemptTimeout: 1000 });
+  if (proxyCommand === undefined)
+    return gathering(connect({ host, port, noDelay: true, autoSelectFamilyAttemptTimeout: 1000 }));
   const proxy = startProcess('/bin/sh', ['-c', `exec ${proxyCommand}`]);
   return asDuplex(proxy).on('close', proxy.stop);
+}
+
+/** Sends what is written in one tick together. ssh2 writes a packet in three parts, each of which would travel alone. */
+function gathering(socket: Socket): Socket {
+  const write = socket.write.bind(socket) as (...args: unknown[]) => boolean;
+  socket.write = (...args: unknown[]) => {
+    if (socket.writableCorked === 0) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    return write(...args);
+  };
+  return socket;
 }
 
 /** Explains a route that failed, or merely closed, before the key exchange. */
