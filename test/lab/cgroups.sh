@@ -60,6 +60,8 @@ mount_cgroups() {
     folder=${controllers#name=}
     folder=${folder:-unified}
     [ -d "$CGROUPS/$folder" ] || continue
+    # The kubelet and runc find it under any name. systemd would remove the empty cgroups that they have just made in it.
+    [ "$folder" != devices ] || folder=devices-of-pods
     mkdir "$1/$folder"
     case $controllers in
       '') mount -t cgroup2 cgroup2 "$1/$folder" ;;
