@@ -51,6 +51,11 @@ export interface OpenRead {
   insideSerial: boolean;
 }
 
+/** Ids on the task's own host, or none at all, take it out of the written order. */
+export function leavesWrittenOrder(needs: readonly Need[]): boolean {
+  return needs.length === 0 || needs.some(({ peers }) => !peers);
+}
+
 /** One host's part of the graph, built in written order. */
 export class Chain {
   readonly nodes: Node[] = [];
@@ -115,10 +120,10 @@ export class Chain {
     return this.join(gate.label.at);
   }
 
-  /** Builds a task that has `needs`. Ids on this host, or none at all, take it out of the written order. */
+  /** Builds a task that has `needs`. */
   needing(needs: readonly Need[], patternOf: (need: Need) => string, at: Location, build: () => void): void {
     const written = this.#tails;
-    const apart = needs.length === 0 || needs.some(({ peers }) => !peers);
+    const apart = leavesWrittenOrder(needs);
     const gate = this.branch(at, { needs: apart ? this.#floor : written });
     const { slot, wrapper } = this.surroundings;
     for (const need of needs) {

@@ -5,11 +5,12 @@ import type { ActionTask, BlockTask, MetaTask, Need, Task } from '../config/task
 import type { Problems } from '../diagnostics/diagnostic.ts';
 import type { Work } from '../graph/vertex.ts';
 import { remembered } from '../remembered.ts';
-import type { Chain } from './chain.ts';
+import { leavesWrittenOrder, type Chain } from './chain.ts';
 import { Drains } from './drains.ts';
 import type { Foresight } from './foresight.ts';
 import type { Frame, Frames } from './frame.ts';
 import type { Guards } from './guards.ts';
+import { HandlerTurns } from './handler-turns.ts';
 import type { Handlers } from './handlers.ts';
 import { Includes, type IncludeFrame } from './includes.ts';
 import type { Setup } from './invocation.ts';
@@ -33,8 +34,7 @@ export interface Compilation extends Setup {
 /** Writes one host's roles to its chain of vertices. */
 export class HostCompiler {
   #handlers: Handlers;
-  /** The keys of the handlers that some task written so far notifies. */
-  readonly #notified = new Set<string>();
+  readonly #turns = new HandlerTurns();
   readonly #includes: Includes;
   readonly #drains: Drains;
   readonly #occurrences = new Map<string, number>();
@@ -93,15 +93,16 @@ export class HostCompiler {
   #tasks(tasks: readonly Task[], parent: Frame | undefined): void {
     for (const task of tasks) {
       const frame = this.context.frames.of(task, parent);
-      if (!task.needs) this.#named(frame);
-      else
-        this.chain.needing(
-          task.needs,
-          (need) => this.#patternOf(need, frame),
-          task.at,
-          () => this.#named(frame),
-        );
+      if (task.needs) this.#needing(task.needs, frame);
+      else this.#named(frame);
     }
+  }
+
+  #needing(needs: readonly Need[], frame: Frame): void {
+    const patternOf = (need: Need): string => this.#patternOf(need, frame);
+    const build = (): void => this.chain.needing(needs, patternOf, frame.task.at, () => this.#named(frame));
+    if (leavesWrittenOrder(needs)) this.#turns.apart(build);
+    else build();
   }
 
   #named(frame: Frame): void {
@@ -144,7 +145,7 @@ export class HostCompiler {
     const { shared, performer, wantsTags, inspect } = this.context;
     const { at, register, module, params } = frame.task;
     const notifies = this.#handlers.notifiedBy(frame);
-    for (const { key } of notifies) this.#notified.add(key);
+    this.#turns.notify(notifies);
     const { onlyIf, undrained, rescue, wrapper } = chain.surroundings;
     if (!handler && !wrapper && !wantsTags(frame.tags)) return;
     const { host } = chain;
@@ -168,10 +169,11 @@ export class HostCompiler {
   #block(frame: Frame<BlockTask>): void {
     const { at, block, rescue, always } = frame.task;
     if (rescue.length + always.length === 0) return this.#tasks(block, frame);
+    const part = (tasks: readonly Task[]) => (): void => this.#turns.apart(() => this.#tasks(tasks, frame));
     appendBlock(this.chain, at, {
-      block: () => this.#tasks(block, frame),
-      rescue: rescue.length > 0 ? () => this.#tasks(rescue, frame) : undefined,
-      always: () => this.#tasks(always, frame),
+      block: part(block),
+      rescue: rescue.length > 0 ? part(rescue) : undefined,
+      always: part(always),
     });
   }
 
@@ -194,7 +196,8 @@ export class HostCompiler {
     if (frame.task.action === 'drained_block') return this.#drains.placeBlock(frame.task.at);
     const applies = (): boolean => onlyIf?.() !== false && performer.mayApply(chain.host, frame);
     if (frame.task.action === 'flush_handlers') {
-      chain.within({ onlyIf: applies }, () => this.#flush());
+      const isSure = frame.task.when.length === 0 && this.context.guards.areSure(chain.host, frame);
+      chain.within({ onlyIf: isSure ? onlyIf : applies }, () => this.#flush());
     } else if (wantsTags(frame.tags)) {
       chain.append(frame.task.at, () => {
         if (applies()) performer.requestRound();
@@ -205,10 +208,11 @@ export class HostCompiler {
 
   /** One that an earlier handler notifies is among them. */
   #flush(): void {
-    for (const handler of this.#handlers.all) if (this.#notified.has(handler.key)) this.#handler(handler);
+    for (const handler of this.#handlers.all) if (this.#turns.isNotified(handler)) this.#handler(handler);
   }
 
   #handler(handler: Handler): void {
+    if (!this.#turns.offer(handler, !this.chain.surroundings.onlyIf)) return;
     this.problems.attempt(() => this.#action(handler.frame, handler));
   }
 

@@ -15,7 +15,7 @@ export class Countdown<Label> {
     let edge = 0;
     vertices.forEach((vertex, position) => {
       vertex.position = position;
-      edge += this.#open[position] = vertex.needs.length + vertex.awaits.length;
+      edge += this.#open[position] = vertex.dependencyCount;
     });
     this.#firstEdge = new Int32Array(vertices.length).fill(END);
     [this.#nextEdge, this.#target] = [new Int32Array(edge), new Int32Array(edge)];
@@ -25,10 +25,7 @@ export class Countdown<Label> {
       this.#firstEdge[from.position] = edge;
     };
     // Backwards, so that each list is in the order of `vertices`.
-    for (const vertex of vertices.toReversed()) {
-      for (const dependency of vertex.needs) link(dependency, vertex);
-      for (const dependency of vertex.awaits) link(dependency, vertex);
-    }
+    for (const vertex of vertices.toReversed()) vertex.forEachDependency(link);
   }
 
   /** Whether all of its dependencies have ended. */

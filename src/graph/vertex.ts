@@ -30,6 +30,19 @@ function unpack<Label>(edges: Edges<Label>): readonly Vertex<Label>[] {
   return Array.isArray(edges) ? edges : edges ? [edges] : NONE;
 }
 
+function sizeOf<Label>(edges: Edges<Label>): number {
+  return Array.isArray(edges) ? edges.length : edges ? 1 : 0;
+}
+
+function visitAll<Label>(
+  edges: Edges<Label>,
+  to: Vertex<Label>,
+  visit: (from: Vertex<Label>, to: Vertex<Label>) => void,
+): void {
+  if (Array.isArray(edges)) for (const from of edges) visit(from, to);
+  else if (edges) visit(edges, to);
+}
+
 function adding<Label>(edges: Edges<Label>, other: Vertex<Label>): Edges<Label> {
   if (!Array.isArray(edges)) return edges ? [edges, other] : other;
   edges.push(other);
@@ -65,6 +78,17 @@ export class Vertex<Label> {
 
   get awaits(): readonly Vertex<Label>[] {
     return unpack(this.#awaits);
+  }
+
+  /** Of `needs` and `awaits` together. */
+  get dependencyCount(): number {
+    return sizeOf(this.#needs) + sizeOf(this.#awaits);
+  }
+
+  /** Like `dependencyCount`, it makes no list. */
+  forEachDependency(visit: (dependency: Vertex<Label>, vertex: Vertex<Label>) => void): void {
+    visitAll(this.#needs, this, visit);
+    visitAll(this.#awaits, this, visit);
   }
 
   need(other: Vertex<Label>): void {

@@ -1,4 +1,4 @@
-// What `apply` does on the controller before its first change: load, validate, and compile both graphs.
+// Prints the seconds that `apply` spends on the controller between validating and its first change: on the survey and both graphs.
 // No lab holds 5,000 hosts, so what they would answer is made up: all are bare. The survey that decides is the real one.
 //   node observed.js INVENTORY ROLES     (bundled, as suites/offline.js does)
 import assert from 'node:assert/strict';
@@ -46,6 +46,7 @@ function survey() {
   return decide({ name: 'kubernetes', candidates, shared, settings: chosen });
 }
 
+const began = performance.now();
 compilePart('observations');
 const cluster = new Finished(survey());
 for (const host of hosts) {
@@ -53,6 +54,7 @@ for (const host of hosts) {
   variables.set(host, 'register', 'kubernetes_cluster', cluster);
 }
 const nodes = compilePart('roles');
+const seconds = (performance.now() - began) / 1000;
 const joins = nodes.filter(({ label }) => label.step?.frame.task.moduleName === 'kubeadm_join');
 assert.equal(joins.length, hosts.length - 1);
-console.log(`${nodes.length} vertices`);
+console.log(seconds);

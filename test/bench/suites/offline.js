@@ -21,7 +21,12 @@ async function observed(rounds) {
   const banner = { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" };
   const entryPoints = [join(ROOT, 'test/bench/observed.js')];
   await build({ entryPoints, outfile, banner, bundle: true, platform: 'node', format: 'esm' });
-  const run = ({ folder }) => node(outfile, join(folder, 'inventory.yml'), join(ROOT, 'roles'));
+  // The script loads and validates too, but without the schemas, roles and bytecode that the command is built with.
+  const run = async (project) => {
+    const { seconds } = await validate(project);
+    const { stdout, megabytes } = await node(outfile, join(project.folder, 'inventory.yml'), join(ROOT, 'roles'));
+    return { seconds: seconds + Number(stdout), megabytes };
+  };
   const work = 'Validate, then compile as after observing: kubernetes';
   await bySize(work, 'hosts', large.plainCluster, run)(rounds);
   await bySize(`${work}, variables on each host`, 'hosts', large.labelledCluster, run)(rounds);

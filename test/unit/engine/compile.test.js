@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { mock } from 'node:test';
 import fc from 'fast-check';
 import { loadProject } from '../../../src/config/project.ts';
 import { InputError } from '../../../src/diagnostics/diagnostic.ts';
 import { compile } from '../../../src/engine/compile.ts';
 import { Frames } from '../../../src/engine/frame.ts';
 import { Guards } from '../../../src/engine/guards.ts';
+import { HandlerTurns } from '../../../src/engine/handler-turns.ts';
 import { Variables } from '../../../src/engine/variables.ts';
 import { runGraph } from '../../../src/graph/scheduler.ts';
 import { debug } from '../../../src/modules/control/talk.ts';
@@ -24,10 +26,11 @@ async function graphOf(tasks, { files, perform, concurrency = Infinity } = {}) {
   const project = await loadProject({ inventory: join(folder, 'inventory.yml'), ...sources });
   const [hosts, frames] = [[...project.inventory.hosts.values()], new Frames()];
   const yes = () => true;
+  const mayApply = (_, frame) => frame.task.when.length === 0;
   const { nodes } = compile({
     ...{ project, hosts, frames, concurrency, selected: new Set(hosts), guards: new Guards(), part: 'roles' },
     variables: new Variables(project, frames, () => undefined).forecast(),
-    performer: { perform, adopt: async (_, ran) => ran.status, catchUp: yes, isConnected: yes, mayApply: yes },
+    performer: { perform, adopt: async (_, ran) => ran.status, catchUp: yes, isConnected: yes, mayApply },
     wantsTags: yes,
     isReady: perform && yes,
   });
@@ -122,6 +125,66 @@ describe('a compiled graph', () => {
         assert.ok(nodes.every(({ label, state }) => !label.step || state === 'done'));
     };
     await fc.assert(fc.asyncProperty(sketches, fc.constantFrom(1, 2, Infinity), holds), { seed: 1, numRuns: 80 });
+  });
+
+  describe('with handlers', () => {
+    const files = {
+      'roles/test/handlers/main.yml': [
+        { name: 'one', debug: {} },
+        { name: 'two', debug: {}, notify: 'one' },
+      ],
+    };
+    const flush = { meta: 'flush_handlers' };
+    const notifying = (notify) => ({ debug: {}, notify });
+
+    async function turnsOf(tasks) {
+      const nodes = await graphOf(tasks, { files });
+      return nodes.flatMap(({ label: { step } }) => (step ? (step.handler?.key.slice(5) ?? 'task') : [])).join(' ');
+    }
+
+    it('gives one no turn where nothing can have notified it since its last', async () => {
+      assert.equal(await turnsOf([notifying('one'), flush, flush, notifying('two'), flush]), 'task one task two one');
+    });
+
+    it('keeps the turns around a branch, and after one that may not be taken', async () => {
+      const branch = { needs: [], block: [flush] };
+      assert.equal(await turnsOf([notifying('one'), flush, branch, flush]), 'task one one one two one');
+      assert.equal(await turnsOf([notifying('one'), { ...flush, when: 'x' }, flush]), 'task one one two one');
+    });
+
+    /** What host `a` runs, in order. A task with the tag "fails" does, and a flush with a condition is passed over. */
+    async function storyOf(tasks) {
+      const [story, due] = [[], new Set()];
+      const perform = async ({ host, frame, onlyIf, handler, notifies }) => {
+        if (host.name !== 'a' || onlyIf?.() === false || (handler && !due.delete(handler.key))) return 'skipped';
+        story.push(handler?.key ?? frame.task.at.offset);
+        for (const { key } of notifies) due.add(key);
+        return frame.task.tags.includes('fails') ? 'failed' : 'changed';
+      };
+      await runGraph(await graphOf(JSON.stringify(tasks), { files, perform }));
+      return story;
+    }
+
+    it('runs them as if each had a turn at every flush', async () => {
+      const { tasks } = fc.letrec((tie) => ({
+        tasks: fc.array(fc.oneof({ maxDepth: 3 }, tie('plain'), tie('block')), { minLength: 1, maxLength: 4 }),
+        plain: fc.constantFrom(
+          ...[notifying('one'), notifying('two'), { debug: {}, tags: 'fails' }],
+          ...[flush, flush, { ...flush, when: 'x' }],
+        ),
+        block: fc.record({
+          block: tie('tasks'),
+          rescue: sometimes(tie('tasks'), 1),
+          always: sometimes(tie('tasks'), 1),
+        }),
+      }));
+      const holds = async (written) => {
+        const sparing = await storyOf(written);
+        const lavish = mock.method(HandlerTurns.prototype, 'offer', () => true);
+        assert.deepEqual(sparing, await storyOf(written).finally(() => lavish.mock.restore()));
+      };
+      await fc.assert(fc.asyncProperty(tasks, holds), { seed: 1, numRuns: 80 });
+    });
   });
 
   it('takes no slot of a window while a task in it waits for a branch outside', async () => {
