@@ -5,9 +5,18 @@ import { TaskFailure, type HostReader, type HostWriter, type Inquiry, type Insig
 
 /** Most waits end before the first look, and so cost nothing. */
 const LOOK_MS = { first: 4000, early: 2000, late: 5000, lateFrom: 60_000 };
-const PAUSE_MS = { first: 100, last: 500, growth: 1.3 };
+/** The last is repeated. Each divides the next. */
+const PAUSES_MS = [100, 100, 200, 200, 400];
 /** Failures in quick succession count as one, since nothing had time to change between them. */
 const APART_MS = 5000;
+
+const beats = new Map<number, Promise<unknown>>();
+
+/** Whoever waits for the same beat wakes in the same tick, so that all hosts' questions to a master travel together. */
+function nextBeat(periodMs: number, now: number): Promise<unknown> {
+  const at = (Math.round(now / periodMs) + 1) * periodMs;
+  return remembered(beats, at, () => sleep(at - now).then(() => beats.delete(at)));
+}
 
 /** What one wait has seen so far, and whether there is a point in going on. */
 export class Vigil {
@@ -18,7 +27,7 @@ export class Vigil {
   readonly #began: number;
   #movedAt: number;
   #dueAt: number;
-  #pauseMs = PAUSE_MS.first;
+  #pauses = 0;
   readonly #marks = new Set<string>();
   readonly #occurrences = new Map<string, number[]>();
   #presentSince = new Map<string, number>();
@@ -32,10 +41,9 @@ export class Vigil {
     return this.clock() >= this.#dueAt;
   }
 
-  /** Between two looks at what is awaited. Each pause is longer than the last, up to a limit. */
+  /** Between two looks at what is awaited. The first pauses are shorter. */
   async pause(): Promise<void> {
-    await sleep(this.#pauseMs);
-    this.#pauseMs = Math.min(this.#pauseMs * PAUSE_MS.growth, PAUSE_MS.last);
+    await nextBeat(PAUSES_MS[Math.min(this.#pauses++, PAUSES_MS.length - 1)] ?? 0, this.clock());
   }
 
   /** Evidence that cannot be read is no reason to fail: the wait itself reports a host that is lost. */

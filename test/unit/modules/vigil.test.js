@@ -15,6 +15,13 @@ describe('the vigil over a wait', () => {
     return vigil.certain;
   };
 
+  it('ends the pauses of waits that began at different moments in one tick', async () => {
+    const woken = [];
+    const first = vigil.pause().then(() => setImmediate(() => woken.push('next tick')));
+    await Promise.all([first, new Vigil(() => 30).pause().then(() => woken.push('second'))]);
+    assert.deepEqual(woken, ['second']);
+  });
+
   it('does not look into a short wait', () => {
     now = 3;
     assert.equal(vigil.isDue, false);
