@@ -12,6 +12,8 @@ import type { Index } from './format.ts';
 
 // Both programs run from the packages that were unpacked in the scratch folder.
 
+const FETCHES_AT_ONCE = 4;
+
 export async function kubeadmImages(
   host: HostWriter,
   scratch: string,
@@ -66,13 +68,14 @@ export async function gatherImages(host: HostWriter, scratch: string, archives: 
       [ $tries -lt 600 ] && kill -0 $daemon 2>/dev/null || { tail -n 5 containerd.log >&2; exit 1; }
       sleep 0.1
     done`;
-  const fetch = sh`for image in ${Object.values(archives).flat()}; do
-      echo "fetching $image"
-      ${ctr} content fetch --hosts-dir /etc/containerd/certs.d ${platform} "$image" >/dev/null 2>fetch.log ||
-        { echo "cannot fetch $image: $(tail -n 1 fetch.log)" >&2; exit 1; }
-    done`;
+  // After status 255 xargs starts no more.
+  const fetchOne = sh`log=$(${ctr} content fetch --hosts-dir /etc/containerd/certs.d ${platform} "$1" 2>&1 >/dev/null) ||
+    { echo "cannot fetch $1: $(echo "$log" | tail -n 1)" >>fetch.log; exit 255; }`;
+  const fetch = sh`printf '%s\0' ${Object.values(archives).flat()} |
+    xargs -0 -n 1 -P ${FETCHES_AT_ONCE} sh -c ${fetchOne.text} sh 2>xargs.log || { head -n 1 fetch.log || cat xargs.log; exit 1; } >&2`;
   const exports = Object.entries(archives).map(
-    ([archive, images]) => sh`${ctr} images export --local ${platform} ${archive} ${images}`,
+    ([archive, images]) => sh`${ctr} images export --local ${platform} ${archive} ${images} & exports="$exports $!"`,
   );
-  await host.run(lines([USE_PROXY, start, fetch, ...exports]), { timeout: DOWNLOAD_SECONDS });
+  const finish = sh`for job in $exports; do wait $job; done`;
+  await host.run(lines([USE_PROXY, start, fetch, ...exports, finish]), { timeout: DOWNLOAD_SECONDS });
 }
