@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments, stringify } from 'yaml';
 import { TaskFailure, type Change, type HostReader, type Verdict } from '../modules/module.ts';
+import { remembered } from '../remembered.ts';
 import { isMap } from '../schema/types.ts';
 import { ask, get, send, type ApiRequest, type ApiResponse } from './api.ts';
 import type { Metadata } from './objects.ts';
@@ -14,8 +15,18 @@ export interface ApiObject extends Record<string, unknown> {
 /** These come first, since other objects of the same manifest may need them. */
 const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
 
-/** Reads YAML as kubectl does: by version 1.1, where 0644 is octal, but with no dates or base-60 numbers. */
-export function parseManifest(text: string): ApiObject[] {
+/** A task probes once ahead and once in its turn, and Calico's manifest takes a good part of a second to parse. */
+const parsed = new Map<string, readonly ApiObject[]>();
+const PARSED_KEPT = 16;
+
+/** Callers share the objects, and must copy them before any change. */
+export function parseManifest(text: string): readonly ApiObject[] {
+  if (parsed.size > PARSED_KEPT) parsed.clear();
+  return remembered(parsed, text, () => objectsInYaml(text));
+}
+
+/** As kubectl reads it: by version 1.1, where 0644 is octal, but with no dates or base-60 numbers. */
+function objectsInYaml(text: string): ApiObject[] {
   const documents = parseAllDocuments(text, {
     version: '1.1',
     customTags: (tags) =>
@@ -56,6 +67,16 @@ function applyRequest(path: string, object: ApiObject, dryRun: boolean): ApiRequ
   return { method: 'PATCH', path: `${path}?${query}`, body: object, contentType: 'application/apply-patch+yaml' };
 }
 
+function groupPath(apiVersion: string): string {
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${encodeURI(apiVersion)}`;
+}
+
+/** For a probe that has yet to get its objects: asks now which kinds the usual groups have, as `compare` will. */
+export function anticipateKinds(master: HostReader): void {
+  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1'])
+    ask(master, groupPath(version)).catch(() => undefined);
+}
+
 /** Asks the API server what applying each object would do. */
 export function compare(
   master: HostReader,
@@ -69,7 +90,7 @@ export function compare(
   return Promise.all(
     ordered.map(async (object) => {
       const { apiVersion, kind, metadata } = object;
-      const group = `/${apiVersion.includes('/') ? 'apis' : 'api'}/${encodeURI(apiVersion)}`;
+      const group = groupPath(apiVersion);
       const served = await get<{ resources: { name: string; kind: string; namespaced: boolean }[] }>(master, group);
       const resource = served?.resources.find((entry) => entry.kind === kind && !entry.name.includes('/'));
       const space = resource?.namespaced ? (metadata.namespace ?? namespace) : undefined;

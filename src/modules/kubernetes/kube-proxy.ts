@@ -5,7 +5,7 @@ import { insightOf } from '../../kubernetes/checks/diagnosis/diagnosis.ts';
 import { isRunning } from '../../kubernetes/checks/diagnosis/rules/pods.ts';
 import { skipsAddon } from '../../kubernetes/cluster-settings.ts';
 import { kubeProxyManifestOf } from '../../kubernetes/generator.ts';
-import { applyVerdict, compare, parseManifest, type ApiObject } from '../../kubernetes/manifests.ts';
+import { anticipateKinds, applyVerdict, compare, parseManifest, type ApiObject } from '../../kubernetes/manifests.ts';
 import {
   KUBE_PROXY,
   KUBE_PROXY_PODS,
@@ -90,6 +90,7 @@ export const kubeProxy = defineModule({
   prepare: (params, controller) => ({ node: clusterNodeOf(params, controller), rolls: params.roll }),
   async probe({ node }, master) {
     if (skipsAddon(node.shared, 'kube-proxy')) return [];
+    anticipateKinds(master);
     return compare(master, parseManifest(await kubeProxyManifestOf(node, master)), 'kube-system', true);
   },
   diff({ rolls }, comparisons) {

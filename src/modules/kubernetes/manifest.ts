@@ -14,7 +14,7 @@ import { defineModule, TaskFailure, type HostReader } from '../module.ts';
 import { shownUrl } from '../network/curl.ts';
 import { fetchSmall } from '../network/fetch-small.ts';
 
-type Source = { objects: ApiObject[] } | { url: string } | { path: string };
+type Source = { objects: readonly ApiObject[] } | { url: string } | { path: string };
 
 interface Wanted {
   source: Source;
@@ -22,13 +22,13 @@ interface Wanted {
   state: 'present' | 'absent';
 }
 
-export async function readManifest(host: HostReader, path: string): Promise<ApiObject[]> {
+export async function readManifest(host: HostReader, path: string): Promise<readonly ApiObject[]> {
   const content = await host.read(fileContent, path);
   if (!content) throw new TaskFailure(`there is no file ${path}`);
   return parseManifest(content.toString());
 }
 
-async function objectsOf(source: Source, host: HostReader): Promise<ApiObject[]> {
+async function objectsOf(source: Source, host: HostReader): Promise<readonly ApiObject[]> {
   if ('objects' in source) return source.objects;
   if ('path' in source) return readManifest(host, source.path);
   const fetched = await fetchSmall(host, source.url);
@@ -37,7 +37,7 @@ async function objectsOf(source: Source, host: HostReader): Promise<ApiObject[]>
 }
 
 /** A manifest on the controller that cannot be read is the user's mistake, not a host's failure. */
-function local(read: () => ApiObject[]): Source {
+function local(read: () => readonly ApiObject[]): Source {
   try {
     return { objects: read() };
   } catch (error) {
