@@ -7,8 +7,6 @@ import { Cluster, CLUSTER_TEST_MS } from '../support/cluster.js';
 import { doctor } from '../support/doctor.js';
 
 const TOKEN = /\b[a-z0-9]{6}\.[a-z0-9]{16}\b/;
-/** On cgroup v1, systemd may move a node's very first sandboxes out of their cgroup. containerd replaces those when it starts. */
-const FIRST_PODS = [/^kube-proxy/, /^kube-flannel/, /^coredns/];
 
 describe('a master and two workers on 1.34.3', function () {
   this.timeout(CLUSTER_TEST_MS);
@@ -61,6 +59,18 @@ describe('a master and two workers on 1.34.3', function () {
         await lab.sh(2, 'find /run/kprov /dev/shm /etc/kubernetes -name "discovery*" -o -name "bootstrap*"'),
         '',
       );
+    });
+
+    it("has pulled the first master's images first, and the add-ons' before a kubelet asked", async () => {
+      const pulls = lab.downloads().filter((line) => line.includes('/manifests/'));
+      const lastOfMaster = pulls.findLastIndex((line) => line.includes('/kube-apiserver/'));
+      assert.ok(
+        pulls.slice(0, lastOfMaster).every((line) => line.includes(` ${lab.address(1)} `)),
+        pulls.join('\n'),
+      );
+      const events = await cluster.items('events -A --field-selector reason=Pulled');
+      assert.ok(events.length > 0);
+      for (const { message } of events) assert.match(message, /already present/);
     });
 
     it('lets a pod reach a Service on another node by name', () => cluster.assertServiceWorks('w1', 'w2'));
@@ -151,7 +161,7 @@ describe('a master and two workers on 1.34.3', function () {
         drift: 'containerd config default >/etc/containerd/config.toml',
         shows: /\+SystemdCgroup = true/,
         tasks: ['w1: containerd config', 'w1: restart containerd'],
-        restarts: ['h2 containerd', ...FIRST_PODS],
+        restarts: ['h2 containerd'],
         state: 'cat /etc/containerd/config.toml',
       }));
 
@@ -161,7 +171,7 @@ describe('a master and two workers on 1.34.3', function () {
         drift: `cd /etc/containerd; sed -i.good 's,/opt/cni/bin,/usr/lib/cni,' config.toml; systemctl restart containerd; mv config.toml.good config.toml; sleep 1`,
         shows: /restart containerd.service/,
         tasks: ['w1: containerd has loaded its config', 'w1: restart containerd'],
-        restarts: ['h2 containerd', ...FIRST_PODS],
+        restarts: ['h2 containerd'],
         state: 'cat /etc/containerd/config.toml',
       }));
 

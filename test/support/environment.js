@@ -92,6 +92,8 @@ export function stopBeforeKubeadm(project) {
   for (const path of ['roles/kubernetes', 'schemas'])
     cpSync(join(ROOT, path), join(project.folder, path), { recursive: true });
   return project.write({
-    'roles/kubernetes/tasks/cluster.yml': [{ import_tasks: 'sources.yml' }, { import_tasks: 'node.yml' }],
+    'roles/kubernetes/tasks/cluster.yml': ['sources', 'node', 'images'].map((name) => ({
+      import_tasks: `${name}.yml`,
+    })),
   });
 }

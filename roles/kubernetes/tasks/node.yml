@@ -58,7 +58,3 @@
     name: kubelet
     enabled: true
     state: "{{ ternary (eq kubernetes_this.action 'keep') 'started' null }}"
-
-- name: Images
-  kubernetes_images: { version: "{{ kubernetes_exact }}" }
-  when: kubernetes_this.action != "keep"

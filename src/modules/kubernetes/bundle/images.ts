@@ -3,9 +3,13 @@ import { fullImageName } from '../../../kubernetes/bundle/image-names.ts';
 import { ofPulls } from '../../../kubernetes/checks/diagnosis/inquiries.ts';
 import { pullFault } from '../../../kubernetes/checks/diagnosis/rules/pulls.ts';
 import { failureOf } from '../../../kubernetes/checks/finding.ts';
+import { skipsAddon } from '../../../kubernetes/cluster-settings.ts';
+import { imagesOfNetwork } from '../../../kubernetes/cni-release.ts';
 import { hasImage, pullImage, pullProblem } from '../../../kubernetes/cri.ts';
 import { imagesOf } from '../../../kubernetes/generator.ts';
+import type { ClusterNode } from '../../../kubernetes/kubeadm-config.ts';
 import type { NodeRole } from '../../../kubernetes/record.ts';
+import { lines, sh } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { defineModule, TaskFailure, type Change, type HostWriter } from '../../module.ts';
 import { watched } from '../../vigil.ts';
@@ -16,6 +20,7 @@ import { bundlePathOf } from './source.ts';
 const PULL_SECONDS = 4 * 3600;
 /** Without a byte. A caching mirror may be silent while it fetches a layer, and containerd would wait five minutes. */
 const STALL_SECONDS = 60;
+const HEAD_START_SECONDS = 600;
 
 async function pull(host: HostWriter, images: readonly string[]): Promise<undefined> {
   const pending = new Set(images);
@@ -38,6 +43,20 @@ async function pull(host: HostWriter, images: readonly string[]): Promise<undefi
   return undefined;
 }
 
+/** What the kubelet is soon to ask for, of kubeadm's images that the node was not given and of the pod network's. */
+function addonImages({ cluster, shared }: ClusterNode, others: readonly string[]): string[] {
+  const mayGetDns = cluster.ca === null && !skipsAddon(shared, 'coredns');
+  const dns = others.filter((image) => mayGetDns && image.includes('/coredns:'));
+  return [...imagesOfNetwork(cluster.cni, cluster.cni_release), ...dns];
+}
+
+/** Nothing waits for these, and a failure is left to the kubelet, which would otherwise pull them one by one. */
+async function pullInBackground(host: HostWriter, images: readonly string[]): Promise<undefined> {
+  const pulls = images.map((image) => sh`(${pullImage(image, HEAD_START_SECONDS)}) >/dev/null 2>&1 &`);
+  if (pulls.length > 0) await host.run(lines(pulls));
+  return undefined;
+}
+
 function assertHolds(bundle: Bundle, role: NodeRole, images: readonly string[]): void {
   const lacking = images.filter((image) => !imagesFor(bundle, role).includes(fullImageName(image)));
   const hint = "make it again, with this inventory's variables";
@@ -51,21 +70,26 @@ export const images = defineModule({
   keepsSecrets: true,
   prepare: (params, controller) => ({ node: clusterNodeOf(params, controller), bundle: bundlePathOf(controller) }),
   async probe({ node, bundle }, host) {
-    const needed = (await imagesOf(node, host)).filter(
-      (image) => node.plan.role === 'master' || /\/(pause|kube-proxy):/.test(image),
-    );
+    const all = await imagesOf(node, host);
+    const needed = all.filter((image) => node.plan.role === 'master' || /\/(pause|kube-proxy):/.test(image));
+    const others = all.filter((image) => !needed.includes(image));
     const present = await Promise.all(needed.map((image) => hasImage(host, image)));
     const missing = needed.filter((_, index) => !present[index]);
-    if (bundle === undefined) return { missing, offline: undefined };
+    if (bundle === undefined) return { missing, others, offline: undefined };
     const [opened, imported] = await Promise.all([openBundle(bundle), importedImages(host)]);
-    return { missing, offline: { bundle: opened, imported } };
+    return { missing, others, offline: { bundle: opened, imported } };
   },
-  diff({ node: { plan } }, { missing, offline }) {
+  diff({ node }, { missing, others, offline }) {
+    const { plan } = node;
     if (offline) {
       assertHolds(offline.bundle, plan.role, missing);
       return { changes: importChanges(offline.bundle, plan.role, offline.imported) };
     }
-    const change: Change = { summary: `pull ${missing.join(', ')}`, apply: (host) => pull(host, missing) };
+    const soon = plan.action === 'keep' ? [] : addonImages(node, others);
+    const change: Change = {
+      summary: `pull ${missing.join(', ')}`,
+      apply: (host) => pull(host, missing).then(() => pullInBackground(host, soon)),
+    };
     return { changes: missing.length > 0 ? [change] : [] };
   },
 });
