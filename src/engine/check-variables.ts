@@ -29,6 +29,8 @@ export function checkUnused({ inventory, library, overrides, problems }: Project
   let used: Set<string> | undefined;
 
   const hintFor = (name: string): string | undefined => {
+    used ??= new Set([...layers.flatMap(({ source }) => namesReadBy(source)), ...wordsIn(library), ...entryConditions]);
+    if (used.has(name)) return undefined;
     // A role with schemas owns the names that start with its own, so there any stranger is suspect.
     const owner = roles.find((role) => name.startsWith(`${role.name}_`) && Object.keys(role.schemas).length > 0);
     const meant = nearest(
@@ -37,8 +39,6 @@ export function checkUnused({ inventory, library, overrides, problems }: Project
       owner ? Math.ceil(name.length / 3) : Math.min(2, Math.floor(name.length / 4)),
     );
     if (meant === undefined && !owner) return undefined;
-    used ??= new Set([...layers.flatMap(({ source }) => namesReadBy(source)), ...wordsIn(library), ...entryConditions]);
-    if (used.has(name)) return undefined;
     return meant === undefined
       ? `role ${owner?.name ?? ''} lists its variables in its defaults`
       : `did you mean "${meant}"?`;

@@ -220,7 +220,14 @@ export class Executor implements Performer {
     const outcome = unrendered ? { ...found, invocation: abortedInvocation(this.context, host, frame) } : found;
     const disclosure = new Disclosure(task.module, outcome.invocation, this.context.redactor);
     const label = item && scope && outcome.message !== undefined ? labelOf(task, item, scope) : undefined;
-    return { outcome, disclosure, item, label: label ? disclosure.line(label) : undefined };
+    return {
+      // A change holds a file's whole text, twice, which a loop must not keep for each of its turns.
+      outcome: { ...outcome, changes: [] },
+      changes: disclosure.changes(outcome),
+      disclosure,
+      item,
+      label: label ? disclosure.line(label) : undefined,
+    };
   }
 
   async #stationOf(host: Host): Promise<Station> {

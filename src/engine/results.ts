@@ -2,11 +2,13 @@ import { Finished, Scope, UNKNOWN, UnknownValue, Virtual, type Layer } from '../
 import type { ActionTask } from '../config/task.ts';
 import { mapValues } from '../schema/types.ts';
 import type { Disclosure } from './disclosure.ts';
+import type { ChangeReport } from './events.ts';
 import { overallStatus, registered, type Outcome } from './outcome.ts';
 import type { Variables } from './variables.ts';
 
 export interface Turn {
   outcome: Outcome;
+  changes: ChangeReport[];
   disclosure: Disclosure;
   item: Layer | undefined;
   /** What the output calls the item. */

@@ -46,7 +46,7 @@ export function taskEvent({ host, frame }: Step, name: string, turns: readonly T
     role: frame.roles[0]?.name ?? '',
     task: name,
     status,
-    changes: turns.flatMap(({ outcome, disclosure }) => disclosure.changes(outcome)),
+    changes: turns.flatMap(({ changes }) => changes),
     ...findings[0],
     message: findings.map(({ message }) => message).join('\n') || undefined,
     source: failed ? positionOf(telling[0]?.outcome.at ?? frame.task.at) : undefined,

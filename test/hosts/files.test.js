@@ -188,6 +188,14 @@ describe('file modules', function () {
       assert.equal(changes.length, 5);
       assert.deepEqual(changes, (await project.apply()).changes);
     });
+
+    it('keeps no copy of a large file for each turn of a loop', async () => {
+      await sh("seq -f '%0400g' 10000 >f");
+      const loop = Array.from({ length: 40 }, (_, i) => i);
+      const project = roleProject(lab, [{ lineinfile: { path: '/srv/t/f', line: 'line {{ item }}' }, loop }]);
+      const { changes } = await project.plan({ status: 2, env: { NODE_OPTIONS: '--max-old-space-size=128' } });
+      assert.equal(changes.length, 40);
+    });
   });
 
   describe('reading', () => {

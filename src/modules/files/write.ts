@@ -1,3 +1,4 @@
+import { remembered } from '../../remembered.ts';
 import { sh } from '../../remote/script.ts';
 import { TaskFailure, type Change, type HostReader, type Result, type TextDiff } from '../module.ts';
 import { replaceFile, type WriteOptions } from './atomic.ts';
@@ -34,12 +35,15 @@ export function assertFileOrAbsent({ path, status }: Target): void {
   throw new TaskFailure(`${path} is ${status.type === 'directory' ? 'a folder' : 'not a regular file'}`);
 }
 
+/** All turns of a loop over one file are probed at once, and get the same bytes. */
+const decoded = new WeakMap<Buffer, string>();
+
 export async function readTextFile(host: HostReader, path: string): Promise<TextFile> {
   const absolute = await resolvePath(host, path);
   const [target, content] = await Promise.all([readTarget(host, absolute), host.read(fileContent, absolute)]);
   assertFileOrAbsent(target);
   if (Boolean(target.status) !== Boolean(content)) throw new TaskFailure(`${absolute} changed while it was being read`);
-  return { ...target, text: content && decodeText(content) };
+  return { ...target, text: content && remembered(decoded, content, () => decodeText(content)) };
 }
 
 /** Replaces the file atomically, keeping the attributes that `options` leaves out. None when it is already so. */
