@@ -11,7 +11,17 @@ const bigText = (path) => `seq -f 'key%g = a value of some length' 500000 >${pat
 const publicKey = (i) => `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${randomBytes(33).toString('base64').slice(1)} key${i}`;
 const publicKeys = upTo(2000, publicKey).join('\n');
 
-/** `before` runs on the host first. A workload that is `readOnly` or `alwaysChanges` is applied once. */
+const REPOSITORY = 'https://files.lab.test/{{ item }}';
+const RPM_REPOSITORY = String.raw`set -e; apt-get -qq update
+  DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install dnf rpm createrepo-c
+  for i in $(seq 0 19); do
+    printf 'Name: p%s\nVersion: 1\nRelease: 1\nSummary: p\nLicense: MIT\nBuildArch: noarch\n%%description\n%%files\n' $i >/t/spec
+    rpmbuild --quiet -bb --define '_rpmdir /t/rpm' /t/spec
+  done
+  createrepo_c -q /t/rpm; mkdir -p /etc/dnf/vars /etc/yum.repos.d; echo 1 >/etc/dnf/vars/releasever
+  printf '[local]\nname=local\nbaseurl=file:///t/rpm\ngpgcheck=0\n' >/etc/yum.repos.d/local.repo`;
+
+/** `before` and `after` run on the host. A workload that is `readOnly` or `alwaysChanges` is applied once. */
 const WORKLOADS = {
   'file: 100 folders': { tasks: looped(100, { file: { path: '/t/d{{ item }}', state: 'directory', mode: '0750' } }) },
   'file: 20,000 files, with recurse': {
@@ -106,6 +116,35 @@ const WORKLOADS = {
   'mount: 30 file systems': {
     tasks: looped(30, { mount: { path: '/t/m{{ item }}', src: 'tmpfs', fstype: 'tmpfs', state: 'mounted' } }),
   },
+  'script: 50 runs': {
+    alwaysChanges: true,
+    files: { 'roles/test/files/greet.sh': '#!/bin/sh\necho "$1"\n' },
+    tasks: looped(50, { script: 'greet.sh {{ item }}' }),
+  },
+  'deb822, apt and yum_repository: 30 each': {
+    before: 'mkdir -p /etc/yum.repos.d',
+    after: 'rm /etc/apt/sources.list.d/r[0-9]*',
+    tasks: [
+      { deb822_repository: { name: 'r{{ item }}', uris: `${REPOSITORY}/a`, suites: '/' } },
+      { apt_repository: { repo: `deb ${REPOSITORY}/b /`, filename: 'r{{ item }}', update_cache: false } },
+      { yum_repository: { name: 'r{{ item }}', description: 'r', baseurl: REPOSITORY, enabled: false } },
+    ].flatMap((task) => looped(30, task)),
+  },
+  'dnf: 20 to install, 500 to keep out': {
+    before: RPM_REPOSITORY,
+    tasks: [
+      { dnf: { name: upTo(20, (i) => `p${i}`) } },
+      ...looped(500, { dnf: { name: 'unwanted{{ item }}', state: 'absent' } }),
+    ],
+  },
+  'hostname, modprobe, swap': {
+    before: "echo '/swapfile none swap sw 0 0' >>/etc/fstab",
+    tasks: [
+      { hostname: { name: 'renamed' } },
+      { modprobe: { name: '{{ item }}', persistent: 'present' }, loop: ['overlay', 'br_netfilter'] },
+      { swap: { state: 'absent' } },
+    ],
+  },
   'systemd: 30 units': {
     before: `printf '[Service]\nExecStart=sleep infinity\n' >/etc/systemd/system/idle@.service`,
     tasks: looped(30, { systemd: { name: 'idle@{{ item }}', state: 'started' } }),
@@ -119,7 +158,7 @@ async function countingForks(lab, run) {
   return { ...(await run()), forks: (await lastPid()) - before - 1 };
 }
 
-async function measure(lab, title, { before = '', tasks, readOnly, alwaysChanges, ...more }) {
+async function measure(lab, title, { before = '', after = '', tasks, readOnly, alwaysChanges, ...more }) {
   await lab.sh(1, `mkdir -p /t; ${before}`);
   const project = roleProject(lab, tasks, more);
   const apply = async (changes) => [await countingForks(lab, () => timeApply(project, { changes }))];
@@ -128,6 +167,7 @@ async function measure(lab, title, { before = '', tasks, readOnly, alwaysChanges
     ...(!readOnly && { 'kprov, changing': await apply(true) }),
     ...(!alwaysChanges && { 'kprov, nothing to change': await apply(false) }),
   });
+  await lab.sh(1, after);
 }
 
 let shared;
@@ -150,9 +190,20 @@ async function againstMitogen(lab) {
   });
 }
 
+function rebooting(lab) {
+  const project = roleProject(lab, [{ reboot: {} }]);
+  async function byLab() {
+    const began = performance.now();
+    await lab.reboot(1);
+    return { seconds: (performance.now() - began) / 1000 };
+  }
+  return compare('reboot', 3, { 'until sshd listens': byLab, kprov: () => timeApply(project, { changes: true }) });
+}
+
 export default {
   ...Object.fromEntries(
     Object.entries(WORKLOADS).map(([title, workload]) => [title, onSharedHost((lab) => measure(lab, title, workload))]),
   ),
   'a loop against Mitogen': onSharedHost(againstMitogen),
+  reboot: onSharedHost(rebooting),
 };
