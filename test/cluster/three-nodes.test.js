@@ -62,10 +62,11 @@ describe('a master and two workers on 1.34.3', function () {
     });
 
     it("has pulled the first master's images first, and the add-ons' before a kubelet asked", async () => {
-      const pulls = lab.downloads().filter((line) => line.includes('/manifests/'));
-      const lastOfMaster = pulls.findLastIndex((line) => line.includes('/kube-apiserver/'));
-      assert.ok(
-        pulls.slice(0, lastOfMaster).every((line) => line.includes(` ${lab.address(1)} `)),
+      const pulls = lab.downloads().filter((line) => line.includes(' registry.k8s.io/'));
+      const isMasters = (line) => line.includes(` ${lab.address(1)} `);
+      assert.equal(
+        pulls.findLastIndex(isMasters) + 1,
+        pulls.findIndex((line) => !isMasters(line)),
         pulls.join('\n'),
       );
       const events = await cluster.items('events -A --field-selector reason=Pulled');
