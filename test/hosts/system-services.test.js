@@ -41,6 +41,13 @@ describe('systemd, cron and reboot', function () {
       assert.match(await lab.sh(1, 'systemctl show -p ExecStart app'), /sleep 2000/);
     });
 
+    it('restarts a unit that has used up its starts, which systemd would leave stopped', async () => {
+      await writeUnit('eager', 'ExecStart=/bin/sleep 1000\n[Unit]\nStartLimitBurst=1\nStartLimitIntervalSec=1h\n');
+      await lab.sh(1, 'systemctl start eager');
+      await systemd({ name: 'eager', state: 'restarted' }).apply();
+      assert.equal(await lab.sh(1, 'systemctl is-active eager'), 'active');
+    });
+
     it('reloads the daemon on request only when a file changed', async () => {
       await lab.sh(1, 'sed -i s/2000/3000/ /etc/systemd/system/app.service');
       await assertConverges(systemd({ daemon_reload: true }), {

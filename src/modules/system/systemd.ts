@@ -72,9 +72,9 @@ function maskAction({ masked }: Wanted, unit: UnitStatus): Action | undefined {
 
 async function perform(host: HostWriter, { verb, flag }: Action, unit: UnitStatus): Promise<undefined> {
   const starts = verb === 'start' || verb === 'restart';
-  // A unit that failed too often is refused a start until it is reset.
+  // systemd refuses a unit that has started too often of late, even in the middle of a restart, until it is reset.
   const { status, stdout, stderr } = await host.attempt(sh`date +%s
-    ${starts && unit.active === 'failed' && sh`systemctl reset-failed -- ${unit.id} || :`}
+    ${starts && sh`systemctl reset-failed -- ${unit.id} 2>/dev/null`}
     systemctl ${verb} ${flag} -- ${unit.id} ${starts && sh`&& ! systemctl is-failed --quiet -- ${unit.id}`}`);
   if (status === 0) return undefined;
   const journal = await host.attempt(unitJournal(unit.id, parseInt(stdout.toString())));
