@@ -49,9 +49,11 @@ describe('nodes with containerd 1.7 and 2.x that reach only a proxy and a privat
   it('fetches keys, packages and images through the proxy', async () => {
     assertDiscreet(await cluster.plan({ status: 2 }));
     assertDiscreet(await cluster.apply());
+    // The add-ons' images are pulled in the background, which this role does not stay for.
+    await onBoth('while pidof curl; do sleep 0.1; done');
     const requests = gateways.requests();
-    for (const host of ['debian.lab.test', 'pkgs.k8s.io:443', 'download.docker.com:443', 'registry.k8s.io:443'])
-      assert.ok(requests.includes(`proxy ${host}\n`), host);
+    const secure = ['pkgs.k8s.io', 'download.docker.com', 'registry.k8s.io', 'ghcr.io'].map((host) => `${host}:443`);
+    for (const host of ['debian.lab.test', ...secure]) assert.ok(requests.includes(`proxy ${host}\n`), host);
     assert.match((await onBoth('containerd --version')).join('\n'), / v?1\.7\..*\n.* v?2\./);
     assert.match(
       await lab.sh(1, 'grep ^no_proxy /etc/kprov/proxy.env'),
