@@ -1,3 +1,4 @@
+import { anticipate } from '../modules/anticipate.ts';
 import { TaskFailure, type HostReader, type HostWriter, type Reader } from '../modules/module.ts';
 import { lines, sh, type Script } from '../remote/script.ts';
 import { ADMIN_CONF, API_SERVER_MANIFEST, CA_CERTIFICATE } from './record.ts';
@@ -75,6 +76,11 @@ function responseOf(status: number, text: string, silence: string): ApiResponse 
 /** For a GET or a dry run, which are all that a probe may send. */
 export function ask(master: HostReader, request: string | ApiRequest): Promise<ApiResponse> {
   return master.read(api, typeof request === 'string' ? { path: request } : request);
+}
+
+/** Asks now for what the probe will get later. */
+export function anticipateGet(master: HostReader, path: string): void {
+  anticipate(master, api, { path });
 }
 
 /** Undefined for an object that does not exist. */

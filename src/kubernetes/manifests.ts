@@ -3,7 +3,7 @@ import { parseAllDocuments, stringify } from 'yaml';
 import { TaskFailure, type Change, type HostReader, type Verdict } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
 import { isMap } from '../schema/types.ts';
-import { ask, get, send, type ApiRequest, type ApiResponse } from './api.ts';
+import { anticipateGet, ask, get, send, type ApiRequest, type ApiResponse } from './api.ts';
 import type { Metadata } from './objects.ts';
 
 export interface ApiObject extends Record<string, unknown> {
@@ -15,7 +15,7 @@ export interface ApiObject extends Record<string, unknown> {
 /** These come first, since other objects of the same manifest may need them. */
 const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
 
-/** A task probes once ahead and once in its turn, and Calico's manifest takes a good part of a second to parse. */
+/** A task probes once ahead and once in its turn, and parsing YAML is most of what that costs the controller. */
 const parsed = new Map<string, readonly ApiObject[]>();
 const PARSED_KEPT = 16;
 
@@ -73,8 +73,7 @@ function groupPath(apiVersion: string): string {
 
 /** For a probe that has yet to get its objects: asks now which kinds the usual groups have, as `compare` will. */
 export function anticipateKinds(master: HostReader): void {
-  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1'])
-    ask(master, groupPath(version)).catch(() => undefined);
+  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1']) anticipateGet(master, groupPath(version));
 }
 
 /** Asks the API server what applying each object would do. */
