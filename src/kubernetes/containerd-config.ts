@@ -11,11 +11,14 @@ import {
   type Config,
 } from './containerd/migration.ts';
 import { REGISTRIES_FOLDER, type Logins } from './registries.ts';
+import { compareVersions } from './versions.ts';
 
 export const CONTAINERD_HEADER = '# Written by kprov. Change it through kubernetes_containerd_config.\n';
 
 /** Where the kubernetes-cni package puts its plugins. Debian's containerd would look elsewhere. */
 const CNI_PLUGINS = '/opt/cni/bin';
+
+const DIFF_SERVICE = 'io.containerd.service.v1.diff-service';
 
 export interface ConfigSources {
   overrides?: Config;
@@ -24,6 +27,8 @@ export interface ConfigSources {
   inherited?: Config | undefined;
   /** False spares an adopted node a restart for a folder that is empty. */
   needsFolder?: boolean;
+  /** The node has image verifiers, which only pulls by the transfer service are passed to. */
+  hasVerifiers?: boolean;
   /** Leaves the inherited settings and the overrides where they were written. */
   asWritten?: boolean;
 }
@@ -93,10 +98,16 @@ export function containerdConfig(version: string, pauseImage: string, sources: C
   };
   const registries = registrySettings({ ...sources, inherited });
   const registry = Object.keys(registries).length > 0 && { registry: registries };
-  const plugins =
-    layout < 3
-      ? { [CRI]: { sandbox_image: pauseImage, ...runtime, ...registry } }
-      : { [IMAGES]: { pinned_images: { sandbox: pauseImage }, ...registry }, [RUNTIME]: runtime };
+  // Without these two, a power cut soon after an image is unpacked leaves its files empty. The first covers pulls from
+  // 1.7.14, and from 2.1 turns off the transfer service, which never syncs. The second covers imports from 1.7.26.
+  const needsTransfer = sources.hasVerifiers === true && compareVersions(version, '2.1') >= 0;
+  const images = { ...(!needsTransfer && { image_pull_with_sync_fs: true }), ...registry };
+  const plugins = {
+    ...(layout < 3
+      ? { [CRI]: { sandbox_image: pauseImage, ...runtime, ...images } }
+      : { [IMAGES]: { pinned_images: { sandbox: pauseImage }, ...images }, [RUNTIME]: runtime }),
+    [DIFF_SERVICE]: { sync_fs: true },
+  };
   return mergeMaps(mergeMaps(inherited, { version: layout, plugins }), overrides);
 }
 

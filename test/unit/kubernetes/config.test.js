@@ -40,6 +40,17 @@ describe("containerd's config", () => {
     assert.deepEqual(later['io.containerd.cri.v1.runtime'].cni, { bin_dirs: ['/opt/cni/bin'] });
   });
 
+  it('syncs what is pulled and imported, also on a node that came with that turned off', () => {
+    const inherited = { version: 2, plugins: { 'io.containerd.grpc.v1.cri': { image_pull_with_sync_fs: false } } };
+    const syncs = (version, sources) =>
+      formatConfig(containerdConfig(version, 'r/pause:1', sources)).match(/\w*sync_fs(?= = true)/g);
+    const both = ['image_pull_with_sync_fs', 'sync_fs'];
+    assert.deepEqual([syncs('1.7.24'), syncs('2.3.0'), syncs('2.3.0', { inherited })], [both, both, both]);
+    assert.equal(plugins('2.3.0')['io.containerd.cri.v1.images'].image_pull_with_sync_fs, true);
+    // That setting would take pulls away from the transfer service, and so from its verifiers.
+    assert.deepEqual(syncs('2.3.0', { hasVerifiers: true }), ['sync_fs']);
+  });
+
   it('reads back what it wrote', () => {
     for (const version of ['1.7.24', '2.0.4', '2.3.0']) {
       const expected = { 'cgroup driver': 'systemd', 'pause image': 'r/pause:1', 'CNI folder': '/opt/cni/bin' };

@@ -1,8 +1,8 @@
 import { MASTER_IMAGES, memberOf, NODE_IMAGES, openBundle, type Bundle } from '../../../kubernetes/bundle/format.ts';
 import { clusterOf, planOf } from '../../../kubernetes/cluster.ts';
 import { CRI_SOCKET } from '../../../kubernetes/cri.ts';
-import type { NodeRole } from '../../../kubernetes/record.ts';
-import { lines, sh } from '../../../remote/script.ts';
+import { RECORD_FOLDER, type NodeRole } from '../../../kubernetes/record.ts';
+import { lines, sh, type Script } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { defineModule, type Change, type HostReader } from '../../module.ts';
 import { deliver, requireBundlePath } from './source.ts';
@@ -30,6 +30,27 @@ export function imagesFor({ index }: Bundle, role: NodeRole): string[] {
   return archivesFor(role).flatMap((archive) => index.images[archive]);
 }
 
+/** Holds the boot id and the images of an import, until what it has unpacked is on disk. */
+const IMPORTING = `${RECORD_FOLDER}/importing-v1`;
+
+/**
+ * Before 1.7.26 containerd cannot sync what an import unpacks. After a power cut it would take the empty files for
+ * complete and never unpack them again, so the images of that import go first, with all their names and its lease.
+ */
+export function importDurably(images: readonly string[], load: Script): Script {
+  return sh`boot=$(cat /proc/sys/kernel/random/boot_id)
+    if [ -e ${IMPORTING} ] && read -r earlier unsynced <${IMPORTING} && [ "$earlier" != "$boot" ]; then
+      ${CTR} leases list | awk '/containerd.io.gc.expire/ { print $1 }' | xargs -r ${CTR} leases delete --sync
+      ${CTR} images list | awk -v names=" $unsynced " '
+        { digest[$1] = $3; if (index(names, " " $1 " ")) lost[$3] }
+        END { for (name in digest) if (digest[name] in lost) print name }' | xargs -r ${CTR} images delete --sync
+    fi
+    mkdir -p ${RECORD_FOLDER}; echo "$boot" ${images} >${IMPORTING}; sync -f ${IMPORTING}
+    ${load}
+    sync -f "$(containerd config dump 2>/dev/null | sed -n 's/^root = .\(.*\).$/\1/p')"
+    rm ${IMPORTING}; sync -d ${RECORD_FOLDER}`;
+}
+
 /** The labels come last, so they also tell that the import was finished. */
 export function importChanges(bundle: Bundle, role: NodeRole, imported: Map<string, string> | undefined): Change[] {
   return archivesFor(role).flatMap((archive) => {
@@ -38,7 +59,10 @@ export function importChanges(bundle: Bundle, role: NodeRole, imported: Map<stri
     const labels = images.map((image) => sh`${CTR} images label ${image} ${PINNED}=pinned ${ORIGIN}=${member.sha256}`);
     // An image lists every platform, and the archive holds one. Without the flag ctr also wants 386 on amd64, and arm on arm64.
     const platform = `linux/${bundle.index.architecture}`;
-    const script = lines([sh`${CTR} images import --local --platform ${platform} "$member"`, ...labels]);
+    const script = lines([
+      importDurably(images, sh`${CTR} images import --local --platform ${platform} "$member"`),
+      ...labels,
+    ]);
     return [deliver(member, `import ${images.join(', ')}`, script)];
   });
 }

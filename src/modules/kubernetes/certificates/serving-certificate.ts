@@ -22,7 +22,7 @@ async function reissue(master: HostWriter, node: ClusterNode): Promise<undefined
     rm -rf ${WORK}; mkdir -m 700 ${WORK}; cd ${WORK}; ln -s ../ca.crt ../ca.key .
     printf %s ${initConfig(node, { cluster: { certificatesDir: WORK } })} >kubeadm.yaml
     kubeadm init phase certs apiserver --config kubeadm.yaml >&2
-    sync -d apiserver.*; cat apiserver.crt; mv apiserver.key apiserver.crt ..`);
+    sync -d apiserver.*; cat apiserver.crt; mv apiserver.key apiserver.crt ..; sync -d ..`);
   if (!node.plan.rolls) return undefined;
   const pin = Buffer.from(fingerprint(Buffer.from(issued))?.replace('sha256:', '') ?? '', 'hex').toString('base64');
   master.progress('waiting for the API server to serve the new certificate');

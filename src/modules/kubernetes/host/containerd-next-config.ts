@@ -9,7 +9,7 @@ import { compareVersions } from '../../../kubernetes/versions.ts';
 import { sh } from '../../../remote/script.ts';
 import { readTextFile, type TextFile } from '../../files/write.ts';
 import { TaskFailure, type Controller, type HostReader } from '../../module.ts';
-import { prepareConfig, wantedConfig, type WantedConfig } from './containerd.ts';
+import { hasImageVerifiers, prepareConfig, wantedConfig, type WantedConfig } from './containerd.ts';
 
 // The config that a node is to have after an update of containerd.
 
@@ -17,6 +17,7 @@ interface Found {
   installed: InstalledContainerd;
   file: TextFile;
   pause: string;
+  hasVerifiers: boolean;
   /** The files that the config imports, by path. */
   imports: [string, Config][];
 }
@@ -38,7 +39,11 @@ async function readImports(host: HostReader, { imports }: Config): Promise<Found
 
 export async function probeUpdate(wanted: WantedConfig, host: HostReader): Promise<Found> {
   const { node, overrides } = wanted;
-  const [installed, file] = await Promise.all([installedContainerd(host), readTextFile(host, CONTAINERD_CONFIG)]);
+  const [installed, file, hasVerifiers] = await Promise.all([
+    installedContainerd(host),
+    readTextFile(host, CONTAINERD_CONFIG),
+    hasImageVerifiers(wanted, host),
+  ]);
   if (!installed) throw new TaskFailure('containerd is not installed');
   // Before an upgrade, the node's kubeadm is too old to name the new pause image, and the node has only the present one.
   const present = node.plan.pause_image ?? essentialsOf(file.text ?? '')['pause image'];
@@ -48,12 +53,17 @@ export async function probeUpdate(wanted: WantedConfig, host: HostReader): Promi
     installed,
     file,
     pause,
+    hasVerifiers,
     imports: await readImports(host, { ...node.plan.inherited?.containerd, ...overrides }),
   };
 }
 
 /** Its text, in the layout of that version. It throws rather than lose a setting. */
-export function nextConfig(wanted: WantedConfig, { installed, pause, imports }: Found, version: string): string {
+export function nextConfig(
+  wanted: WantedConfig,
+  { installed, pause, hasVerifiers, imports }: Found,
+  version: string,
+): string {
   const { name, plan, cluster } = wanted.node;
   const { minimum, pin } = { ...plan.containerd, ...plan.containerd.update };
   if (minimum && plan.action === 'keep' && compareVersions(version, minimum) < 0) {
@@ -65,7 +75,7 @@ export function nextConfig(wanted: WantedConfig, { installed, pause, imports }: 
     );
   }
   const inherited = plan.inherited ? migrateConfig(plan.inherited.containerd, version) : undefined;
-  const config = wantedConfig(wanted, version, pause, { inherited });
+  const config = wantedConfig(wanted, version, pause, { inherited, hasVerifiers });
   const changesLayout = layoutFor(version) !== layoutFor(installed.version);
   const lost = [
     ...lostSettings(config, installed.version, version).map((setting) => `it lacks ${setting}`),

@@ -29,7 +29,7 @@ import { setting } from '../../../kubernetes/variables.ts';
 import { compareVersions } from '../../../kubernetes/versions.ts';
 import { sh } from '../../../remote/script.ts';
 import { pauseImageOf } from '../../../kubernetes/generator.ts';
-import { fields } from '../../../schema/types.ts';
+import { fields, valueAt } from '../../../schema/types.ts';
 import { fileContent } from '../../files/readers.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../../files/write.ts';
 import { defineModule, TaskFailure, type Controller, type HostReader } from '../../module.ts';
@@ -87,6 +87,14 @@ export function wantedConfig(wanted: WantedConfig, version: string, pause: strin
   return config;
 }
 
+/** Whether the node has programs to which containerd passes pulls, and which may refuse them. */
+export async function hasImageVerifiers({ node, overrides }: WantedConfig, host: HostReader): Promise<boolean> {
+  const [folder = '/opt/containerd/image-verifier/bin'] = [overrides, node.plan.inherited?.containerd]
+    .map((config) => valueAt(config, ['plugins', 'io.containerd.image-verifier.v1.bindir', 'bin_dir']))
+    .filter((value) => typeof value === 'string');
+  return (await host.query(sh`ls -A -- ${folder}`)).stdout.length > 0;
+}
+
 /** A private file stays so, since a rollback may bring its passwords back. */
 export function configMode({ isSecret }: WantedConfig, file: TextFile, text: string): string {
   return isSecret || /auth|password|token/i.test(text) || file.status?.mode === 0o600 ? '0600' : '0644';
@@ -98,26 +106,28 @@ export const config = defineModule({
   params: fields({ version: VERSION_PARAM }),
   keepsSecrets: true,
   prepare: prepareConfig,
-  async probe({ node }, host) {
-    const [file, banner, pause] = await Promise.all([
+  async probe(wanted, host) {
+    const [file, banner, pause, hasVerifiers] = await Promise.all([
       readTextFile(host, CONTAINERD_CONFIG),
       host.query(sh`containerd --version`),
-      pauseImageOf(node, host),
+      pauseImageOf(wanted.node, host),
+      hasImageVerifiers(wanted, host),
     ]);
     return {
       file,
       version: /\d+\.\d+\.\d+/.exec(banner.stdout.toString())?.[0],
       pause,
+      hasVerifiers,
     };
   },
-  diff(wanted, { file, version, pause }) {
+  diff(wanted, { file, version, pause, hasVerifiers }) {
     if (version === undefined) throw new TaskFailure('containerd is not installed');
     const { node, kubeletDriver } = wanted;
     const present = parseConfig(file.text ?? '');
     // A node is not restarted only to move settings that it already has in another place.
-    const asWritten = wantedConfig(wanted, version, pause, { asWritten: true });
+    const asWritten = wantedConfig(wanted, version, pause, { asWritten: true, hasVerifiers });
     const isKept = node.plan.action === 'keep' && isDeepStrictEqual(present, parseConfig(formatConfig(asWritten)));
-    const settings = isKept ? asWritten : wantedConfig(wanted, version, pause);
+    const settings = isKept ? asWritten : wantedConfig(wanted, version, pause, { hasVerifiers });
     // Nor is an adopted node restarted for the sake of its file's layout.
     if (node.plan.inherited && isDeepStrictEqual(present, settings)) return {};
     const text = formatConfig(settings);
