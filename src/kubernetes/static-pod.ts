@@ -33,7 +33,8 @@ export interface StaticPod {
 /** The startup probes' `failureThreshold`, at ten seconds each. An upgrade writes kubeadm's. */
 const STARTUP_TRIES = { kubeadm: 24, kprov: START_MINUTES * 6 };
 
-const RENEWAL = 'kprov/certificates-renewed';
+/** The time of the last renewal, and the container that was last replaced because its files had changed. */
+const RESTART_NOTES = { renewal: 'kprov/certificates-renewed', files: 'kprov/files-changed-after' };
 
 export const MANIFESTS = '/etc/kubernetes/manifests';
 
@@ -78,9 +79,15 @@ export function flagsOf(pod: StaticPod): Flag[] {
   return data === undefined ? flags : [...flags, { name: 'data-dir', value: data }];
 }
 
-/** The files that the API server reads besides the PKI, such as an audit policy. Some may not exist. */
-export function namedFiles(apiServerManifest: string | undefined): string[] {
-  const pod = parseStaticPod(apiServerManifest);
+/** These flags name what the component writes. */
+const OUTPUTS = /^(audit-log-path|log-file|log-outputs)$/;
+
+/** The components watch these certificates and keys, or read them for each connection, so that they can be rotated. */
+const RELOADED =
+  /^(tls-(cert-file|private-key-file|sni-cert-key)|(requestheader-)?client-ca-file|proxy-client-(cert|key)-file|cluster-signing-.*-file|(peer-)?(client-)?(cert|key)-file)$/;
+
+/** Where the host has what these flags name, besides kubeadm's PKI. Some may not exist, or be no files. */
+function hostPaths(pod: StaticPod | undefined, isWanted: (flag: string) => boolean): string[] {
   if (!pod) return [];
   const mounts = (pod.spec.containers[0].volumeMounts ?? []).toSorted(
     (a, b) => b.mountPath.length - a.mountPath.length,
@@ -90,10 +97,27 @@ export function namedFiles(apiServerManifest: string | undefined): string[] {
     const source = pod.spec.volumes?.find(({ name }) => name === mount?.name)?.hostPath?.path;
     return mount && source !== undefined ? [join(source, relative(mount.mountPath, path))] : [];
   };
-  const inputs = flagsOf(pod).filter(({ name }) => !/^(audit-log-path|log-file)$/.test(name));
+  const inputs = flagsOf(pod).filter(({ name }) => isWanted(name) && !OUTPUTS.test(name) && name !== 'data-dir');
   const paths = inputs.flatMap(({ value }) => value.split(/[,:]/)).flatMap(onHost);
   const isKubeadms = (path: string): boolean => SHARED_PKI.includes(path) || isLeafOrKey(path);
   return [...new Set(paths)].filter((path) => !isKubeadms(path));
+}
+
+/** The files that the API server reads besides the PKI, such as an audit policy. */
+export function namedFiles(apiServerManifest: string | undefined): string[] {
+  return hostPaths(parseStaticPod(apiServerManifest), () => true);
+}
+
+/**
+ * The files for whose change the component restarts. They include the configs that the API server can reload, since it
+ * reloads only some of their fields, and goes on with the old one if the new one is wrong.
+ */
+export function startupFiles(pod: StaticPod | undefined): string[] {
+  return hostPaths(pod, (flag) => !RELOADED.test(flag));
+}
+
+export function encryptionConfigOf(apiServer: StaticPod | undefined): string | undefined {
+  return hostPaths(apiServer, (flag) => flag === 'encryption-provider-config').at(-1);
 }
 
 /** A member that joined was told of its peers, which a generated manifest knows nothing of. etcd reads that only once. */
@@ -105,14 +129,18 @@ export function keepingMembership(generated: string, live: StaticPod | undefined
   );
 }
 
-/** A pod restarts when its manifest changes, so a renewal of its certificates is noted there. */
-export function notingRenewal(generated: string, live: StaticPod | undefined, renewed: string | undefined): string {
-  const time = renewed ?? live?.metadata?.annotations?.[RENEWAL];
-  if (time === undefined) return generated;
-  return generated.replace(
-    /^metadata:\n( {2}annotations:\n)?/m,
-    () => `metadata:\n  annotations:\n    ${RENEWAL}: ${JSON.stringify(time)}\n`,
-  );
+/** A pod restarts when its manifest changes, so other reasons for a restart are noted there. The live notes stay. */
+export function notingRestarts(
+  generated: string,
+  live: StaticPod | undefined,
+  reasons: Partial<Record<keyof typeof RESTART_NOTES, string | undefined>>,
+): string {
+  const notes = (['renewal', 'files'] as const).flatMap((reason) => {
+    const value = reasons[reason] ?? live?.metadata?.annotations?.[RESTART_NOTES[reason]];
+    return value === undefined ? [] : [`    ${RESTART_NOTES[reason]}: ${JSON.stringify(value)}\n`];
+  });
+  if (notes.length === 0) return generated;
+  return generated.replace(/^metadata:\n( {2}annotations:\n)?/m, () => `metadata:\n  annotations:\n${notes.join('')}`);
 }
 
 export function healthUrl({ spec: { containers } }: StaticPod): string {

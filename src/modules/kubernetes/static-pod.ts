@@ -12,7 +12,7 @@ import {
   isSamePod,
   keepingMembership,
   manifestPath,
-  notingRenewal,
+  notingRestarts,
   parseStaticPod,
 } from '../../kubernetes/static-pod.ts';
 import { giveUpScript, replaceScript, ROLLED_BACK, WAIT_SECONDS } from '../../kubernetes/static-pod-job.ts';
@@ -75,7 +75,7 @@ export const staticPod = defineModule({
     const before = content?.toString();
     if (before === generated && !renewed) return {};
     const live = parseStaticPod(before);
-    const after = notingRenewal(keepingMembership(generated, live), live, renewed?.toString());
+    const after = notingRestarts(keepingMembership(generated, live), live, { renewal: renewed?.toString() });
     const wanted = parseStaticPod(after);
     if (!wanted) throw new TaskFailure(`kubeadm wrote no manifest for ${component}`);
     if (live && isSamePod(live, wanted)) return {};

@@ -4,7 +4,7 @@ import { inexpressibleEdits, withHandEdits } from '../../../src/kubernetes/adopt
 import { unclaimed, withInherited } from '../../../src/kubernetes/adoption/inheritance.ts';
 import { isDue } from '../../../src/kubernetes/certificates.ts';
 import { membershipRefusals } from '../../../src/kubernetes/departures.ts';
-import { namedFiles, notingRenewal, parseStaticPod } from '../../../src/kubernetes/static-pod.ts';
+import { namedFiles, notingRestarts, parseStaticPod } from '../../../src/kubernetes/static-pod.ts';
 
 const DAY = 86_400_000;
 
@@ -54,9 +54,9 @@ describe('certificates', () => {
 
   it('restart a pod once for each renewal', () => {
     const generated = 'metadata:\n  name: x\nspec:\n  containers:\n  - command: [x]\n';
-    const renewed = notingRenewal(generated, parseStaticPod(generated), 'today');
+    const renewed = notingRestarts(generated, parseStaticPod(generated), { renewal: 'today' });
     assert.notEqual(renewed, generated);
-    assert.equal(notingRenewal(generated, parseStaticPod(renewed), undefined), renewed);
+    assert.equal(notingRestarts(generated, parseStaticPod(renewed), {}), renewed);
   });
 });
 
