@@ -1,11 +1,18 @@
 import { isMap } from '../schema/types.ts';
+import type { Gaps } from '../template/provenance.ts';
 
 /** A finished value, such as a task's result. Nothing in it is rendered, or copied. */
 export class Finished {
   constructor(
     readonly value: unknown,
     readonly secret = false,
+    readonly gaps?: Gaps,
   ) {}
+
+  /** An item or field of the value, of which the same holds. */
+  part(value: unknown): Finished {
+    return new Finished(value, this.secret, this.gaps);
+  }
 }
 
 /** Listing a smaller map again costs less than remembering it. */
@@ -24,7 +31,7 @@ export function descend(visible: readonly unknown[], key: string | number): unkn
   for (const entry of visible) {
     const child = childOf(bare(entry), key);
     if (child === null && entry !== visible.at(-1)) break;
-    if (child !== undefined) stack.push(entry instanceof Finished ? new Finished(child, entry.secret) : child);
+    if (child !== undefined) stack.push(entry instanceof Finished ? entry.part(child) : child);
   }
   return stack;
 }

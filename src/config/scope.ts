@@ -4,6 +4,7 @@ import { remembered } from '../remembered.ts';
 import { isMap, mapValues } from '../schema/types.ts';
 import { Condition } from '../template/condition.ts';
 import type { Lookup, Path } from '../template/lookup.ts';
+import { Provenance } from '../template/provenance.ts';
 import { Template } from '../template/template.ts';
 import { bare, descend, Finished, keysOf } from './merging.ts';
 import { Secret } from './secrets.ts';
@@ -36,9 +37,7 @@ export class Virtual {
 }
 
 /** What all the scopes of one evaluation share. */
-export class Trace {
-  /** Grows whenever a secret, or something derived from one, is read. */
-  secretReads = 0;
+export class Trace extends Provenance {
   /** Grows with each value that is expanded, also where it is shared with an earlier one. */
   size = 0;
   readonly rendering: Template[] = [];
@@ -76,7 +75,12 @@ export class Scope implements Lookup {
   keys(path: Path): string[] | undefined {
     if (path.length === 0) return [...new Set(this.layers.flatMap(({ values }) => Object.keys(values)))];
     const found = this.#find(path);
-    return 'lookup' in found ? found.lookup.keys(found.rest) : keysOf(this.#visible(found));
+    if ('lookup' in found) return found.lookup.keys(found.rest);
+    const visible = this.#visible(found);
+    const keys = keysOf(visible);
+    // The keys of a parsed secret are parts of it.
+    if (keys && visible.some((map) => map instanceof Finished && map.secret)) this.trace.secretReads++;
+    return keys;
   }
 
   /** Plain data for a value from a file. */
@@ -91,14 +95,20 @@ export class Scope implements Lookup {
     return isMap(forced) ? mapValues(forced, (item) => this.expand(item)) : forced;
   }
 
-  /** Expands `value`, and notes whether a secret went into it. */
+  /** Expands `value`, and notes whether a secret or an empty value went into it. */
   finish(value: unknown): Finished {
     return this.watch(() => this.expand(value));
   }
 
   watch(evaluate: () => unknown): Finished {
-    const before = this.trace.secretReads;
-    return new Finished(evaluate(), this.trace.secretReads > before);
+    const { trace } = this;
+    const { secretReads, gaps } = trace;
+    trace.gaps = undefined;
+    try {
+      return new Finished(evaluate(), trace.secretReads > secretReads, trace.gaps);
+    } finally {
+      trace.gaps = gaps;
+    }
   }
 
   /** What each layer has at `path`, the most specific first. */
@@ -141,8 +151,9 @@ export class Scope implements Lookup {
     return value instanceof Template ? this.#render(value) : value;
   }
 
-  #unwrap({ value, secret }: Finished): unknown {
+  #unwrap({ value, secret, gaps }: Finished): unknown {
     if (secret) this.trace.secretReads++;
+    if (gaps) this.trace.inherit(value, gaps);
     return value;
   }
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import type { Module } from '../modules/module.ts';
+import { everyPath } from '../modules/selectors.ts';
 import type { ModuleFactory } from '../modules/toolkit.ts';
 import { namesIn } from '../local/files.ts';
 import { importUrl } from './import-url.ts';
@@ -25,5 +26,5 @@ async function load(path: string, name: string): Promise<Module> {
     const hint = 'write: export default (kprov) => ({ params: kprov.fields({}), probe() {}, diff() {} })';
     throw new InputError({ message: `${path} does not define a module`, hint });
   }
-  return { summary: '', ...module, name } as Module;
+  return { summary: '', selectors: everyPath, ...module, name } as Module;
 }

@@ -2,46 +2,72 @@ import type { Scope } from '../config/scope.ts';
 import type { Settings } from '../config/task-schema.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import type { Module, TextDiff } from '../modules/module.ts';
+import { textsIn } from '../schema/types.ts';
 import type { ChangeReport, Finding } from './events.ts';
 import type { Invocation } from './invocation.ts';
 import type { Outcome } from './outcome.ts';
 import { Redactor } from './redactor.ts';
+import { SecretWords } from './secret-words.ts';
 import { unifiedDiff } from './unified-diff.ts';
 
 /** How messages show a value: in quotes or brackets, or as a number. */
 const SHOWN_VALUE = /["[{].*["\]}]|\b\d[\w.:/-]*/gs;
 
+/** Keys are private whatever the mode of their file. */
+const HOLDS_KEYS = /\bEncryptionConfig(uration)?\b|PRIVATE KEY-----/;
+
 /** A complaint about a value shows it, and its hint may too. That must not be once `scope` has read a secret. */
 export function withoutSecrets(error: unknown, scope: Scope): unknown {
   if (!(error instanceof InputError) || scope.trace.secretReads === 0) return error;
+  const words = new SecretWords([...scope.trace.secretParts]);
   return new InputError(
     error.diagnostics.map(({ message, hint, at }) => ({
-      message: message.replace(SHOWN_VALUE, '...'),
-      hint: hint === undefined || /["[{\d/]|: /.test(hint) ? undefined : hint,
+      message: words.hide(message.replace(SHOWN_VALUE, '...')),
+      hint: hint === undefined || /["[{\d/]|: /.test(hint) ? undefined : words.hide(hint),
       at,
     })),
   );
+}
+
+/** The texts among a call's parameters that no secret went into. */
+export function publicTexts({ params }: Invocation): string[] {
+  return Object.values(params).flatMap(({ value, secret }) => (secret ? [] : textsIn(value)));
 }
 
 /** Decides what the output may show of one call of a module. */
 export class Disclosure {
   /** Whether the host's words may be shown. */
   readonly open: boolean;
-  /** Whether what reads the result reads a secret. `no_log: false` shows one task's output, and changes nothing here. */
-  readonly resultIsSecret: boolean;
+  readonly #usesSecret: boolean;
   readonly #settings: Settings;
   readonly #derived = new Redactor();
+  readonly #secretFile: Outcome['secretFile'];
+  readonly #result: Outcome['result'];
+  #words: SecretWords | undefined;
 
+  /** Without an `outcome`, for a call that is still under way. */
   constructor(
-    module: Module,
+    private readonly module: Module,
     private readonly invocation: Invocation | undefined,
     private readonly redactor: Redactor,
+    outcome?: Outcome,
   ) {
     this.#settings = invocation?.settings ?? {};
-    this.#derived.add(invocation?.secrets);
-    const usesSecret = invocation?.secrets !== undefined && !module.keepsSecrets;
-    this.open = !(this.#settings.no_log ?? usesSecret);
-    this.resultIsSecret = usesSecret || !this.open;
+    [this.#secretFile, this.#result] = [outcome?.secretFile, outcome?.result];
+    this.#derived.addVerbatim(invocation?.secrets);
+    const made = module.keepsSecrets ? [] : (invocation?.secretParts ?? []);
+    for (const text of [...made, ...(this.#secretFile?.checksums ?? [])]) redactor.learn(text);
+    this.#usesSecret = invocation?.secrets !== undefined && !module.keepsSecrets;
+    this.open = !(this.#settings.no_log ?? (this.#usesSecret || this.#secretFile !== undefined));
+  }
+
+  /** Whether what reads the result reads a secret. `no_log: false` shows one task's output, and changes nothing here. */
+  get resultIsSecret(): boolean {
+    const { module, invocation, redactor } = this;
+    if (this.#usesSecret || this.#settings.no_log || this.#secretFile?.isInResult) return true;
+    if (!invocation || module.keepsSecrets) return false;
+    const isGiven = (found: string): boolean => publicTexts(invocation).some((text) => text.includes(found));
+    return textsIn(this.#result).some((text) => redactor.finds(text, isGiven));
   }
 
   mask<Text extends string | undefined>(text: Text): Text {
@@ -50,7 +76,11 @@ export class Disclosure {
 
   /** Text about the task itself, such as a change's summary. */
   line(text: string): string {
-    return this.#settings.no_log ? 'hidden by no_log' : this.mask(text);
+    if (this.#settings.no_log) return 'hidden by no_log';
+    const { secretParts, params = {} } = this.invocation ?? {};
+    if (!secretParts || this.module.keepsSecrets) return this.mask(text);
+    this.#words ??= new SecretWords(secretParts, textsIn(Object.values(params).map(({ value }) => value)));
+    return this.#words.hide(this.mask(text));
   }
 
   finding({ status, message, hint, detail }: Outcome): Finding {
@@ -59,9 +89,9 @@ export class Disclosure {
     }
     if (message === undefined || this.#settings.no_log) return { message: message && this.line(message) };
     // After the colon, failures quote the host, which may have turned the secret into anything.
-    const gist = status === 'failed' ? `${this.mask(message).replace(/: .*/s, '')}; the rest is` : 'the output is';
+    const gist = status === 'failed' ? `${this.line(message).replace(/: .*/s, '')}; the rest is` : 'the output is';
     return {
-      message: `${gist} hidden because the task uses a secret`,
+      message: `${gist} hidden because the task ${this.#usesSecret ? 'uses a' : 'reads a file that holds a'} secret`,
       hint: 'no_log: false shows it, with the secret masked',
     };
   }
@@ -79,7 +109,9 @@ export class Disclosure {
     if (wanted === false || noLog) return undefined;
     // Masking cannot help here: the lines that go may hold the secret's old value.
     if (this.invocation?.secrets) return '(diff hidden: the task uses a secret)';
-    if (isPrivate && !wanted) return '(diff hidden: the content is private; "diff: true" shows it)';
+    if (!this.open) return '(diff hidden: the file holds a secret; "no_log: false" shows it)';
+    if (!wanted && (isPrivate || HOLDS_KEYS.test(before) || HOLDS_KEYS.test(after)))
+      return '(diff hidden: the content is private; "diff: true" shows it)';
     return unifiedDiff(this.mask(before), this.mask(after));
   }
 }

@@ -18,6 +18,7 @@ import { Preview } from './preview.ts';
 import { ReadAhead } from './read-ahead.ts';
 import type { Redactor } from './redactor.ts';
 import { factsSetBy, registeredBy, type Assignment, type Turn } from './results.ts';
+import { trackSecretFiles } from './secret-files.ts';
 import type { Session } from './session.ts';
 import type { Due, Performer, Step } from './step.ts';
 import { labelOf, nameOf, secondsSince, taskEvent } from './task-event.ts';
@@ -170,7 +171,8 @@ export class Executor implements Performer {
       invocation = invoke(this.context, host, frame, scope);
       const target = await fleet.open(invocation.target);
       readAhead();
-      outcome = await runTurn(frame.task, scope, this.#callOf(current, invocation, target));
+      const call = this.#callOf(current, invocation, target);
+      outcome = await trackSecretFiles(call, (tracked) => runTurn(frame.task, scope, tracked));
     } catch (error) {
       outcome = outcomeOf(withoutSecrets(error, scope));
     }
@@ -206,7 +208,7 @@ export class Executor implements Performer {
         throw new InputError({ message: `observing must change nothing, but this would ${change.summary}`, hint });
       },
       conceal: (secret) => redactor.add(secret),
-      announce: (action) => this.irreversible.add(action),
+      announce: (action) => this.irreversible.add(disclosure.mask(action)),
       notice: (text) => emit({ type: 'notice', host: step.host.name, message: disclosure.line(text) }),
       progress: (text) => {
         const message = disclosure.line(text);
@@ -219,7 +221,7 @@ export class Executor implements Performer {
     const { task } = frame;
     const unrendered = found.status === 'failed' && !found.invocation;
     const outcome = unrendered ? { ...found, invocation: abortedInvocation(this.context, host, frame) } : found;
-    const disclosure = new Disclosure(task.module, outcome.invocation, this.context.redactor);
+    const disclosure = new Disclosure(task.module, outcome.invocation, this.context.redactor, outcome);
     const label = item && scope && outcome.message !== undefined ? labelOf(task, item, scope) : undefined;
     return {
       // A change holds a file's whole text, twice, which a loop must not keep for each of its turns.

@@ -3,21 +3,23 @@ import { dirname, join } from 'node:path';
 import { namesIn, resolvePath } from '../local/files.ts';
 import type { Host } from '../config/inventory.ts';
 import type { Project } from '../config/project.ts';
-import { Finished, type Layer, type Scope } from '../config/scope.ts';
+import { UnknownValue, type Finished, type Layer, type Scope } from '../config/scope.ts';
 import { Sourced } from '../config/sourced.ts';
 import { Settings } from '../config/task-schema.ts';
 import type { ActionTask, Loop } from '../config/task.ts';
 import { InputError, type Diagnostic } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
-import type { Controller } from '../modules/module.ts';
+import { TaskFailure, type Controller } from '../modules/module.ts';
 import { conform } from '../schema/conform.ts';
 import { mapValues, type Static, type TSchema } from '../schema/types.ts';
 import type { Condition } from '../template/condition.ts';
 import { placeOf } from './blame.ts';
 import type { Frame } from './frame.ts';
 import { allHold } from './guards.ts';
+import { SecretWords } from './secret-words.ts';
 import { unlessUnknown } from './unknown.ts';
 import type { Variables } from './variables.ts';
+import { refuseWidening } from './widening.ts';
 
 export interface Setup {
   project: Project;
@@ -34,6 +36,8 @@ export interface Invocation {
   target: Host;
   /** The values that were derived from a secret; undefined if no secret went into the call. */
   secrets: unknown[] | undefined;
+  /** The texts that secrets put into those values and into templates; undefined if the module itself got none. */
+  secretParts?: string[] | undefined;
 }
 
 export function evaluate<Schema extends TSchema>(
@@ -49,7 +53,7 @@ export function evaluate<Schema extends TSchema>(
 function loopLayers({ items, flatten, itemName, indexName }: Loop, scope: Scope): Layer[] {
   // Items written in place are rendered one by one, so that a secret in one does not hide the others.
   const inPlace = Array.isArray(items.value) ? items.value.map((item) => scope.finish(item)) : undefined;
-  const spread = ({ value, secret }: Finished): Finished[] => [value].flat().map((item) => new Finished(item, secret));
+  const spread = (list: Finished): Finished[] => [list.value].flat().map((item) => list.part(item));
   const whole = inPlace ? undefined : scope.finish(items.value);
   if (whole && !flatten && !Array.isArray(whole.value)) {
     throw items.error('loop needs a list', 'write loop: "{{ NAME }}", or "{{ dict2items NAME }}" for a map');
@@ -79,7 +83,8 @@ export function itemsOf({ loop, when }: Pick<ActionTask, 'loop' | 'when'>, scope
 /** Throws `InputError` for what the user wrote wrongly, and `UnknownValue` for what only a real run would know. */
 export function invoke(setup: Setup, host: Host, frame: Frame<ActionTask>, scope: Scope): Invocation {
   const { module, moduleName, paramsSource } = frame.task;
-  const secretReads = scope.trace.secretReads;
+  const { trace } = scope;
+  const atStart = trace.secretReads;
   const params = mapValues(frame.task.params, (value) => scope.finish(value));
   const { settings, target } = settingsOf(setup, host, frame, scope);
   // Conditions were checked as text when they were parsed, and are values of any type by now.
@@ -91,17 +96,30 @@ export function invoke(setup: Setup, host: Host, frame: Frame<ActionTask>, scope
     paramsSource,
   );
   const complete = { ...checked, ...Object.fromEntries(conditions.map((name) => [name, params[name]?.value])) };
+  const controller = controllerFor(setup, host, frame, scope, params);
+  const derived = Object.values(params).flatMap(({ value, secret }) => (secret ? [value] : []));
+  const beforePrepare = trace.secretReads;
+  const secretParts = (): string[] | undefined =>
+    derived.length > 0 || trace.secretReads > beforePrepare ? [...trace.secretParts] : undefined;
   let wanted: unknown;
   try {
-    wanted = module.prepare ? module.prepare(complete, controllerFor(setup, host, frame, scope, params)) : complete;
+    refuseWidening(frame.task, params, () => module.selectors?.(complete, controller) ?? {});
+    wanted = module.prepare ? module.prepare(complete, controller) : complete;
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
+    if (!(error instanceof InputError)) throw withoutParts(error, secretParts());
     const place = ({ at, about }: Diagnostic): Diagnostic['at'] =>
       at ?? placeOf(about, setup.project.inventory, scope) ?? paramsSource.keyAt;
     throw new InputError(error.diagnostics.map((problem) => ({ ...problem, at: place(problem) })));
   }
-  const derived = Object.values(params).flatMap(({ value, secret }) => (secret ? [value] : []));
-  return { wanted, params, settings, target, secrets: scope.trace.secretReads > secretReads ? derived : undefined };
+  const secrets = trace.secretReads > atStart ? derived : undefined;
+  return { wanted, params, settings, target, secrets, secretParts: secretParts() };
+}
+
+/** Whatever else a module throws may quote what it was given. */
+function withoutParts(error: unknown, secretParts: string[] | undefined): unknown {
+  if (!secretParts || error instanceof UnknownValue) return error;
+  const message = error instanceof TaskFailure ? error.message : `internal error: ${String(error)}`;
+  return new TaskFailure(new SecretWords(secretParts).hide(message));
 }
 
 /** What can be known of a call that could not be rendered: its `ignore_errors` and `no_log` still hold. */

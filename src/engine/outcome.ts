@@ -15,6 +15,12 @@ export interface Outcome extends Finding {
   invocation?: Invocation | undefined;
   /** The mistake, if the failure is one. */
   at?: Location | undefined;
+  /** Set if the turn read a file that a task has written a secret into. */
+  secretFile?: {
+    /** Whether the result holds some of the file's content. */
+    isInResult: boolean;
+    checksums: readonly string[];
+  };
 }
 
 export const SKIPPED: Outcome = { status: 'skipped', changes: [], result: {} };

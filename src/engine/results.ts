@@ -5,6 +5,7 @@ import type { Disclosure } from './disclosure.ts';
 import type { ChangeReport } from './events.ts';
 import { overallStatus, registered, type Outcome } from './outcome.ts';
 import type { Variables } from './variables.ts';
+import { gapsForResult } from './widening.ts';
 
 export interface Turn {
   outcome: Outcome;
@@ -23,10 +24,10 @@ export function factsSetBy({ module, params }: ActionTask, { status, invocation 
   if (status === 'unknown') return Object.keys(params).map((name) => ['set_fact', name, UNKNOWN]);
   if (status !== 'ok' && status !== 'changed') return [];
   const hidden = invocation?.settings.no_log === true;
-  return Object.entries(invocation?.params ?? {}).map(([name, { value, secret }]) => [
+  return Object.entries(invocation?.params ?? {}).map(([name, { value, secret, gaps }]) => [
     'set_fact',
     name,
-    new Finished(value, secret || hidden),
+    new Finished(value, secret || hidden, gaps),
   ]);
 }
 
@@ -49,7 +50,9 @@ export function registeredBy({ register, loop }: ActionTask, turns: readonly Tur
   const value = loop
     ? registered({ status, result: { changed, results: results.filter((_, i) => turns[i]?.item) } })
     : results[0];
-  return [['register', register, new Finished(value, secret)]];
+  const inputs = [...parts, ...outcomes.flatMap(({ invocation }) => Object.values(invocation?.params ?? {}))];
+  const gaps = gapsForResult(inputs.filter((input) => input instanceof Finished));
+  return [['register', register, new Finished(value, secret, gaps)]];
 }
 
 /** A planned change's result: that it would change is known, and nothing else is. */

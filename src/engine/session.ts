@@ -24,6 +24,8 @@ export class Locked extends TaskFailure {}
 
 /** Each owed handler is one file, named by the SHA-256 of its key. The folder's name carries the format's version. */
 const OWED = sh`"$KPROV_STATE/owed-v1"`;
+/** The paths of the files that hold secrets, each between two NULs, so that one which was cut short spoils no other. */
+const SECRET_FILES = sh`"$KPROV_STATE/secret-files-v1"`;
 const READ_SECONDS = 120;
 
 /** A run that takes the host's lock. */
@@ -37,6 +39,7 @@ interface Login {
   shell: Shell;
   facts: Facts;
   owed: Set<string>;
+  secretFiles: Set<string>;
   /** Who holds the lock, as seen by a run that takes none. */
   writer: string | undefined;
 }
@@ -123,6 +126,19 @@ export class Session {
     for (const name of removed) owed.delete(name);
   }
 
+  /** The files that tasks of this run or an earlier one have written a secret into. */
+  get secretFiles(): ReadonlySet<string> {
+    return this.login.secretFiles;
+  }
+
+  async addSecretFiles(paths: readonly string[]): Promise<void> {
+    const script = sh`set -e; mkdir -p "$KPROV_STATE"; umask 077
+      printf '\0%s\0' ${paths} >>${SECRET_FILES}; sync -d ${SECRET_FILES} "$KPROV_STATE"`;
+    const exit = await this.login.shell.run({ script, timeout: READ_SECONDS });
+    if (exit.status !== 0) throw commandFailure('recording which files hold secrets', exit);
+    for (const path of paths) this.login.secretFiles.add(path);
+  }
+
   close(): void {
     this.login.shell.close();
   }
@@ -137,6 +153,7 @@ async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
   const script = lines([
     FACTS_SCRIPT,
     sh`for file in ${OWED}/*; do [ ! -e "$file" ] || echo "owed \${file##*/}"; done`,
+    sh`[ ! -s ${SECRET_FILES} ] || echo "secret-files $(base64 -w 0 <${SECRET_FILES})"`,
     !writer && lines([sh`printf 'writer '`, LOCK_HOLDER, sh`echo`]),
   ]);
   const read = (): Promise<Exit> => shell.run({ script, timeout: READ_SECONDS });
@@ -152,11 +169,13 @@ async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
     const exit = holder ? await read() : early;
     if (exit.status !== 0) throw commandFailure('gathering facts', exit);
     const output = exit.stdout.toString();
+    const secretFiles = Buffer.from(/^secret-files (.+)/m.exec(output)?.[1] ?? '', 'base64').toString();
     return {
       link,
       shell,
       facts: parseFacts(output, { user: link.user, ssh_address: link.serverAddress ?? null }),
       owed: new Set(output.match(/(?<=^owed ).+/gm)),
+      secretFiles: new Set(secretFiles.match(/[^\0]+/g)),
       writer: /^writer (.+)/m.exec(output)?.[1],
     };
   } catch (error) {

@@ -2,6 +2,7 @@ import type { Script } from '../remote/script.ts';
 import type { Exit } from '../remote/shell.ts';
 import { Type, type Static, type TObject } from '../schema/types.ts';
 import type { Facts } from './facts.ts';
+import type { Selectors } from './selectors.ts';
 
 /** What `register` stores, besides `changed`, `failed` and `skipped`. */
 export type Result = Record<string, unknown>;
@@ -35,6 +36,8 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   setsVariables?: boolean;
   /** Its results and messages are not derived from secrets among its inputs, so they need not be hidden. */
   keepsSecrets?: boolean;
+  /** The parameters that select what is removed or changed recursively. The engine lets no empty value widen them. */
+  selectors?(params: Static<Params>, controller: Controller): Selectors;
   /** The controller's part: checks across parameters (throw `InputError`) and local files. `validate` runs it too. */
   prepare?(params: Static<Params>, controller: Controller): Wanted;
   /** Only reads. It may run early, more than once, or for a task that is then skipped. */

@@ -57,6 +57,12 @@ export function mergeMaps(base: Record<string, unknown>, overlay: Record<string,
   return Object.fromEntries(merged);
 }
 
+/** Every string in a value, at any depth. */
+export function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return Array.isArray(value) || isMap(value) ? Object.values(value).flatMap(textsIn) : [];
+}
+
 /** Undefined if the path leads out of the maps. */
 export function valueAt(value: unknown, path: readonly string[]): unknown {
   return path.reduce((map, key) => (isMap(map) && Object.hasOwn(map, key) ? map[key] : undefined), value);

@@ -3,6 +3,7 @@ import type { Call, Expression } from './expression.ts';
 import { Arguments } from './functions/arguments.ts';
 import { checkTextLength } from './limits.ts';
 import type { Lookup } from './lookup.ts';
+import { emptyValueGap, GAP, isEmptyValue, Provenance, type Gap } from './provenance.ts';
 import { Deferred, Outline, Reference } from './reference.ts';
 import type { Source } from './source.ts';
 import { asText, describe, includesText, isList, isTrue, ValueError } from './values.ts';
@@ -17,11 +18,42 @@ export interface Frame {
 export class Evaluation {
   /** The open blocks, outermost first. */
   readonly frames: Frame[] = [];
+  readonly trace: Provenance;
+  /** The gaps in the arguments of the calls under way. */
+  readonly #argumentGaps: Gap[] = [];
+  /** Whether a call is being repeated with those gaps marked. */
+  #isMarking = false;
 
   constructor(
     readonly source: Source,
     readonly lookup: Lookup,
-  ) {}
+  ) {
+    this.trace = lookup.trace ?? new Provenance();
+  }
+
+  /** The value of a mustache. */
+  output(expression: Expression): unknown {
+    const before = this.trace.secretReads;
+    const value = this.value(expression);
+    const text = this.trace.secretReads > before ? asText(value) : undefined;
+    if (text !== undefined) this.trace.secretParts.add(text);
+    return value;
+  }
+
+  /** The empty values in `text`, which the expression gave. What the author wrote out is meant. */
+  gapIn(expression: Expression, text: string): Gap | undefined {
+    if (expression.kind === 'literal') return undefined;
+    const known = text === '' ? undefined : this.trace.gaps?.get(text);
+    return known ?? (isEmptyValue(text) ? emptyValueGap(this.source.slice(expression.span), text) : undefined);
+  }
+
+  /** Functions take their texts through this, so that the gaps in them can be followed into the result. */
+  argument(expression: Expression, text: string): string {
+    const gap = this.gapIn(expression, text);
+    if (gap && this.#isMarking) return gap.marked;
+    if (gap) this.#argumentGaps.push(gap);
+    return text;
+  }
 
   /** A value, or a Reference to one that is still unread and may be undefined. */
   resolve(expression: Expression): unknown {
@@ -102,12 +134,34 @@ export class Evaluation {
   }
 
   #call(call: Call): unknown {
+    const outer = this.#argumentGaps.length;
     try {
       const result = call.definition.call(new Arguments(this, call.args));
-      if (typeof result === 'string') checkTextLength(result.length);
+      const gaps = this.#argumentGaps.splice(outer);
+      if (typeof result !== 'string') return result;
+      checkTextLength(result.length);
+      const marked = gaps.length > 0 ? this.#markedResult(call, result) : undefined;
+      if (marked !== undefined) this.trace.addGap(result, { marked, causes: gaps.flatMap(({ causes }) => causes) });
       return result;
     } catch (error) {
       throw error instanceof ValueError ? this.source.error(call.span, error.message, error.hint) : error;
+    }
+  }
+
+  /** Repeats the call with marked arguments, which shows for any function where their gaps end up. */
+  #markedResult(call: Call, result: string): string | undefined {
+    this.#isMarking = true;
+    try {
+      const marked = call.definition.call(new Arguments(this, call.args));
+      if (typeof marked !== 'string') return undefined;
+      if (marked.includes(GAP)) return marked;
+      // The gap cost the result its last name, as it does with `dirname`.
+      return marked.startsWith(`${result}/`) ? `${result}/${GAP}` : undefined;
+    } catch {
+      // The function parses its text, and so passes no gap on.
+      return undefined;
+    } finally {
+      this.#isMarking = false;
     }
   }
 }

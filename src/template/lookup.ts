@@ -1,3 +1,4 @@
+import type { Provenance } from './provenance.ts';
 import { isList, isMap } from './values.ts';
 
 export const BUILT_IN_VARIABLES = ['inventory_hostname', 'group_names', 'groups', 'hostvars', 'facts'];
@@ -9,6 +10,8 @@ export interface Lookup {
   get(path: Path): unknown;
   /** The keys of the map at the path, without expanding its values (path [] lists the variables); undefined when it is no map. */
   keys(path: Path): string[] | undefined;
+  /** Where an evaluation notes what went into its texts. */
+  readonly trace?: Provenance;
 }
 
 function child(parent: unknown, key: string | number): unknown {

@@ -1,7 +1,8 @@
 import { Evaluation, type Frame } from './evaluation.ts';
-import type { Block, Statement } from './expression.ts';
+import type { Block, Expression, Statement } from './expression.ts';
 import { MAX_PASSES, MAX_TEXT, TEXT_TOO_LONG } from './limits.ts';
 import type { Lookup } from './lookup.ts';
+import type { Gap } from './provenance.ts';
 import { Outline, Reference } from './reference.ts';
 import type { Source } from './source.ts';
 import { isList } from './values.ts';
@@ -11,21 +12,56 @@ export class Rendering {
   readonly #evaluation: Evaluation;
   #output = '';
   #passes = 0;
+  /** The stretches of the output that have gaps, in order. */
+  readonly #gaps: { start: number; end: number; gap: Gap }[] = [];
 
   constructor(source: Source, lookup: Lookup) {
     this.#evaluation = new Evaluation(source, lookup);
   }
 
-  /** Returns all that has been written so far. */
-  run(statements: readonly Statement[]): string {
+  render(statements: readonly Statement[]): string {
+    this.#run(statements);
+    if (this.#gaps.length > 0) this.#evaluation.trace.addGap(this.#output, this.#joinGaps());
+    return this.#output;
+  }
+
+  #run(statements: readonly Statement[]): void {
     for (const statement of statements) {
       if (statement.kind === 'text') this.#write(statement.text);
-      else if (statement.kind === 'output') this.#write(this.#evaluation.text(statement.value));
-      else if (statement.kind === 'each') this.#each(statement);
-      else if (statement.kind === 'with') this.#with(statement);
-      else this.run(this.#evaluation.truth(statement.subject) ? statement.body : statement.otherwise);
+      else if (statement.kind === 'output') this.#interpolate(statement.value);
+      else this.#block(statement);
     }
-    return this.#output;
+  }
+
+  #interpolate(expression: Expression): void {
+    const text = this.#evaluation.text(expression, this.#evaluation.output(expression));
+    this.#noteGap(expression, text);
+    this.#write(text);
+  }
+
+  /** One that writes nothing is an empty value too. */
+  #block(block: Block): void {
+    const start = this.#output.length;
+    if (block.kind === 'each') this.#each(block);
+    else if (block.kind === 'with') this.#with(block);
+    else this.#run(this.#evaluation.truth(block.subject) ? block.body : block.otherwise);
+    if (this.#output.length === start) this.#noteGap(block.subject, '');
+  }
+
+  /** For the text that is written next. */
+  #noteGap(expression: Expression, text: string): void {
+    const [start, gap] = [this.#output.length, this.#evaluation.gapIn(expression, text)];
+    if (gap) this.#gaps.push({ start, end: start + text.length, gap });
+  }
+
+  #joinGaps(): Gap {
+    let [marked, done] = ['', 0];
+    for (const { start, end, gap } of this.#gaps) {
+      marked += this.#output.slice(done, start) + gap.marked;
+      done = end;
+    }
+    const causes = new Set(this.#gaps.flatMap(({ gap }) => gap.causes));
+    return { marked: marked + this.#output.slice(done), causes: [...causes] };
   }
 
   #write(text: string): void {
@@ -46,7 +82,7 @@ export class Rendering {
     if (this.#passes > MAX_PASSES) {
       throw this.#evaluation.source.error(subject.span, `the template loops more than ${MAX_PASSES} times`);
     }
-    if (keys.length === 0) this.run(otherwise);
+    if (keys.length === 0) this.#run(otherwise);
     keys.forEach((key, index) => {
       const loop = { index, key, first: index === 0, last: index === keys.length - 1 };
       this.#inside({ item: reference.child(key), loop }, body);
@@ -56,7 +92,7 @@ export class Rendering {
   #with({ subject, body, otherwise }: Block): void {
     const { outline, reference } = this.#open(subject);
     if (this.#evaluation.truth(subject, outline)) this.#inside({ item: reference }, body);
-    else this.run(otherwise);
+    else this.#run(otherwise);
   }
 
   /** A map stays unread; anything else is read here, once for the whole block. */
@@ -68,7 +104,7 @@ export class Rendering {
 
   #inside(frame: Frame, body: readonly Statement[]): void {
     this.#evaluation.frames.push(frame);
-    this.run(body);
+    this.#run(body);
     this.#evaluation.frames.pop();
   }
 }

@@ -35,10 +35,10 @@ export class Template {
   render(lookup: Lookup): unknown {
     const [first] = this.#statements;
     if (this.#statements.length > 1 || first?.kind !== 'output') return this.renderText(lookup);
-    return new Evaluation(this.#source, lookup).value(first.value);
+    return new Evaluation(this.#source, lookup).output(first.value);
   }
 
   renderText(lookup: Lookup): string {
-    return new Rendering(this.#source, lookup).run(this.#statements);
+    return new Rendering(this.#source, lookup).render(this.#statements);
   }
 }

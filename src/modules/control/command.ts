@@ -20,6 +20,7 @@ export const command = defineModule({
     ...commandParams,
   }),
   freeForm: 'cmd',
+  selectors: () => ({ cmd: 'script', argv: 'script', chdir: 'destination' }),
   prepare({ cmd, argv, ...options }, controller) {
     if ((cmd === undefined) === (argv === undefined))
       throw new InputError({ message: 'command needs either cmd or argv' });
@@ -40,6 +41,7 @@ export const shell = defineModule({
     ...commandParams,
   }),
   freeForm: 'cmd',
+  selectors: () => ({ cmd: 'script', chdir: 'destination' }),
   prepare({ cmd, executable, ...options }, controller) {
     assertNoSecretArgument(controller.isSecret('executable'));
     const script = executable === undefined ? new Script(cmd) : throughFile(cmd, sh`${executable} "$file"`);

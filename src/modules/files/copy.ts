@@ -50,6 +50,10 @@ export const copy = defineModule({
     checksum: 'remove it: files are compared by SHA-256, and SSH guards the transfer',
     decrypt: 'keep the secret in an `!age` or `!file` variable and pass it as `content`',
   },
+  selectors({ src, remote_src }, controller) {
+    const isFolder = (name: string): boolean => locally(() => statSync(controller.find(name, 'files'))).isDirectory();
+    return src !== undefined && (remote_src || isFolder(src)) ? { src: 'tree', dest: 'destination' } : {};
+  },
   prepare(given, controller): Wanted {
     assertNotBoth(given, 'src', 'content');
     checkDeliveryOptions(given);

@@ -57,6 +57,7 @@ export const file = defineModule({
     modification_time_format: 'run `touch -d` with `command`',
     access_time_format: 'run `touch -d` with `command`',
   },
+  selectors: ({ state, recurse }) => ({ path: (state === 'absent' || recurse) && 'tree' }),
   prepare(given): Params {
     const state = given.state ?? (given.recurse ? 'directory' : undefined);
     const refuse = (message: string): never => {

@@ -38,6 +38,11 @@ export const lineinfile = defineModule({
   params,
   aliases: { ...PATH_ALIASES, regex: 'regexp', value: 'line' },
   unsupported: UNSUPPORTED_IN_EDITS,
+  selectors({ state, line = '', regexp = '', search_string = '' }) {
+    // Only one line is replaced, which is the meant one as long as the pattern has a word left.
+    const kind = (state === 'absent' || !/(?<!\\)\w/.test(regexp + search_string)) && 'pattern';
+    return { regexp: kind, search_string: kind, line: state === 'absent' && line === '' && 'pattern' };
+  },
   prepare(given): Edit {
     checkWriteOptions(given);
     assertNotBoth(given, 'regexp', 'search_string');

@@ -21,6 +21,7 @@ export const replace = defineModule({
   params,
   aliases: PATH_ALIASES,
   unsupported: UNSUPPORTED_IN_EDITS,
+  selectors: () => ({ regexp: 'pattern', after: 'pattern', before: 'pattern' }),
   prepare(given): Edit {
     checkWriteOptions(given);
     return {

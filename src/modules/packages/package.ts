@@ -42,6 +42,7 @@ function packageModule(naming: Pick<Module, 'name' | 'otherNames' | 'summary'>, 
       security: 'run dnf upgrade --security with command',
       update_cache_retries: 'leave it out: transient errors are retried',
     },
+    selectors: ({ name, state }) => ({ name: state !== 'present' && name.join().includes('*') && 'pattern' }),
     prepare: preparePackages,
     probe: (wanted, host): Promise<AptState | DnfState> =>
       chooseManager(wanted, manager, host.facts) === 'apt' ? probeApt(wanted, host) : probeDnf(wanted, host),

@@ -92,6 +92,7 @@ export const mount = defineModule({
   params,
   aliases: { name: 'path' },
   unsupported: { opts_no_log: 'leave it out: a diff that holds a password is hidden' },
+  selectors: ({ state }) => ({ path: /^(absent|unmounted)/.test(state) ? 'tree' : 'destination' }),
   prepare({ path, state, src = '', fstype = '', opts, dump, passno, boot, fstab, backup }): Wanted {
     if (LISTED_STATES.includes(state) && (src === '' || fstype === '')) {
       throw new InputError({ message: `state: ${state} needs src and fstype` });

@@ -177,6 +177,8 @@ export const user = defineModule({
     skeleton: 'fill the home folder with copy',
     umask: "set the home folder's mode with file",
   },
+  // Removing the user later removes the home, and `move_home` fills it.
+  selectors: () => ({ home: 'destination' }),
   prepare: (wanted): Wanted => ({
     ...wanted,
     groups: wanted.groups?.flatMap((entry) => entry.match(/[^\s,]+/g) ?? []),

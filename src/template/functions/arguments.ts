@@ -53,7 +53,7 @@ export class Arguments {
   }
 
   text(index: number, value = this.value(index)): string {
-    return this.#evaluation.text(this.#at(index), value);
+    return this.#evaluation.argument(this.#at(index), this.#evaluation.text(this.#at(index), value));
   }
 
   /** The items of a list, as text. */
@@ -61,7 +61,7 @@ export class Arguments {
     return this.list(index, value).map((item) => {
       const text = asText(item);
       if (text === undefined) throw new ValueError(`an item of the list is ${describe(item)}, not text`);
-      return text;
+      return this.#evaluation.argument(this.#at(index), text);
     });
   }
 

@@ -1,0 +1,204 @@
+import { posix } from 'node:path';
+import { ancestors, tidyPath } from '../modules/files/paths.ts';
+import { fileChecksum, fileContent, linkStatus, type FileStatus } from '../modules/files/readers.ts';
+import type { HostReader, Module, Reader } from '../modules/module.ts';
+import { remembered } from '../remembered.ts';
+import { sh } from '../remote/script.ts';
+import { textsIn } from '../schema/types.ts';
+import type { Call } from './convergence.ts';
+import { publicTexts } from './disclosure.ts';
+import { identityOf, readerFor } from './host-access.ts';
+import type { Outcome } from './outcome.ts';
+import type { Session } from './session.ts';
+import { argumentsOf, commandsIn } from './shell-words.ts';
+
+const CONTENT_READERS = new Set<unknown>([fileContent, ...Object.values(fileChecksum)]);
+/** Programs whose output is made of the files that they are given. */
+const PRINTS_FILES = /^(cat|tac|rev|head|tail|[ef]?grep|sed|[gm]?awk|cut|tr|sort|jq|yq|diff|base64|od|xxd|\w+sum)$/;
+const COPIES_FILES = /^(cp|mv|install|ln)$/;
+/** What `backup: true` appends to the name of a file. */
+const BACKUP_SUFFIX = /\.\d+\.[\d@:-]+~$/;
+/** A text of a result counts as taken from a file from this length. */
+const TELLING_LENGTH = 4;
+
+interface Place {
+  /** With every link followed. */
+  real: string;
+  /** Its mode, or that of a folder above it, keeps others from reading it. */
+  isPrivate: boolean;
+}
+
+/** What a run knows of one host's files. */
+interface Files {
+  /** Those that hold secrets, or would after a plan, besides the ones that the host lists. */
+  secret: Set<string>;
+  /** For the latest step, whose loop may edit one file many times. */
+  places?: { since: number; byPath: Map<string, Promise<Place>> };
+}
+
+const filesOfHosts = new WeakMap<Session, Files>();
+
+/**
+ * Runs a turn, and notes in its outcome whether it read a file that holds a secret or is private.
+ *
+ * A file holds a secret once a task that was given one has managed it. The host lists those files, because a later run
+ * may not get to that task, and cannot know a secret's old value.
+ */
+export async function trackSecretFiles(call: Call, run: (call: Call) => Promise<Outcome>): Promise<Outcome> {
+  if (call.module.keepsSecrets ?? call.module.touchesNoHost) return run(call);
+  const tracker = new Tracker(call);
+  const outcome = await run({
+    ...call,
+    module: tracker.watching(call.module),
+    showOutput: call.showOutput && !tracker.printsSecret(),
+    async beforeChange(change) {
+      await call.beforeChange(change);
+      await tracker.noteWrites(true);
+    },
+  });
+  // A file that is already as wanted holds the secret too. If the host cannot be told, the next run tries again.
+  if (outcome.status !== 'unreachable') await tracker.noteWrites(!call.dry && outcome.status === 'ok').catch(() => []);
+  return tracker.classify(outcome);
+}
+
+class Tracker {
+  readonly #files: Files;
+  readonly #commands: string[][];
+  /** The answers about the content of files that the probe got, by path. */
+  readonly #read = new Map<string, Promise<unknown>[]>();
+
+  constructor(private readonly call: Call) {
+    this.#files = remembered(filesOfHosts, call.target, () => ({ secret: new Set<string>() }));
+    this.#commands = commandsIn(this.#given('cmd', 'argv').join(' '));
+  }
+
+  watching(module: Module): Module {
+    const watched = (host: HostReader): HostReader => ({
+      ...host,
+      read: (reader, key) => {
+        const answer = host.read(reader, key);
+        if (CONTENT_READERS.has(reader)) remembered(this.#read, String(key), () => []).push(answer);
+        return answer;
+      },
+    });
+    return { ...module, probe: (wanted, host) => module.probe(wanted, watched(host)) };
+  }
+
+  printsSecret(): boolean {
+    const printed = this.#commands.flatMap((words) => argumentsOf(PRINTS_FILES, words) ?? []);
+    return this.#absolute(printed).some((path) => this.#isSecret(path));
+  }
+
+  async noteWrites(onHost: boolean): Promise<void> {
+    const { target } = this.call;
+    const news = this.#written().filter((path) => !(onHost ? target.secretFiles.has(path) : this.#isSecret(path)));
+    if (news.length === 0) return;
+    for (const path of news) this.#files.secret.add(path);
+    const places = await Promise.all(news.map((path) => this.#placeOf(path)));
+    const paths = [...new Set([...news, ...places.map(({ real }) => real)])];
+    for (const path of paths) this.#files.secret.add(path);
+    if (onHost) await target.addSecretFiles(paths);
+  }
+
+  async classify(outcome: Outcome): Promise<Outcome> {
+    const { module, target } = this.call;
+    if (this.printsSecret()) return { ...outcome, secretFile: { isInResult: true, checksums: [] } };
+    const paths = this.#managed();
+    const hasDiff = outcome.changes.some(({ diff }) => diff);
+    const mayQuote = outcome.status === 'failed' || (module.reports === true && this.#read.size > 0);
+    const needsPlaces = hasDiff || (mayQuote && target.secretFiles.size + this.#files.secret.size > 0);
+    // A file that cannot be placed may be anywhere.
+    const placeOf = (path: string): Promise<Place> =>
+      this.#placeOf(path).catch(() => ({ real: path, isPrivate: true }));
+    const places = needsPlaces ? await Promise.all(paths.map(placeOf)) : [];
+    const secret = paths.filter((path, i) => this.#isSecret(path) || this.#isSecret(places[i]?.real ?? path));
+    const changes = places.some(({ isPrivate }) => isPrivate)
+      ? outcome.changes.map((change) => ({ ...change, diff: change.diff && { ...change.diff, private: true } }))
+      : outcome.changes;
+    return { ...outcome, changes, ...(secret.length > 0 && { secretFile: await this.#takenFrom(secret, outcome) }) };
+  }
+
+  async #takenFrom(paths: readonly string[], { result }: Outcome): Promise<Outcome['secretFile']> {
+    const { module, invocation } = this.call;
+    const settled = await Promise.allSettled(paths.flatMap((path) => this.#read.get(path) ?? []));
+    const answers = settled.map((answer) => answer.status === 'fulfilled' && answer.value);
+    const contents = answers.filter((answer) => Buffer.isBuffer(answer));
+    const given = publicTexts(invocation);
+    const texts = textsIn(result).filter((text) => text.length >= TELLING_LENGTH && !given.includes(text));
+    return {
+      isInResult: contents.some((content) => module.reports === true || texts.some((text) => content.includes(text))),
+      checksums: answers.filter((answer) => typeof answer === 'string'),
+    };
+  }
+
+  /** The files into which the task puts a secret. */
+  #written(): string[] {
+    const { module, invocation } = this.call;
+    const { secrets, secretParts, settings } = invocation;
+    const redirected = this.#commands.flatMap((words) => [
+      ...words.filter((_, i) => words[i - 1]?.endsWith('>')),
+      ...(argumentsOf(/^tee$/, words) ?? []).filter((word) => !/^[-<>]/.test(word)),
+    ]);
+    const copies = this.#commands.flatMap((words) => {
+      const paths = this.#absolute(argumentsOf(COPIES_FILES, words) ?? []);
+      const [sources, dest = ''] = [paths.slice(0, -1).filter((path) => this.#isSecret(path)), paths.at(-1)];
+      return sources.flatMap((source) => [dest, posix.join(dest, posix.basename(source))]);
+    });
+    if (redirected.length + copies.length > 0) {
+      const isSecret = secrets !== undefined || settings.no_log === true || this.printsSecret();
+      const paths = [...copies, ...(isSecret ? this.#absolute(redirected) : [])];
+      return paths.filter((path) => !/^\/(dev\/(?!shm\/)|proc\/|sys\/)/.test(path));
+    }
+    const copiesSecret = this.#absolute(this.#given('src')).some(
+      (path) => this.#isSecret(path) && this.#read.has(path),
+    );
+    const isSecret = secretParts !== undefined || settings.no_log === true || copiesSecret;
+    return isSecret && !module.reports ? this.#managed() : [];
+  }
+
+  /** A module that reads by scripts of its own is taken to work on the path that it is given. */
+  #managed(): string[] {
+    return this.#read.size > 0 ? [...this.#read.keys()] : this.#absolute(this.#given('path', 'dest'));
+  }
+
+  #given(...names: string[]): string[] {
+    return names.flatMap((name) => textsIn(this.call.invocation.params[name]?.value));
+  }
+
+  #absolute(paths: readonly string[]): string[] {
+    const [folder = ''] = this.#given('chdir');
+    return paths
+      .map((path) => (path.startsWith('/') ? path : posix.join(folder, path)))
+      .flatMap((path) => (path.startsWith('/') ? tidyPath(path) : []));
+  }
+
+  #isSecret(path: string): boolean {
+    const names = [path, path.replace(BACKUP_SUFFIX, '')];
+    return names.some((name) => this.call.target.secretFiles.has(name) || this.#files.secret.has(name));
+  }
+
+  #placeOf(path: string): Promise<Place> {
+    const { fleet, target, invocation, since } = this.call;
+    if (this.#files.places?.since !== since) this.#files.places = { since, byPath: new Map() };
+    return remembered(this.#files.places.byPath, path, () =>
+      locate(readerFor(fleet, target, identityOf(invocation.settings, target), { notBefore: () => 0 }), path),
+    );
+  }
+}
+
+const realPath: Reader<string, string> = {
+  script: (paths) => sh`realpath -mz -- ${paths}`,
+  parse: ({ stdout }, paths) => stdout.toString().split('\0', paths.length),
+};
+
+/** It asks what the file modules ask, so that a plan answers from its predictions, and mostly without a round trip. */
+async function locate(host: HostReader, path: string): Promise<Place> {
+  const wayTo = (end: string): Promise<(FileStatus | undefined)[]> =>
+    Promise.all([...ancestors(end), end].map((part) => host.read(linkStatus, part)));
+  const way = await wayTo(path);
+  const isDirect = !path.includes('/../') && way.every((status) => status?.type !== 'link');
+  const real = isDirect ? path : await host.read(realPath, path);
+  const shutsOut = (status: FileStatus | undefined): boolean =>
+    status !== undefined && !(status.mode & (status.type === 'directory' ? 0o001 : 0o004));
+  return { real, isPrivate: (isDirect ? way : await wayTo(real)).some(shutsOut) };
+}
