@@ -1,7 +1,7 @@
 import { Fleet } from '../engine/fleet.ts';
 import { readerFor } from '../engine/host-access.ts';
 import { ROOT } from '../engine/session.ts';
-import { reportOf, statusRows, type NodeStatus } from '../kubernetes/status.ts';
+import { reportOf, splitOff, statusRows, type NodeStatus } from '../kubernetes/status.ts';
 import { jsonLine, printable } from '../report/text.ts';
 import { clusterHosts } from './cluster-hosts.ts';
 import { EXIT } from './exit.ts';
@@ -42,13 +42,18 @@ export async function statusCommand(path: string, flags: ProjectOptions): Promis
   const hosts = await Promise.all(reading).finally(() => fleet.close());
   const rows = statusRows(inventory.name, hosts);
   const unreachable = hosts.filter(({ report }) => !report).length;
+  const split = splitOff(inventory.name, hosts);
+  if (split.length > 0)
+    notes.add(
+      `the cluster is split: it was restored without ${split.join(', ')}. kprov apply cleans the old masters that the inventory lists`,
+    );
   const events = [
     ...rows.map((row) => ({ type: 'node', ...row })),
-    { ...EMPTY_SUMMARY, ok: hosts.length - unreachable, unreachable },
+    { ...EMPTY_SUMMARY, ok: hosts.length - unreachable, failed: split.length, unreachable },
   ];
   process.stdout.write(flags.json ? events.map(jsonLine).join('') : table(rows));
   for (const note of notes) process.stderr.write(`${printable(note)}\n`);
-  return unreachable > 0 ? EXIT.failure : EXIT.success;
+  return unreachable + split.length > 0 ? EXIT.failure : EXIT.success;
 }
 
 function table(rows: readonly NodeStatus[]): string {

@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { isSystemError, writeNewFile } from '../local/new-file.ts';
-import { CA_CERTIFICATE, fingerprint, parseRecord, SHARED_PKI, type NodeRecord } from './record.ts';
+import { CA_CERTIFICATE, fingerprint, parseRecord, SHARED_PKI, type MasterAddress, type NodeRecord } from './record.ts';
 
 // A backup is a gzipped tar of INDEX, SNAPSHOT and a folder "files", perhaps inside age's encryption.
 
@@ -20,6 +20,8 @@ export interface BackupIndex {
   created: string;
   /** That of the master on which it was made. */
   record: NodeRecord;
+  /** etcd's members. Early backups lack them. */
+  masters?: MasterAddress[] | undefined;
 }
 
 export interface Backup extends BackupIndex {
@@ -91,6 +93,7 @@ export async function readBackup(path: string): Promise<Backup> {
       format?: number;
       created: string;
       record: unknown;
+      masters?: MasterAddress[];
     };
     if (index.format === undefined) throw new Error(`it has no ${INDEX}`);
     if (index.format > BACKUP_FORMAT)
@@ -102,7 +105,8 @@ export async function readBackup(path: string): Promise<Backup> {
     if (missing !== undefined) throw new Error(`it lacks ${missing}`);
     if (fingerprint(files.get(`files${CA_CERTIFICATE}`) ?? Buffer.alloc(0)) !== record.ca)
       throw new Error("its CA is not its cluster's");
-    return { format: BACKUP_FORMAT, created: index.created, record, path, files: paths, snapshotBytes };
+    const { created, masters } = index;
+    return { format: BACKUP_FORMAT, created, record, masters, path, files: paths, snapshotBytes };
   } catch (error) {
     if (error instanceof InputError) throw error;
     const verdict = isSystemError(error) ? 'cannot be read' : 'is damaged, or not a backup that this key opens';

@@ -1,7 +1,7 @@
 import { TaskFailure, type Controller } from '../modules/module.ts';
 import type { ClusterSettings } from './cluster-settings.ts';
 import type { Cni, CniRelease } from './cni-release.ts';
-import type { NodeInheritance, NodeRole } from './record.ts';
+import type { MasterAddress, NodeInheritance, NodeRole, Restoration } from './record.ts';
 
 /** Where each node's own proxy listens when the inventory names no endpoint. */
 export const PROXY_ENDPOINT = '127.0.0.1:6444';
@@ -50,7 +50,7 @@ export interface NodePlan {
   inherited: NodeInheritance | null;
 }
 
-/** An absent host that is still to be removed. */
+/** An absent host that is still to be removed, or a master from before a restore. */
 export interface Departure {
   name: string;
   role: NodeRole;
@@ -58,6 +58,8 @@ export interface Departure {
   alive: boolean;
   /** The host could be read, and has something to clean. */
   cleans: boolean;
+  /** It holds the cluster as it was before a restore. Unless it is absent, it joins in the next round. */
+  outdated: boolean;
 }
 
 /** The outcome of the survey, which the role keeps in the variable `kubernetes_cluster`. */
@@ -78,7 +80,7 @@ export interface Cluster {
   serving: boolean;
   endpoint: string;
   proxied: boolean;
-  masters: { name: string; ip: string }[];
+  masters: MasterAddress[];
   /** The masters that have joined and could be read. */
   live_masters: string[];
   /** How many workers may restart at once, and how many may be down in all. */
@@ -91,6 +93,8 @@ export interface Cluster {
   /** Nodes outside the limit that must learn of those which join in this run. */
   bystanders: string[];
   departures: Departure[];
+  /** The nodes that must have joined before a live one is removed. */
+  replacements: string[];
   /** The masters that are to join from scratch, perhaps in place of an earlier self. */
   newcomers: string[];
   /** The nodes that kprov takes over in this round. */
@@ -99,6 +103,8 @@ export interface Cluster {
   inherited: ClusterSettings | null;
   /** This round only starts the first master from a backup. */
   restoring: boolean;
+  /** Null unless the cluster has ever been restored. */
+  restore: Restoration | null;
   /** There is more to do than this round can see. */
   continues: boolean;
 }

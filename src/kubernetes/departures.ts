@@ -3,14 +3,15 @@ import type { CheckedMember } from './etcd.ts';
 import { holdsCluster, names, type Candidate } from './identity.ts';
 import type { Member } from './node-state.ts';
 
-/** The absent hosts of which something is left, in the cluster or on the host. */
+/** The absent hosts of which something is left, in the cluster or on the host, and the masters from before a restore. */
 export function departuresOf(
   candidates: readonly Candidate[],
-  cluster: { name: string; members: ReadonlyMap<string, Member>; etcd: readonly string[] },
+  cluster: { name: string; members: ReadonlyMap<string, Member>; etcd: readonly string[]; outdated: readonly string[] },
 ): Departure[] {
   return candidates.flatMap((candidate): Departure[] => {
     const { name, role, absent, selected } = candidate;
     const [member, cleans] = [cluster.members.get(name), holdsCluster(candidate, cluster.name)];
+    if (selected && cluster.outdated.includes(name)) return [{ name, role, cleans: true, alive: false, outdated: true }];
     if (!absent || !selected || !(cleans || member || cluster.etcd.includes(name))) return [];
     return [
       {
@@ -18,6 +19,7 @@ export function departuresOf(
         role,
         cleans,
         alive: candidate.state !== undefined && member !== undefined && member.ready !== 'Unknown',
+        outdated: false,
       },
     ];
   });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { TaskFailure, type HostReader, type HostWriter } from '../modules/module.ts';
 import { sh, type Part, type Script } from '../remote/script.ts';
+import { REVISION_MARGIN } from './old-masters.ts';
 import { PKI } from './record.ts';
 import { manifestPath } from './static-pod.ts';
 
@@ -50,6 +51,12 @@ export async function etcdMembers(master: HostReader): Promise<EtcdMember[] | un
   }));
 }
 
+/** Undefined unless a member answers there that has a certificate from this cluster's CA. */
+export async function etcdClusterId(master: HostReader, ip: string): Promise<string | undefined> {
+  const { stdout } = await master.query(sh`${etcdCurl(ip, '/v3/cluster/member/list', 3)} -d {}`, { slow: true });
+  return /"cluster_id":\s*"(\d+)"/.exec(stdout.toString())?.[1];
+}
+
 export async function checkedMembers(master: HostReader): Promise<CheckedMember[] | undefined> {
   const members = await etcdMembers(master);
   const check = async (member: EtcdMember): Promise<CheckedMember> => {
@@ -84,14 +91,14 @@ function inImage(image: Part, folder: string, command: Part, readable: string[] 
     ...readable.map((path) => `src=${path},dst=${path},options=rbind:ro`),
   ];
   return sh`ctr -n k8s.io run --rm --net-host ${mounts.map((mount) => ['--mount', `type=bind,${mount}`])} \
-    ${image} ${`kprov-etcd-${randomUUID()}`} ${command} </dev/null >&2`;
+    ${image} ${`kprov-etcd-${randomUUID()}`} ${command} </dev/null`;
 }
 
 /** Writes `etcd.db` in the folder, from the master's own member. Every image of etcd has etcdctl. */
 export function saveSnapshot(folder: string): Script {
   const image = sh`"$(sed -n 's/^ *image: //p' ${manifestPath('etcd')})"`;
   const command = ['etcdctl', TLS, '--endpoints', 'https://127.0.0.1:2379', 'snapshot', 'save', '/work/etcd.db'];
-  return inImage(image, folder, command, [`${PKI}/etcd`]);
+  return sh`${inImage(image, folder, command, [`${PKI}/etcd`])} >&2`;
 }
 
 /**
@@ -105,18 +112,21 @@ export function restoreImageOf(images: readonly string[]): string {
 }
 
 /**
- * Makes `data/member` in the folder, a cluster of one, from `etcd.db` there. The revision jumps past any that a client
- * has seen, so that every watcher lists anew.
+ * Makes `data/member` in the folder, a cluster of one, from `etcd.db` there. It starts at `revision`, so that every watcher
+ * lists anew. etcd derives the member's id from the token and the cluster's from that, and ignores peers of another cluster.
  */
-export function restoreSnapshot(image: string, folder: string, { name, ip }: { name: string; ip: string }): Script {
+export function restoreSnapshot(image: string, folder: string, { name, ip, revision }: { name: string; ip: string; revision: number }): Script {
   const peer = `https://${ip}:2380`;
   // Not every image of 3.5 has etcdutl.
   const tool = image.includes(':3.5.') ? 'etcdctl' : 'etcdutl';
   const flags = [
     ...['--data-dir', '/work/data', '--name', name],
     ...['--initial-cluster', `${name}=${peer}`, '--initial-advertise-peer-urls', peer],
-    ...['--bump-revision', 1_000_000_000, '--mark-compacted'],
+    ...['--initial-cluster-token', `kprov-${randomUUID()}`, '--mark-compacted'],
   ];
   return sh`rm -rf ${folder}/data
-    ${inImage(image, folder, [tool, 'snapshot', 'restore', '/work/etcd.db', flags])}`;
+    status=$(${inImage(image, folder, [tool, 'snapshot', 'status', '/work/etcd.db', '--write-out', 'json'])}) || exit
+    saved=$(printf %s "$status" | sed -n 's/.*"revision":\([0-9]*\).*/\1/p'); wanted=${revision}
+    if [ "\${saved:?etcd names no revision}" -lt "$wanted" ]; then bump=$((wanted - saved)); else bump=${REVISION_MARGIN}; fi
+    ${inImage(image, folder, [tool, 'snapshot', 'restore', '/work/etcd.db', flags, sh`--bump-revision "$bump"`])} >&2`;
 }

@@ -6,6 +6,7 @@ import { sh, type Script } from '../remote/script.ts';
 import { overlap } from './cidr.ts';
 import type { Cluster } from './cluster.ts';
 import { hostOfEndpoint } from './cluster-settings.ts';
+import type { Restoration } from './record.ts';
 import { settings } from './variables.ts';
 
 export const FLOATING_UNIT = 'kprov-floating-ip.service';
@@ -78,9 +79,28 @@ function interfacesOf({ name, ip, addresses }: Master, floating: string): { talk
   return { talks, holds: link.interface };
 }
 
+const VRRP_GROUP = '224.0.0.18';
+const PRIORITY = { default: 100, highest: 254 };
+
+/**
+ * Masters from before a restore run keepalived too, and stay quiet only while they hear from a master that outranks
+ * them. So a restored master sends to them as well, takes the address back, and keeps it even with its API server
+ * down: its priority then drops by one, below that of its healthy peers. An old master that was alone hears only multicast.
+ */
+function election(restore: Restoration | null, peers: readonly string[]): { rank: string; tracking: string; audience: readonly string[] } {
+  if (!restore) return { rank: 'nopreempt', tracking: 'api', audience: peers };
+  const old = restore.old_masters.map(({ ip }) => ip);
+  return {
+    rank: `priority ${Math.min(PRIORITY.default + 2 * restore.count, PRIORITY.highest)}`,
+    tracking: 'api weight -1',
+    audience: old.length > 0 ? [...peers, ...old, VRRP_GROUP] : peers,
+  };
+}
+
 /** All masters have one priority, so the address moves only when its holder fails. */
-export function keepalivedConfig({ address, routerId }: FloatingIp, master: Master, peers: readonly string[]): string {
+export function keepalivedConfig({ address, routerId }: FloatingIp, master: Master, others: readonly string[], restore: Restoration | null): string {
   const { talks, holds } = interfacesOf(master, address);
+  const { rank, tracking, audience: peers } = election(restore, others);
   const unicast = [`unicast_src_ip ${master.ip}`, 'unicast_peer {', ...peers.map((peer) => `  ${peer}`), '}'];
   return `# Written by kprov.
 global_defs {
@@ -101,14 +121,14 @@ vrrp_script api {
 
 vrrp_instance kprov {
   state BACKUP
-  nopreempt
+  ${rank}
   interface ${talks}
   virtual_router_id ${routerId}
 ${peers.length > 0 ? unicast.map((line) => `  ${line}\n`).join('') : ''}  virtual_ipaddress {
     ${address}/32 dev ${holds}
   }
   track_script {
-    api
+    ${tracking}
   }
 }
 `;

@@ -17,6 +17,7 @@ import {
   RECORD,
   STEPS,
   UNFINISHED,
+  type MasterAddress,
   type NodeRecord,
   type Step,
 } from './record.ts';
@@ -44,8 +45,8 @@ export interface NodeState extends HostState {
   kubeletRuns: boolean;
   /** The node's name by its kubelet's certificate, and whether that has expired. */
   credentials: { node: string; expired: boolean } | null;
-  /** On a master whose etcd answers: the names of all members. */
-  etcd: string[] | null;
+  /** On a master whose etcd answers: all members. */
+  etcd: MasterAddress[] | null;
   /** On a node that has no record. */
   found: Found | null;
   /** On a master: the cluster as its own API server sees it, or why that does not answer. */
@@ -92,7 +93,7 @@ export async function observeNode(host: HostReader, wishes: NodeWishes, isMaster
     kubeletRuns: kubelet.active === 'active',
     api,
     credentials,
-    etcd: etcd?.map(({ name }) => name) ?? null,
+    etcd: etcd?.map(({ name, ip }) => ({ name, ip })) ?? null,
     found: isStranger ? await findSettings(host, credentials.node, membersSeenBy({ api }) !== undefined) : null,
   };
 }

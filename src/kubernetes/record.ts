@@ -22,6 +22,9 @@ export function markBegun(step: Step): Script {
 /** A copy of the CA's certificate on the cluster's first nodes, which vouches for it while the record has no fingerprint. */
 export const FOUNDING_CA = `${RECORD_FOLDER}/founding-ca.crt`;
 
+/** How the paths of the snapshots from before upgrades begin. */
+export const UPGRADE_SNAPSHOTS = `${RECORD_FOLDER}/etcd-before-`;
+
 export const PKI = '/etc/kubernetes/pki';
 export const CA_CERTIFICATE = `${PKI}/ca.crt`;
 export const ADMIN_CONF = '/etc/kubernetes/admin.conf';
@@ -57,6 +60,8 @@ export async function readKeptFiles(host: HostReader): Promise<Record<string, st
 }
 
 export const RECORD_FORMAT = 1;
+/** Format 1 with `restore`. A release that does not know of that would take the old masters for members. */
+const RESTORED_FORMAT = 2;
 
 export type NodeRole = 'master' | 'worker';
 
@@ -69,9 +74,24 @@ export interface NodeInheritance {
   schedulable: boolean;
 }
 
+export interface MasterAddress {
+  name: string;
+  ip: string;
+}
+
+/** The last restore of a cluster. */
+export interface Restoration {
+  /** 1 for the first. */
+  count: number;
+  /** Where etcd's revision began. Every later restore has a higher one. */
+  revision: number;
+  /** The masters that may still hold the cluster as it was before. */
+  old_masters: MasterAddress[];
+}
+
 /** What kprov remembers on a node. Every later release must read it. */
 export interface NodeRecord {
-  format: typeof RECORD_FORMAT;
+  format: typeof RECORD_FORMAT | typeof RESTORED_FORMAT;
   cluster: string;
   /** Null on the cluster's first nodes, until they work. */
   ca: string | null;
@@ -93,10 +113,11 @@ export interface NodeRecord {
   inherited_settings?: ClusterSettings;
   /** On an adopted node. */
   inherited?: NodeInheritance;
+  restore?: Restoration | undefined;
 }
 
 export function formatRecord(record: NodeRecord): string {
-  return `${JSON.stringify(record, null, 2)}\n`;
+  return `${JSON.stringify({ ...record, format: record.restore ? RESTORED_FORMAT : RECORD_FORMAT }, null, 2)}\n`;
 }
 
 export function parseRecord(text: string): NodeRecord {
@@ -106,13 +127,13 @@ export function parseRecord(text: string): NodeRecord {
   } catch {
     // Reported below, without the parser's message, which would quote the file.
   }
-  if (isMap(record) && Number(record['format']) > RECORD_FORMAT) {
+  if (isMap(record) && Number(record['format']) > RESTORED_FORMAT) {
     throw new TaskFailure(`${RECORD} was written by a newer kprov`, { hint: 'upgrade kprov' });
   }
   const texts = ['cluster', 'node', 'role', 'ip', 'version'];
   if (
     isMap(record) &&
-    record['format'] === RECORD_FORMAT &&
+    record['format'] === (isMap(record['restore']) ? RESTORED_FORMAT : RECORD_FORMAT) &&
     isMap(record['files']) &&
     texts.every((key) => typeof record[key] === 'string')
   ) {

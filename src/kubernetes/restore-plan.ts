@@ -4,7 +4,8 @@ import { hostOfEndpoint, recordedForm, type ClusterSettings } from './cluster-se
 import { foreignHosts, holdsCluster, names, refusal, type Candidate } from './identity.ts';
 import { impossibleChanges } from './live-changes.ts';
 import { membersSeenBy, type NodeState } from './node-state.ts';
-import { RECORD_FOLDER, type NodeRecord } from './record.ts';
+import { lineageOf, nextRestore } from './old-masters.ts';
+import { RECORD_FOLDER, type NodeRecord, type Restoration } from './record.ts';
 import { compareVersions } from './versions.ts';
 
 export interface RestoreSurvey {
@@ -28,6 +29,16 @@ export interface RestorePlan {
   dismantled: string[];
   /** Where each of those keeps what it had. */
   aside: string;
+  /** Those of them that start again, and have a runtime with which to fetch their images beforehand. */
+  rejoining: string[];
+  /** The workers that keep their pods. */
+  kept: string[];
+  restore: Restoration;
+}
+
+/** A new folder for what a node had before a restore. */
+export function asideFolder(): string {
+  return `${RECORD_FOLDER}/before-restore-${new Date().toISOString().replace(/[-:]|\..*/g, '')}`;
 }
 
 export function planRestore({ name, backup, candidates, declared, version }: RestoreSurvey): RestorePlan {
@@ -35,6 +46,8 @@ export function planRestore({ name, backup, candidates, declared, version }: Res
   const masters = candidates.filter(({ role, absent }) => role === 'master' && !absent);
   const unread = masters.filter(({ state }) => !state);
   const others = candidates.filter(({ state }) => state?.ca && state.ca !== record.ca);
+  const restore = nextRestore(backup, candidates, Date.now());
+  const unreadWorkers = candidates.filter(({ role, absent, state }) => role === 'worker' && !absent && !state);
   const inherited = record.inherited_settings ? unclaimed(record.inherited_settings, declared) : null;
   const shared = withInherited(declared, inherited);
   const endpointIsOwn = hostOfEndpoint(shared.kubernetes_api_endpoint ?? '') === record.ip;
@@ -48,6 +61,9 @@ export function planRestore({ name, backup, candidates, declared, version }: Res
     ...foreignHosts(candidates, name),
     others.length > 0 && `${names(others)} has another CA than the backup, so it is another cluster: reset that first`,
     unread.length > 0 && `the master ${names(unread)} could not be read: bring it back, or mark it absent`,
+    restore.old_masters.length > 0 &&
+      unreadWorkers.length > 0 &&
+      `the worker ${names(unreadWorkers)} could not be read, and would go on using ${names(restore.old_masters)}: bring it back, or mark it absent`,
     compareVersions(version ?? record.version, record.version) !== 0 &&
       `the backup is of ${record.version}: set kubernetes_version to that`,
     endpointIsOwn &&
@@ -62,7 +78,8 @@ export function planRestore({ name, backup, candidates, declared, version }: Res
     (candidate.role === 'master' ||
       candidate.state?.unfinished === 'clean' ||
       candidate.state?.record?.version !== record.version);
-  const answering = candidates.filter(({ state }) => state?.etcd);
+  const answering = lineageOf(candidates, name).candidates.filter(({ state }) => state?.etcd);
+  const staying = candidates.filter((candidate) => !candidate.absent && holdsCluster(candidate, name));
   return {
     founder: founder.name,
     founder_is_new: !hasRuntime(founder),
@@ -71,12 +88,15 @@ export function planRestore({ name, backup, candidates, declared, version }: Res
     dismantled: candidates
       .filter((candidate) => candidate === founder || mustStartAfresh(candidate))
       .map((host) => host.name),
-    aside: `${RECORD_FOLDER}/before-restore-${new Date().toISOString().replace(/[-:]|\..*/g, '')}`,
+    aside: asideFolder(),
+    rejoining: staying.filter((node) => mustStartAfresh(node) && hasRuntime(node)).map((host) => host.name),
+    kept: staying.filter((node) => !mustStartAfresh(node) && node.state?.has.kubeletConf).map((host) => host.name),
+    restore,
   };
 }
 
-export function restoredRecord({ record }: Backup, node: string): NodeRecord {
-  return { ...record, node, files: {} };
+export function restoredRecord({ record }: Backup, node: string, restore: Restoration): NodeRecord {
+  return { ...record, node, files: {}, restore };
 }
 
 /** The hosts as the survey will find them once they are cleaned, and the first master has the backup's files. */
@@ -90,7 +110,7 @@ export function afterCleaning(candidates: readonly Candidate[], plan: RestorePla
       ...{ foundingCa: null, apiServerVersion: null, credentials: null, etcd: null, found: null, api: null },
       kubeletRuns: false,
       has: { ca: isFounder, kubeletConf: false, apiServer: false, etcdData: false },
-      record: isFounder ? restoredRecord(backup, name) : null,
+      record: isFounder ? restoredRecord(backup, name, plan.restore) : null,
       unfinished: isFounder ? 'restore' : null,
       ca: isFounder ? backup.record.ca : null,
     };

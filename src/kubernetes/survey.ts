@@ -6,12 +6,13 @@ import { PROXY_ENDPOINT, type Cluster, type ContainerdStep, type Departure, type
 import { endpointOf, recordedForm, type ClusterSettings } from './cluster-settings.ts';
 import { chooseCniRelease, CNI_SETTINGS, cniOf } from './cni-release.ts';
 import { departuresOf } from './departures.ts';
-import { classify, commonCa, founder, refusal, type Candidate, type KnownNode } from './identity.ts';
+import { classify, commonCa, founder, names, refusal, type Candidate, type KnownNode } from './identity.ts';
 import { impossibleChanges } from './live-changes.ts';
 import { nodeAddresses, type NodeAddress } from './node-address.ts';
 import { isServing, isUp, planNode, type Round } from './node-plan.ts';
 import { membersSeenBy, type Member } from './node-state.ts';
-import type { NodeRecord } from './record.ts';
+import { lineageOf } from './old-masters.ts';
+import type { NodeRecord, Restoration } from './record.ts';
 import { allowedStep, type ContainerdRound } from './requirements.ts';
 import { chooseCourse, type Course } from './upgrade-path.ts';
 import type { Settings } from './variables.ts';
@@ -29,6 +30,8 @@ export interface Survey {
   candidates: Candidate[];
   shared: ClusterSettings;
   settings: Pick<Settings, (typeof SURVEY_SETTINGS)[number]>;
+  /** Nodes that a restore cleans, which are planned with its first master so that they can be checked beforehand. */
+  rejoining?: readonly string[];
 }
 
 /** What the nodes' states say about the cluster as a whole. */
@@ -41,6 +44,7 @@ interface Picture {
   masters: KnownNode[];
   leader: KnownNode;
   restoring: boolean;
+  restore: Restoration | undefined;
   /** The leader's record, if there is a cluster. */
   live: NodeRecord | null;
   /** Whether the leader's API server answers. If not, there are no members. */
@@ -62,7 +66,7 @@ export function decide(survey: Survey): Cluster {
   const minor = minorOf(version);
   if (!MINORS.includes(minor)) throw refusal([`the cluster runs ${version}, which this kprov does not know`]);
   const cni = cniOf(shared.kubernetes_pod_network);
-  const involved = involvedIn(picture, upgrade !== null);
+  const involved = involvedIn(picture, upgrade !== null, survey.rejoining);
   const addresses = nodeAddresses(involved, refusals);
   const workers = candidates.filter(({ works, absent }) => works && !absent);
   const round = {
@@ -79,7 +83,7 @@ export function decide(survey: Survey): Cluster {
 
   const maxUnavailable = widthOf(settings.kubernetes_max_unavailable, workers.length);
   const down = workers.filter((worker) => members.has(worker.name) && !isUp(members.get(worker.name), cni));
-  const joining = plans.some(([, { action }]) => action === 'join');
+  const joining = plans.flatMap(([node, { action }]) => (action === 'join' ? [node] : []));
   const withStep = (...steps: ContainerdStep[]): string[] =>
     plans.flatMap(([node, { containerd }]) => (steps.includes(containerd.update.step) ? [node] : []));
   const newcomers = nodes.filter(
@@ -96,41 +100,53 @@ export function decide(survey: Survey): Cluster {
     serving,
     endpoint: endpointOf(shared.kubernetes_api_endpoint ?? PROXY_ENDPOINT),
     proxied: shared.kubernetes_api_endpoint === null,
-    masters: masterAddresses(candidates, addresses, members),
+    masters: masterAddresses(picture, addresses),
     live_masters: picture.masters.map((master) => master.name),
     width: Math.max(1, maxUnavailable - down.length),
     max_unavailable: maxUnavailable,
     cni,
     cni_release: cniRelease,
     nodes: Object.fromEntries(plans),
-    bystanders: joining ? involved.filter(({ selected }) => !selected).map((node) => node.name) : [],
+    bystanders: joining.length > 0 ? involved.filter(({ selected }) => !selected).map((node) => node.name) : [],
     departures: upgrade ? [] : departures,
+    replacements: departures.some(({ alive }) => alive) ? joining : [],
     newcomers: live && !restoring ? newcomers.map((node) => node.name) : [],
     adopting: picture.adopting,
     inherited,
     restoring,
+    restore: picture.restore ?? null,
     continues: (live !== null && !serving) || postponed || departures.length > 0 || withStep('wait').length > 0,
   };
 }
 
 function pictureOf({ name, shared, candidates: listed }: Survey): Picture {
   const refusals: string[] = [];
-  const { candidates, adopting } = adopt(listed, name, shared, refusals);
+  const { restore, returned, candidates: current } = lineageOf(listed, name);
+  const { candidates, adopting } = adopt(current, name, shared, refusals);
   if (refusals.length > 0) throw refusal(refusals);
   const { nodes, ca } = identify(candidates, name);
   const masters = nodes.filter(({ role, standing }) => role === 'master' && standing === 'joined');
+  if (returned.length > 0 && masters.length === 0 && !nodes.some(({ state }) => state.unfinished === 'restore'))
+    throw refusal([
+      `the cluster was restored without ${names(returned)}, and no restored master could be read: bring one back, or restore again`,
+    ]);
   const leader = chooseLeader(candidates, nodes, masters);
   const restoring = leader.state.unfinished === 'restore';
   const view = leader.standing === 'joined' ? membersSeenBy(leader.state) : undefined;
   const members = new Map(Object.entries(view ?? {}));
   return {
-    ...{ candidates, adopting, nodes, ca, masters, leader, restoring, members },
+    ...{ candidates, adopting, nodes, ca, masters, leader, restoring, restore, members },
     live: leader.standing === 'joined' || restoring ? leader.state.record : null,
     serving: view !== undefined,
     joined: nodes.filter(
       ({ name: host, role, standing }) => standing === 'joined' && (role === 'master' || !view || members.has(host)),
     ),
-    departures: departuresOf(candidates, { name, members, etcd: leader.state.etcd ?? [] }),
+    departures: departuresOf(candidates, {
+      name,
+      members,
+      etcd: leader.state.etcd?.map((member) => member.name) ?? [],
+      outdated: returned.map((host) => host.name),
+    }),
   };
 }
 
@@ -177,8 +193,8 @@ function containerdRoundOf(
 }
 
 /** New nodes wait for the round in which the cluster has arrived, and new masters for one in which it answers. */
-function involvedIn({ restoring, leader, joined, nodes, live, serving }: Picture, upgrades: boolean): KnownNode[] {
-  if (restoring) return [leader];
+function involvedIn({ restoring, leader, joined, nodes, live, serving }: Picture, upgrades: boolean, rejoining: readonly string[] = []): KnownNode[] {
+  if (restoring) return nodes.filter((node) => node === leader || rejoining.includes(node.name));
   const takesPart = ({ selected, standing, role }: KnownNode): boolean =>
     standing === 'joined' || (selected && (role === 'worker' || !live || serving));
   return upgrades ? joined : nodes.filter(takesPart);
@@ -222,14 +238,16 @@ function chooseLeader(
   return leader;
 }
 
-/** A master that cannot be read stays on the list, so that its outage rewrites nothing on the other nodes. */
-function masterAddresses(
-  candidates: readonly Candidate[],
-  known: Map<string, NodeAddress>,
-  members: Map<string, Member>,
-): Cluster['masters'] {
+/**
+ * A master that cannot be read stays on the list, so that its outage rewrites nothing on the other nodes.
+ * One from before a restore is not on it until it has been cleaned.
+ */
+function masterAddresses({ candidates, members, restore }: Picture, known: Map<string, NodeAddress>): Cluster['masters'] {
+  const old = restore?.old_masters ?? [];
   return candidates.flatMap(({ name, role, address, absent, state }) => {
-    const ip = known.get(name)?.ip ?? members.get(name)?.ip ?? (!state && isIPv4(address) ? address : undefined);
-    return role === 'master' && !absent && ip !== undefined ? [{ name, ip }] : [];
+    const isUsable = !state && isIPv4(address) && !old.some((master) => master.name === name);
+    const ip = known.get(name)?.ip ?? members.get(name)?.ip ?? (isUsable ? address : undefined);
+    const isCurrent = ip !== undefined && !old.some((master) => master.ip === ip);
+    return role === 'master' && !absent && isCurrent ? [{ name, ip }] : [];
   });
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { accessSync, constants, createWriteStream, lstatSync, rmSync, statSync } from 'node:fs';
-import { rename, writeFile } from 'node:fs/promises';
+import { open, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError } from '../diagnostics/diagnostic.ts';
@@ -43,6 +43,7 @@ export async function replaceFile<Made>(path: string, write: (draft: string) => 
   try {
     const made = await write(draft);
     await rename(draft, path);
+    await syncFolder(dirname(path));
     return made;
   } catch (error) {
     if (isSystemError(error)) error.message = `cannot write ${path}: ${error.message}`;
@@ -50,6 +51,16 @@ export async function replaceFile<Made>(path: string, write: (draft: string) => 
   } finally {
     process.off('exit', discard);
     discard();
+  }
+}
+
+/** Makes a new name in it outlast a power cut. Windows and some network file systems cannot, nor a folder that may not be listed. */
+async function syncFolder(path: string): Promise<void> {
+  try {
+    const folder = await open(path, 'r');
+    await folder.sync().finally(() => folder.close());
+  } catch (error) {
+    if (!isSystemError(error) || !['EINVAL', 'ENOTSUP', 'EPERM', 'EACCES', 'EISDIR'].includes(error.code ?? '')) throw error;
   }
 }
 

@@ -1,6 +1,4 @@
-- name: HTTP proxy
-  kubernetes_download_proxy:
-  when: inventory_hostname in kubernetes_cluster.nodes and (kubernetes_http_proxy or kubernetes_host.hasProxy)
+- import_tasks: download-proxy.yml
 
 # A round does one of three things: it updates containerd, upgrades Kubernetes, or converges everything else.
 - import_tasks: containerd.yml

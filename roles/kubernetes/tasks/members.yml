@@ -11,6 +11,11 @@
 
 - needs: [{ task: control plane ready, hosts: "{{ kubernetes_cluster.leader }}" }]
   block:
+    - name: Refuse the masters from before the restore
+      kubernetes_refuse_old_masters:
+      delegate_to: "{{ kubernetes_cluster.leader }}"
+      when: kubernetes_cluster.restore and (inventory_hostname == kubernetes_cluster.leader or kubernetes_this.action == "join")
+
     - import_tasks: roll.yml
       when: kubernetes_this.rolls and kubernetes_this.role == "worker"
       serial: [1, "{{ kubernetes_cluster.width }}"]
@@ -69,7 +74,9 @@
 - include_tasks: remove-node.yml
   loop: "{{ kubernetes_cluster.departures }}"
   loop_control: { loop_var: leaving }
-  needs: [{ task: node works, hosts: all, require: settled }]
+  needs:
+    - { task: node works, hosts: all, require: settled }
+    - { task: node works, hosts: "{{ kubernetes_cluster.replacements }}" }
   when: inventory_hostname == kubernetes_cluster.leader and leaving.alive
 
 - import_tasks: proof.yml

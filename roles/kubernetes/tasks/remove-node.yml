@@ -1,4 +1,5 @@
-# The leader removes one absent node. The Node goes last, so that its kubelet cannot register it again.
+# The leader removes one absent node, or a master from before a restore.
+# The Node goes last, so that its kubelet cannot register it again.
 
 # A host that is out of reach may still be running its pods.
 - name: Sign of life from {{ leaving.name }}
@@ -28,7 +29,7 @@
   when: leaving.role == "master"
 
 - name: Clean {{ leaving.name }}
-  kubernetes_clean:
+  kubernetes_clean: { keep_data: "{{ leaving.outdated }}" }
   delegate_to: "{{ leaving.name }}"
   when: leaving.cleans
 

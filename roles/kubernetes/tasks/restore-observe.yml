@@ -6,7 +6,7 @@
   run_once: true
   register: kubernetes_restore
 
-# The first master must pass the checks of the apply that is to start it.
+# The nodes that are cleaned must pass the checks of the apply that is to start them.
 - name: Survey the cluster to be restored
   kubernetes_restore_cluster:
   run_once: true
@@ -18,7 +18,7 @@
 
 - name: Check the bundle
   kubernetes_bundle_check:
-  when: kubernetes_bundle and inventory_hostname == kubernetes_restore.founder
+  when: kubernetes_bundle and inventory_hostname in kubernetes_cluster.nodes
 
 - name: Check the disk space
   kubernetes_restore_space:

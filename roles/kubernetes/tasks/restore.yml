@@ -3,14 +3,15 @@
 # No node is cleaned until the restore has been tried. Where all hosts are blank, the user's own roles go first.
 - id: prepared
   block:
+    - import_tasks: restore-fetch.yml
+      environment: "{{ kubernetes_apt_environment }}"
+      when: kubernetes_restore.destroys and inventory_hostname in kubernetes_cluster.nodes
+
     - when: inventory_hostname == kubernetes_restore.founder
       block:
-        - import_tasks: restore-fetch.yml
-          environment: "{{ kubernetes_apt_environment }}"
-          when: kubernetes_restore.destroys
-
-        - name: Tools to unpack the backup
-          package: { name: [tar, gzip], install_recommends: false }
+        # Only RHEL can lack tar and gzip, and on a blank host no repository need work yet.
+        - import_tasks: tools.yml
+          when: facts.os.family == "redhat" and not kubernetes_restore.destroys
 
         - name: Send the backup
           kubernetes_send_backup:
@@ -29,9 +30,27 @@
   needs: [{ task: prepared, hosts: "{{ kubernetes_restore.dismantled }}" }]
   when: inventory_hostname in kubernetes_restore.dismantled
 
+# Masters that could not be cleaned may return at any moment, so the workers forget them before the new cluster starts.
+- id: workers switched
+  needs: [{ task: set aside, hosts: "{{ kubernetes_restore.dismantled }}" }]
+  when: inventory_hostname in kubernetes_restore.kept
+  block:
+    - when: kubernetes_cluster.proxied
+      block:
+        - import_tasks: api-proxy.yml
+
+        # A reload would leave their connections open.
+        - name: Restart the API proxy
+          systemd: { name: kprov-api-proxy, state: restarted }
+
+    - name: Note the restore
+      kubernetes_note_restore:
+
 - name: The backup's files
   kubernetes_place_backup:
-  needs: [{ task: set aside, hosts: "{{ kubernetes_restore.dismantled }}" }]
+  needs:
+    - { task: set aside, hosts: "{{ kubernetes_restore.dismantled }}" }
+    - { task: workers switched, hosts: "{{ kubernetes_restore.kept }}", require: settled }
   when: inventory_hostname == kubernetes_restore.founder
 
 - meta: next_round

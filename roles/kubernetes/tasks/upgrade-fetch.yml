@@ -1,4 +1,4 @@
-- import_tasks: sources.yml
+# The packages and images of the version that the node is about to get, by an upgrade or a restore.
 
 - name: New kubeadm
   package: { name: "kubeadm={{ kubernetes_exact }}-*", hold: true }
@@ -8,7 +8,7 @@
     name: ["kubelet={{ kubernetes_exact }}-*", "kubectl={{ kubernetes_exact }}-*"]
     download_only: true
     install_recommends: false
-  when: kubernetes_this.behind
+  when: kubernetes_this.behind or kubernetes_cluster.restoring
 
 - name: New images
   kubernetes_images: { version: "{{ kubernetes_exact }}" }

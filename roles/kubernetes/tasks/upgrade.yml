@@ -1,5 +1,7 @@
 # Takes the cluster to one version, at most a minor away. The next round goes further, or converges everything else.
 
+- import_tasks: sources.yml
+
 - import_tasks: upgrade-fetch.yml
   id: fetched
 

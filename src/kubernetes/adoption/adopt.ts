@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { recordedForm, type ClusterSettings } from '../cluster-settings.ts';
 import type { Candidate } from '../identity.ts';
 import { membersSeenBy, type Member, type NodeState } from '../node-state.ts';
+import { latestRestore } from '../old-masters.ts';
 import { RECORD_FORMAT, type NodeRecord } from '../record.ts';
 import type { Found } from './found.ts';
 
@@ -34,6 +35,7 @@ export function adopt(
         cni_version: witness.record.cni_version,
       }
     : commonSettings(strangers, declared, refusals);
+  const restore = latestRestore(candidates.map(({ state }) => state?.record));
   const records = new Map(
     strangers.flatMap((stranger): [Candidate, NodeRecord][] => {
       const { name, role, state } = stranger;
@@ -62,6 +64,7 @@ export function adopt(
           schedulable: !member?.taints.includes('node-role.kubernetes.io/control-plane'),
         },
         ...(role === 'master' && common),
+        ...(restore && { restore }),
       } as NodeRecord;
       return [[stranger, record]];
     }),

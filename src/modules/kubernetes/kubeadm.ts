@@ -27,6 +27,7 @@ import {
   type Inquiry,
 } from '../module.ts';
 import { applyChange } from '../system/apply-change.ts';
+import { UNBIND_POLICY } from './backup/old-masters.ts';
 import { clusterNodeOf, VERSION_PARAM } from './cluster-node.ts';
 import { CLEAR_NETWORK } from './deleted-node.ts';
 import { runWatched } from './kubeadm-job.ts';
@@ -46,7 +47,8 @@ ${NOTE_FOUNDING_CA}
 kubeadm init --skip-token-print ${CONFIG}`;
 
 /** A restored cluster has its add-ons already, perhaps with their owner's changes. */
-const INIT_RESTORED = sh`kubeadm init --skip-token-print --skip-phases addon ${CONFIG}`;
+const INIT_RESTORED = sh`${UNBIND_POLICY}
+kubeadm init --skip-token-print --skip-phases addon ${CONFIG}`;
 
 /** The checks that an earlier attempt's own files and processes fail. */
 const LEFTOVER_CHECKS = [

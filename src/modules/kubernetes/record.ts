@@ -43,6 +43,7 @@ export function writeRecord(
       ...(cluster.inherited && { inherited_settings: cluster.inherited }),
       ...(cluster.cni_release && { cni_version: cluster.cni_release.version }),
     }),
+    ...(cluster.restore && { restore: cluster.restore }),
   });
 }
 

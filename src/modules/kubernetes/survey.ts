@@ -40,12 +40,24 @@ export function candidatesOf(controller: Controller, only?: readonly string[]): 
 
 /** The version comes last, and is asked about in the round that moves it. */
 function irreversibleIn({ name, upgrade, departures, adopting }: Cluster): string | undefined {
+  const outdated = departures.filter((node) => node.outdated);
+  const leaving = departures.filter((node) => !node.outdated);
   const actions = [
     adopting.length > 0 && `adopt ${adopting.join(', ')} as the cluster ${name}`,
-    departures.length > 0 && `remove ${names(departures)} from the cluster ${name}`,
+    leaving.length > 0 && `remove ${names(leaving)} from the cluster ${name}`,
+    outdated.length > 0 && `clean ${names(outdated)}, which the restore of the cluster ${name} left out`,
     upgrade && `upgrade the cluster ${name} to ${upgrade.goal}`,
   ];
   return actions.filter(Boolean).join(', and ') || undefined;
+}
+
+export function surveyOf(controller: Controller): Survey {
+  return {
+    name: controller.inventoryName,
+    candidates: candidatesOf(controller),
+    shared: declaredSettings(controller),
+    settings: settings(controller, SURVEY_SETTINGS),
+  };
 }
 
 export const survey = defineModule({
@@ -53,14 +65,7 @@ export const survey = defineModule({
   summary: "Decides from all nodes' states what to do with each, or refuses.",
   params: fields({}),
   keepsSecrets: true,
-  prepare(_, controller): Survey {
-    return {
-      name: controller.inventoryName,
-      candidates: candidatesOf(controller),
-      shared: declaredSettings(controller),
-      settings: settings(controller, SURVEY_SETTINGS),
-    };
-  },
+  prepare: (_, controller) => surveyOf(controller),
   probe: () => undefined,
   diff(wanted) {
     const cluster = decide(wanted);

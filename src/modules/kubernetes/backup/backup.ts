@@ -4,7 +4,8 @@ import { declaredSettings } from '../../../kubernetes/cluster-settings.ts';
 import { saveSnapshot } from '../../../kubernetes/etcd.ts';
 import { foreignHosts, refusal } from '../../../kubernetes/identity.ts';
 import { membersSeenBy } from '../../../kubernetes/node-state.ts';
-import { API_SERVER_MANIFEST, PKI, type NodeRecord } from '../../../kubernetes/record.ts';
+import { lineageOf } from '../../../kubernetes/old-masters.ts';
+import { API_SERVER_MANIFEST, PKI } from '../../../kubernetes/record.ts';
 import { namedFiles } from '../../../kubernetes/static-pod.ts';
 import { isSystemError } from '../../../local/new-file.ts';
 import { sh } from '../../../remote/script.ts';
@@ -21,6 +22,9 @@ export interface BackupRequest {
   recipients: string[] | null;
 }
 
+/** What the index says of the master that is backed up. */
+type Source = Pick<BackupIndex, 'record' | 'masters'>;
+
 export const backupSurvey = defineModule({
   name: 'kubernetes_backup_survey',
   summary: 'Chooses the master to back up: one whose API server answers, or else one whose etcd does.',
@@ -28,7 +32,7 @@ export const backupSurvey = defineModule({
   keepsSecrets: true,
   prepare: (_, controller) => ({
     name: controller.inventoryName,
-    found: candidatesOf(controller).filter(({ role }) => role === 'master'),
+    found: lineageOf(candidatesOf(controller), controller.inventoryName).candidates.filter(({ role }) => role === 'master'),
     declared: declaredSettings(controller),
   }),
   probe: () => undefined,
@@ -40,7 +44,8 @@ export const backupSurvey = defineModule({
     const { name: master, state } = usable.find((one) => membersSeenBy(one.state)) ?? usable[0] ?? {};
     if (refusals.length > 0 || !state?.record)
       throw refusal(refusals.length > 0 ? refusals : ["no master's etcd answers"]);
-    return { result: { master, record: { ...state.record, version: state.apiServerVersion ?? state.record.version } } };
+    const record = { ...state.record, version: state.apiServerVersion ?? state.record.version };
+    return { result: { master, record, masters: state.etcd } };
   },
 });
 
@@ -56,10 +61,10 @@ async function* chunksOf(master: HostWriter, path: string, size: number): AsyncG
 function save(
   master: HostWriter,
   { path, recipients }: BackupRequest,
-  record: NodeRecord,
+  { record, masters }: Source,
   named: readonly string[],
 ): Promise<undefined> {
-  const index: BackupIndex = { format: BACKUP_FORMAT, created: new Date().toISOString(), record };
+  const index: BackupIndex = { format: BACKUP_FORMAT, created: new Date().toISOString(), record, masters };
   return withScratchFolder(master, { locate: sh`folder=/var/lib/`, purpose: 'backup' }, async (folder) => {
     const size = await master.run(
       sh`cd ${folder}; cat >${INDEX}
@@ -86,14 +91,14 @@ export const backup = defineModule({
   keepsSecrets: true,
   prepare: (_, controller) => ({
     request: controller.variable('kprov_command') as BackupRequest,
-    record: (controller.variable('kubernetes_source') as { record: NodeRecord }).record,
+    source: controller.variable('kubernetes_source') as Source,
   }),
   probe: (_, master) => master.read(fileContent, API_SERVER_MANIFEST),
-  diff: ({ request, record }, manifest) => ({
+  diff: ({ request, source }, manifest) => ({
     changes: [
       {
         summary: `write ${request.path}${request.recipients ? ', encrypted' : ''}`,
-        apply: (master) => save(master, request, record, namedFiles(manifest?.toString())),
+        apply: (master) => save(master, request, source, namedFiles(manifest?.toString())),
       },
     ],
   }),

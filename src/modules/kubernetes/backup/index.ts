@@ -1,6 +1,7 @@
 import type { Module } from '../../module.ts';
 import { backup, backupSurvey } from './backup.ts';
-import { placeBackup, restoreEtcd, restoreSurvey, saveLive, sendBackup, setAside, staleNodes } from './restore.ts';
+import { refuseOldMasters } from './old-masters.ts';
+import { noteRestore, placeBackup, restoreEtcd, restoreSurvey, saveLive, sendBackup, setAside, staleNodes } from './restore.ts';
 import { restoreCluster, restoreSpace, tryRestore } from './restore-checks.ts';
 
 export const backupModules: readonly Module[] = [
@@ -13,7 +14,9 @@ export const backupModules: readonly Module[] = [
   tryRestore,
   saveLive,
   setAside,
+  noteRestore,
   placeBackup,
   restoreEtcd,
   staleNodes,
+  refuseOldMasters,
 ];

@@ -1,18 +1,16 @@
 import { ETCD_FOLDER, nearest } from '../../../kubernetes/checks/hosts/inspection.ts';
 import { told } from '../../../kubernetes/checks/hosts/told.ts';
-import { declaredSettings } from '../../../kubernetes/cluster-settings.ts';
-import { restoreImageOf, restoreSnapshot } from '../../../kubernetes/etcd.ts';
+import { restoreImageOf } from '../../../kubernetes/etcd.ts';
 import { imagesOf } from '../../../kubernetes/generator.ts';
 import { ETCD_DATA, RECORD_FOLDER } from '../../../kubernetes/record.ts';
 import { afterCleaning } from '../../../kubernetes/restore-plan.ts';
-import { decide, SURVEY_SETTINGS, type Survey } from '../../../kubernetes/survey.ts';
-import { settings } from '../../../kubernetes/variables.ts';
+import { decide, type Survey } from '../../../kubernetes/survey.ts';
 import { sh } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { defineModule, TaskFailure, type HostWriter } from '../../module.ts';
 import { clusterNodeOf, VERSION_PARAM } from '../cluster-node.ts';
-import { candidatesOf } from '../survey.ts';
-import { restoreOf, STAGE } from './restore.ts';
+import { surveyOf } from '../survey.ts';
+import { restoreOf, restoreStaged, STAGE } from './restore.ts';
 
 // What a restore tries before it cleans any node.
 
@@ -23,12 +21,8 @@ export const restoreCluster = defineModule({
   keepsSecrets: true,
   prepare(_, controller): Survey {
     const { backup, ...plan } = restoreOf(controller);
-    return {
-      name: controller.inventoryName,
-      candidates: afterCleaning(candidatesOf(controller), plan, backup),
-      shared: declaredSettings(controller),
-      settings: settings(controller, SURVEY_SETTINGS),
-    };
+    const survey = surveyOf(controller);
+    return { ...survey, candidates: afterCleaning(survey.candidates, plan, backup), rejoining: plan.rejoining };
   },
   probe: () => undefined,
   diff: (survey) => ({ result: { ...decide(survey) } }),
@@ -86,11 +80,11 @@ export const tryRestore = defineModule({
   keepsSecrets: true,
   prepare: clusterNodeOf,
   probe: imagesOf,
-  diff({ name, plan }, images) {
+  diff(node, images) {
     const image = restoreImageOf(images);
     const apply = async (master: HostWriter): Promise<undefined> => {
       const script = sh`trap ${`rm -rf ${STAGE}/data`} EXIT
-        ${restoreSnapshot(image, STAGE, { name, ip: plan.ip })}`;
+        ${restoreStaged(node, image)}`;
       const { status, stderr } = await master.attempt(script, { timeout: 3600 });
       if (status === 0) return undefined;
       throw new TaskFailure(`${image} cannot restore the snapshot, so no node was cleaned`, {

@@ -4,18 +4,23 @@ import { isLeafOrKey } from '../../../kubernetes/certificates.ts';
 import { declaredSettings } from '../../../kubernetes/cluster-settings.ts';
 import { restoreImageOf, restoreSnapshot } from '../../../kubernetes/etcd.ts';
 import { imagesOf } from '../../../kubernetes/generator.ts';
-import { conditionOf, NODES, type Node } from '../../../kubernetes/objects.ts';
-import { ETCD_DATA, formatRecord, markBegun, RECORD, RECORD_FOLDER } from '../../../kubernetes/record.ts';
+import { names } from '../../../kubernetes/identity.ts';
+import type { ClusterNode } from '../../../kubernetes/kubeadm-config.ts';
+import { conditionOf, CONTROL_PLANE_PODS, NODES, type Node, type Pod } from '../../../kubernetes/objects.ts';
+import { ETCD_DATA, formatRecord, markBegun, parseRecord, RECORD, RECORD_FOLDER } from '../../../kubernetes/record.ts';
 import { planRestore, restoredRecord, type RestorePlan } from '../../../kubernetes/restore-plan.ts';
 import { setting } from '../../../kubernetes/variables.ts';
-import { sh } from '../../../remote/script.ts';
+import { sh, type Script } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { fileStatus } from '../../files/readers.ts';
 import { CHUNK_BYTES } from '../../files/transfer.ts';
-import { defineModule, type Change, type Controller, type HostWriter } from '../../module.ts';
+import { readTextFile } from '../../files/write.ts';
+import { defineModule, type Controller, type HostWriter } from '../../module.ts';
 import { clusterNodeOf, VERSION_PARAM } from '../cluster-node.ts';
+import { deleteOrphan } from '../deleted-node.ts';
 import { saveEtcd } from '../etcd-snapshot.ts';
-import { DISMANTLE, FORGET, MARK_CLEANING } from '../removal/clean.ts';
+import { storeRecord } from '../record.ts';
+import { FORGET, settingAside } from '../removal/clean.ts';
 import { candidatesOf } from '../survey.ts';
 import { markDown } from '../token.ts';
 
@@ -25,6 +30,16 @@ export const STAGE = `${RECORD_FOLDER}/restore`;
 export function restoreOf(controller: Controller): RestorePlan & { backup: Backup; name: string } {
   const backup = controller.variable('kprov_command') as Backup;
   return { ...(controller.variable('kubernetes_restore') as RestorePlan), backup, name: controller.hostName };
+}
+
+/** What only the user can do about masters that the restore cannot clean. */
+function adviceOn({ restore: { old_masters: old } }: RestorePlan, endpoint: string | null): string | undefined {
+  if (old.length === 0) return undefined;
+  const clients = endpoint === null ? 'any kubeconfig or load balancer of yours' : `${endpoint}, which all nodes use,`;
+  return (
+    `${names(old)} may still hold the old cluster, and would serve it on return: ` +
+    `see that ${clients} no longer leads to ${old.map(({ ip }) => ip).join(', ')}`
+  );
 }
 
 export const restoreSurvey = defineModule({
@@ -40,10 +55,14 @@ export const restoreSurvey = defineModule({
     version: setting(controller, 'kubernetes_version')?.replace(/^v/, ''),
   }),
   probe: () => undefined,
-  diff: (survey) => ({
-    result: { ...planRestore(survey) },
-    irreversible: `put the cluster ${survey.name} back as it was at ${survey.backup.created}`,
-  }),
+  diff(survey) {
+    const plan = planRestore(survey);
+    return {
+      result: { ...plan },
+      message: adviceOn(plan, survey.declared.kubernetes_api_endpoint),
+      irreversible: `put the cluster ${survey.name} back as it was at ${survey.backup.created}`,
+    };
+  },
 });
 
 async function send(master: HostWriter, { path }: Backup): Promise<undefined> {
@@ -91,28 +110,27 @@ export const setAside = defineModule({
     isMaster: (controller.variable('group_names') as string[]).includes('masters'),
   }),
   probe: () => undefined,
-  diff({ aside, backup, founder, name, isMaster }) {
-    const keepFiles: Change = {
-      summary: `keep the node's files in ${aside}`,
-      apply: sh`mkdir -p -m 700 ${aside}
-        for path in /etc/kubernetes ${RECORD} ${backup.files}; do [ ! -e "$path" ] || cp -a --parents "$path" ${aside}; done; sync -f ${aside}`,
-    };
+  diff({ aside, backup, founder, rejoining, name, isMaster }) {
     // A master that joins gets the files that it lacks from the first.
-    const keepData: Change = {
-      summary: `move etcd's data to ${aside}`,
-      apply: sh`for path in ${ETCD_DATA} ${RECORD_FOLDER}/etcd-before-*.db; do [ ! -e "$path" ] || mv "$path" ${aside}; done; rm -f ${backup.files}`,
-    };
-    const forget = { summary: "delete the node's record", apply: FORGET };
+    const dropFiles = { summary: "delete the files that the backup replaces", apply: sh`rm -f ${backup.files}` };
     return {
       changes: [
-        MARK_CLEANING,
-        keepFiles,
-        ...DISMANTLE,
-        ...(isMaster ? [keepData] : []),
-        ...(name === founder ? [] : [forget]),
+        ...settingAside(aside, backup.files, isMaster),
+        ...(isMaster && (name === founder || rejoining.includes(name)) ? [dropFiles] : []),
+        ...(name === founder ? [] : [FORGET]),
       ],
     };
   },
+});
+
+export const noteRestore = defineModule({
+  name: 'kubernetes_note_restore',
+  summary: "Notes the restore in a worker's record, so that no run takes the masters from before it for the cluster.",
+  params: fields({}),
+  keepsSecrets: true,
+  prepare: (_, controller) => restoreOf(controller),
+  probe: (_, worker) => readTextFile(worker, RECORD),
+  diff: ({ restore }, file) => ({ changes: storeRecord(file, { ...parseRecord(file.text ?? ''), restore }) }),
 });
 
 export const placeBackup = defineModule({
@@ -122,16 +140,21 @@ export const placeBackup = defineModule({
   keepsSecrets: true,
   prepare: (_, controller) => restoreOf(controller),
   probe: () => undefined,
-  diff({ backup, name }) {
-    const record = formatRecord(restoredRecord(backup, name));
+  diff({ backup, name, restore }) {
+    const record = formatRecord(restoredRecord(backup, name, restore));
     // kubeadm makes the master's own certificates anew, since the backup's may have expired or name another host.
     const files = backup.files.filter((path) => !isLeafOrKey(path));
     const apply = sh`(umask 077; printf %s ${record} >${RECORD}.next); sync -d ${RECORD}.next; mv ${RECORD}.next ${RECORD}
-      for path in ${files}; do mkdir -p "$(dirname "$path")"; cp -p ${STAGE}/files"$path" "$path"; sync -d "$path"; done
+      for path in ${files}; do mkdir -p "$(dirname "$path")"; cp -p ${STAGE}/files"$path" "$path"; sync -f "$path"; done
       ${markBegun('restore')}`;
     return { changes: [{ summary: `put the PKI and the API server's files in place`, apply }] };
   },
 });
+
+/** Makes `data/member` in the stage. A restore that an earlier release began has recorded no revision. */
+export function restoreStaged({ name, plan, cluster }: ClusterNode, image: string): Script {
+  return restoreSnapshot(image, STAGE, { name, ip: plan.ip, revision: cluster.restore?.revision ?? 0 });
+}
 
 export const restoreEtcd = defineModule({
   name: 'kubernetes_restore_etcd',
@@ -140,10 +163,10 @@ export const restoreEtcd = defineModule({
   keepsSecrets: true,
   prepare: clusterNodeOf,
   probe: (node, master) => Promise.all([master.read(fileStatus, `${STAGE}/${SNAPSHOT}`), imagesOf(node, master)]),
-  diff({ name, plan }, [snapshot, images]) {
+  diff(node, [snapshot, images]) {
     // Another role may have mounted a disk with older data there since the host was cleaned.
     const apply = sh`[ ! -e ${ETCD_DATA} ] || mv ${ETCD_DATA} ${RECORD_FOLDER}/before-restore-"$(date -u +%Y%m%dT%H%M%S)".member
-      ${restoreSnapshot(restoreImageOf(images), STAGE, { name, ip: plan.ip })}
+      ${restoreStaged(node, restoreImageOf(images))}
       rm -rf ${ETCD_DATA}.part; mkdir -p -m 700 "$(dirname ${ETCD_DATA})"
       mv ${STAGE}/data/member ${ETCD_DATA}.part; sync -f ${ETCD_DATA}.part; mv -T ${ETCD_DATA}.part ${ETCD_DATA}
       sync -f ${ETCD_DATA}; rm -rf ${STAGE}; sync -d ${RECORD_FOLDER}`;
@@ -156,10 +179,14 @@ export const staleNodes = defineModule({
   summary: 'Marks as down the Nodes that were Ready when the backup was made, until their kubelets say otherwise.',
   params: fields({}),
   prepare: (_, controller) => controller.hostName,
-  probe: (_, master) => list<Node>(master, NODES),
-  diff: (own, nodes) => ({
-    changes: nodes
-      .filter((node) => node.metadata.name !== own && conditionOf(node, 'Ready')?.status === 'True')
-      .map(({ metadata }) => markDown(metadata.name)),
+  probe: (_, master) => Promise.all([list<Node>(master, NODES), list<Pod>(master, CONTROL_PLANE_PODS)]),
+  diff: (own, [nodes, pods]) => ({
+    changes: [
+      ...nodes
+        .filter((node) => node.metadata.name !== own && conditionOf(node, 'Ready')?.status === 'True')
+        .map(({ metadata }) => markDown(metadata.name)),
+      // kubeadm looks for etcd at the addresses that these give, and could add a new master to the old cluster.
+      ...pods.filter(({ spec }) => spec.nodeName !== own).map(deleteOrphan),
+    ],
   }),
 });

@@ -95,7 +95,8 @@ export const floatingIp = defineModule({
     if (!floating) return { changes: remove(installation) };
     const { ip } = planOf(cluster, name);
     const peers = cluster.masters.filter((master) => master.name !== name).map((master) => master.ip);
-    return { changes: install(installation, keepalivedConfig(floating, { name, ip, addresses }, peers.sort()), ip) };
+    const config = keepalivedConfig(floating, { name, ip, addresses }, peers.sort(), cluster.restore);
+    return { changes: install(installation, config, ip) };
   },
 });
 

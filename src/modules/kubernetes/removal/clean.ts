@@ -1,15 +1,16 @@
 import { ROUTE_PROTOCOL, ROUTES_SCRIPT } from '../../../kubernetes/bridge.ts';
 import { CRI_SOCKET } from '../../../kubernetes/cri.ts';
-import { ADMIN_CONF, ETCD_DATA, markBegun, RECORD, RECORD_FOLDER, UNFINISHED } from '../../../kubernetes/record.ts';
+import { ADMIN_CONF, ETCD_DATA, markBegun, RECORD, RECORD_FOLDER, UNFINISHED, UPGRADE_SNAPSHOTS } from '../../../kubernetes/record.ts';
+import { asideFolder } from '../../../kubernetes/restore-plan.ts';
 import { sh } from '../../../remote/script.ts';
-import { fields } from '../../../schema/types.ts';
+import { fields, Type } from '../../../schema/types.ts';
 import { defineModule, type Change } from '../../module.ts';
 import { CLEAR_NETWORK } from '../deleted-node.ts';
 import { UNPROVEN } from '../proof/mark.ts';
 
 const UNITS = ['kprov-floating-ip', 'kprov-api-proxy', 'kprov-pod-routes'].map((name) => `${name}.service`);
 
-export const MARK_CLEANING: Change = { summary: 'mark the cleaning as begun', apply: markBegun('clean') };
+const MARK_CLEANING: Change = { summary: 'mark the cleaning as begun', apply: markBegun('clean') };
 
 /**
  * kubeadm unmounts every volume before it deletes the kubelet's folder, and stops if one stays mounted. Without
@@ -50,21 +51,46 @@ const REMOVE_NETWORK: Change = {
 };
 
 /** Leaves etcd's data, the record and the mark. Packages, images, the host's settings and volumes' data stay for good. */
-export const DISMANTLE: readonly Change[] = [END_PODS, REMOVE_UNITS, REMOVE_NETWORK];
+const DISMANTLE: readonly Change[] = [END_PODS, REMOVE_UNITS, REMOVE_NETWORK];
+
+/** What a cleaning has deleted must not come back after a power cut. Each of these may be a disk of its own. */
+const SYNC = sh`for folder in /etc /var/lib/kubelet /var/lib/etcd ${RECORD_FOLDER}; do [ ! -d "$folder" ] || sync -f "$folder"; done`;
+
+/** Cleans all but the record, and keeps /etc/kubernetes, `files` and a master's etcd data in the folder `aside`. */
+export function settingAside(aside: string, files: readonly string[], isMaster: boolean): Change[] {
+  const keepFiles: Change = {
+    summary: `keep the node's files in ${aside}`,
+    apply: sh`mkdir -p -m 700 ${aside}; cd / # cp 9.1 looks for the --parents of an absolute path in the current folder
+      for path in /etc/kubernetes ${RECORD} ${files}; do [ ! -e "$path" ] || cp -a --parents "$path" ${aside}; done; sync -f ${aside}`,
+  };
+  const keepData: Change = {
+    summary: `move etcd's data to ${aside}`,
+    apply: sh`for path in ${ETCD_DATA} ${UPGRADE_SNAPSHOTS}*; do [ ! -e "$path" ] || mv "$path" ${aside}; done; ${SYNC}`,
+  };
+  return [MARK_CLEANING, keepFiles, ...DISMANTLE, ...(isMaster ? [keepData] : [])];
+}
 
 /** The mark goes last, so that a cleaning that is cut short is known for one. */
-export const FORGET = sh`rm -f ${RECORD} ${RECORD_FOLDER}/founding-ca.crt ${RECORD_FOLDER}/renewed ${UNPROVEN}; sync -d ${RECORD_FOLDER}; rm ${UNFINISHED}`;
+export const FORGET = {
+  summary: "delete the node's record",
+  apply: sh`${SYNC}
+    rm -f ${RECORD} ${RECORD_FOLDER}/founding-ca.crt ${RECORD_FOLDER}/renewed ${UNPROVEN}; sync -d ${RECORD_FOLDER}
+    rm ${UNFINISHED}; sync -d ${RECORD_FOLDER}`,
+} satisfies Change;
 
 export const clean = defineModule({
   name: 'kubernetes_clean',
   summary: 'Takes from a host all that made it a node.',
-  params: fields({}),
+  params: fields({
+    keep_data: Type.Boolean({ default: false, description: "Set a master's etcd data aside, as a restore does." }),
+  }),
   probe: () => undefined,
-  diff() {
+  diff({ keep_data }) {
+    if (keep_data) return { changes: [...settingAside(asideFolder(), [], true), FORGET] };
     // A worker's /var/lib/etcd is not the cluster's.
     const erase = sh`if grep -sq '"role": "master"' ${RECORD}; then rm -rf ${ETCD_DATA} ${ETCD_DATA}.part; fi
-      rm -rf ${RECORD_FOLDER}/etcd-before-*.db ${RECORD_FOLDER}/restore /var/lib/kprov/bundle
-      ${FORGET}`;
+      rm -rf ${UPGRADE_SNAPSHOTS}* ${RECORD_FOLDER}/restore /var/lib/kprov/bundle
+      ${FORGET.apply}`;
     return {
       changes: [
         MARK_CLEANING,
