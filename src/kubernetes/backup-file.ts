@@ -7,6 +7,8 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { isSystemError, writeNewFile } from '../local/new-file.ts';
+import { PrefixScanner, type BackupKeys } from './backup-keys.ts';
+import { NO_ENCRYPTION, parseEncryption } from './encryption.ts';
 import { CA_CERTIFICATE, fingerprint, parseRecord, SHARED_PKI, type MasterAddress, type NodeRecord } from './record.ts';
 
 // A backup is a gzipped tar of INDEX, SNAPSHOT and a folder "files", perhaps inside age's encryption.
@@ -29,6 +31,9 @@ export interface Backup extends BackupIndex {
   /** Where the files in it belong on a master. */
   files: string[];
   snapshotBytes: number;
+  /** Its API server's encryption config. */
+  encryption: { path: string; text: string } | undefined;
+  keys: BackupKeys;
 }
 
 /** Every run loads this file, and few need the ciphers, which are slow to load. */
@@ -53,10 +58,11 @@ export async function archiveIn(path: string): Promise<AsyncIterable<Uint8Array>
 }
 
 /** etcd ends a snapshot with the SHA-256 of the rest. */
-async function isWholeSnapshot(entry: AsyncIterable<Buffer>): Promise<boolean> {
+async function isWholeSnapshot(entry: AsyncIterable<Buffer>, scanner: PrefixScanner): Promise<boolean> {
   const hash = createHash('sha256');
   let tail = Buffer.alloc(0);
   for await (const chunk of entry) {
+    scanner.add(chunk);
     const unhashed = Buffer.concat([tail, chunk]);
     hash.update(unhashed.subarray(0, -32));
     tail = unhashed.subarray(-32);
@@ -65,7 +71,7 @@ async function isWholeSnapshot(entry: AsyncIterable<Buffer>): Promise<boolean> {
 }
 
 /** `snapshotBytes` is undefined unless the snapshot is whole. */
-async function contentsOf(path: string): Promise<{ files: Map<string, Buffer>; snapshotBytes: number | undefined }> {
+async function contentsOf(path: string, scanner: PrefixScanner): Promise<{ files: Map<string, Buffer>; snapshotBytes: number | undefined }> {
   const { Parser } = await import('tar/parse');
   const [files, reading] = [new Map<string, Buffer>(), [] as Promise<unknown>[]];
   let snapshotBytes: number | undefined;
@@ -76,7 +82,7 @@ async function contentsOf(path: string): Promise<{ files: Map<string, Buffer>; s
       const isExpected = [INDEX, SNAPSHOT].includes(name) || (name.startsWith('files/') && normalize(name) === name);
       if (type !== 'File' || !isExpected) parser.abort(new Error(`it holds ${name}`));
       else if (name === SNAPSHOT)
-        reading.push(isWholeSnapshot(entry).then((whole) => (snapshotBytes = whole ? entry.size : undefined)));
+        reading.push(isWholeSnapshot(entry, scanner).then((whole) => (snapshotBytes = whole ? entry.size : undefined)));
       else reading.push(entry.concat().then((content) => files.set(name, content)));
     },
   });
@@ -88,7 +94,8 @@ async function contentsOf(path: string): Promise<{ files: Map<string, Buffer>; s
 /** Reads all of the file, so that a damaged one is known before anything depends on it. */
 export async function readBackup(path: string): Promise<Backup> {
   try {
-    const { files, snapshotBytes } = await contentsOf(path);
+    const scanner = new PrefixScanner();
+    const { files, snapshotBytes } = await contentsOf(path, scanner);
     const index = JSON.parse(files.get(INDEX)?.toString() ?? '{}') as {
       format?: number;
       created: string;
@@ -106,7 +113,13 @@ export async function readBackup(path: string): Promise<Backup> {
     if (fingerprint(files.get(`files${CA_CERTIFICATE}`) ?? Buffer.alloc(0)) !== record.ca)
       throw new Error("its CA is not its cluster's");
     const { created, masters } = index;
-    return { format: BACKUP_FORMAT, created, record, masters, path, files: paths, snapshotBytes };
+    const encryption = paths
+      .map((file) => ({ path: file, text: files.get(`files${file}`)?.toString() ?? '' }))
+      .filter(({ text }) => text.includes('EncryptionConfig') && parseEncryption(text))
+      // An unused copy may lie among the PKI, which comes last.
+      .at(0);
+    const keys = { config: parseEncryption(encryption?.text) ?? NO_ENCRYPTION, prefixes: scanner.end() };
+    return { format: BACKUP_FORMAT, created, record, masters, path, files: paths, snapshotBytes, encryption, keys };
   } catch (error) {
     if (error instanceof InputError) throw error;
     const verdict = isSystemError(error) ? 'cannot be read' : 'is damaged, or not a backup that this key opens';

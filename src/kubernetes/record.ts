@@ -22,6 +22,8 @@ export function markBegun(step: Step): Script {
 /** A copy of the CA's certificate on the cluster's first nodes, which vouches for it while the record has no fingerprint. */
 export const FOUNDING_CA = `${RECORD_FOLDER}/founding-ca.crt`;
 
+/** A backup, unpacked on the first master until that has started from it. */
+export const RESTORE_STAGE = `${RECORD_FOLDER}/restore`;
 /** How the paths of the snapshots from before upgrades begin. */
 export const UPGRADE_SNAPSHOTS = `${RECORD_FOLDER}/etcd-before-`;
 

@@ -8,9 +8,15 @@ import { lineageOf, nextRestore } from './old-masters.ts';
 import { RECORD_FOLDER, type NodeRecord, type Restoration } from './record.ts';
 import { compareVersions } from './versions.ts';
 
-export interface RestoreSurvey {
-  name: string;
+/** What `kprov restore` hands to the role. */
+export interface RestoreRequest {
   backup: Backup;
+  /** Why the inventory's roles would leave its data unreadable. */
+  unreadable?: readonly string[];
+}
+
+export interface RestoreSurvey extends RestoreRequest {
+  name: string;
   candidates: readonly Candidate[];
   declared: ClusterSettings;
   version: string | undefined;
@@ -41,15 +47,19 @@ export function asideFolder(): string {
   return `${RECORD_FOLDER}/before-restore-${new Date().toISOString().replace(/[-:]|\..*/g, '')}`;
 }
 
-export function planRestore({ name, backup, candidates, declared, version }: RestoreSurvey): RestorePlan {
+/** The inventory's settings, over those that the backup's cluster had when it was adopted. */
+export function restoredSettings({ inherited_settings: own }: NodeRecord, declared: ClusterSettings): ClusterSettings {
+  return withInherited(declared, own ? unclaimed(own, declared) : null);
+}
+
+export function planRestore({ name, backup, unreadable = [], candidates, declared, version }: RestoreSurvey): RestorePlan {
   const { record } = backup;
   const masters = candidates.filter(({ role, absent }) => role === 'master' && !absent);
   const unread = masters.filter(({ state }) => !state);
   const others = candidates.filter(({ state }) => state?.ca && state.ca !== record.ca);
   const restore = nextRestore(backup, candidates, Date.now());
   const unreadWorkers = candidates.filter(({ role, absent, state }) => role === 'worker' && !absent && !state);
-  const inherited = record.inherited_settings ? unclaimed(record.inherited_settings, declared) : null;
-  const shared = withInherited(declared, inherited);
+  const shared = restoredSettings(record, declared);
   const endpointIsOwn = hostOfEndpoint(shared.kubernetes_api_endpoint ?? '') === record.ip;
   const hasRuntime = (master: Candidate): boolean => holdsCluster(master, name) && Boolean(master.state?.containerd);
   // On a master that has a runtime, the trial needs nothing that the user's own roles might have to set up first.
@@ -70,6 +80,7 @@ export function planRestore({ name, backup, candidates, declared, version }: Res
       founder?.state?.facts.addresses.every(({ address }) => address !== record.ip) &&
       `the cluster's endpoint is ${record.ip}, so ${founder.name} needs that address`,
     ...(record.settings ? impossibleChanges(record.settings, recordedForm(shared)) : []),
+    ...unreadable,
   ].filter((reason) => typeof reason === 'string');
   if (refusals.length > 0 || !founder) throw refusal(refusals);
 

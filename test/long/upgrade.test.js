@@ -8,6 +8,7 @@ const isStep = ({ host, task }) =>
   /^(kubeadm upgrade|Cordon|Drain|Packages)$/.test(task) ||
   (host === 'cp1' && /^New (kubeadm|packages|images)/.test(task));
 const isWaitToDrain = ({ task }) => /^(Controllers work|kube-proxy is new)$/.test(task);
+const SNAPSHOTS = '/var/lib/kprov/kubernetes/etcd-before-';
 const secondsIn = (tasks) => Math.round(tasks.reduce((sum, { seconds }) => sum + seconds, 0));
 
 describe('upgrading from 1.32.3 to 1.34.3', function () {
@@ -47,6 +48,8 @@ describe('upgrading from 1.32.3 to 1.34.3', function () {
   });
 
   it('goes through 1.33, resumes after a kill, and keeps the Service answering', async () => {
+    const stale = ['1.31.0', '1.32.0', '1.32.3', '1.33.4'];
+    await lab.sh(1, stale.map((version, day) => `touch -d 2020-01-0${day + 1} ${SNAPSHOTS}${version}.db`).join(';'));
     const stopClient = await startClient(lab, 1);
     const startedAt = performance.now();
     const first = cluster.start(['apply', 'inventory.yml', '--json', '--yes']);
@@ -76,9 +79,13 @@ describe('upgrading from 1.32.3 to 1.34.3', function () {
       (await cluster.items('nodes')).filter(({ spec }) => spec.unschedulable).map(({ metadata }) => metadata.name),
       ['w3'],
     );
+    assert.deepEqual(
+      result.changes.filter((change) => change.startsWith('save etcd')),
+      ['resuming', '1.34.3'].map((name) => `save etcd to ${SNAPSHOTS}${name}.db`),
+    );
     assert.equal(
-      await lab.sh(1, 'cd /var/lib/kprov/kubernetes; stat -c "%n %a" *.db | xargs'),
-      'etcd-before-1.33.4.db 600 etcd-before-1.34.3.db 600',
+      await lab.sh(1, `cd /var/lib/kprov/kubernetes; find *.db -empty -printf '%p empty ' -o -printf '%p %m '`),
+      'etcd-before-1.32.3.db empty etcd-before-1.33.4.db 600 etcd-before-1.34.3.db 600',
     );
 
     const tasks = [...(await first.result).tasks, ...result.tasks];

@@ -34,13 +34,14 @@ export class StandInMasters {
     return this.lab.sh(i, `echo ${status} >/opt/api/next && mv /opt/api/next /opt/api/status`);
   }
 
-  /** The first `count` hosts as masters. If the last one is `joining`, the others are outside the limit. */
-  project(vars, { count = this.hosts.length, joining = false } = {}) {
-    const masters = this.hosts.slice(0, count).map((i) => ({ name: `h${i}`, ip: this.lab.address(i) }));
+  /** The first `count` hosts as masters, or those `among` them. If the last one is `joining`, the others are outside the limit. */
+  project(vars, { count = this.hosts.length, among = this.hosts.slice(0, count), joining = false, restore = null } = {}) {
+    const masters = among.map((i) => ({ name: `h${i}`, ip: this.lab.address(i) }));
     const live = masters.map(({ name }) => name).slice(0, joining ? -1 : undefined);
     const planOf = ({ name, ip }) => [name, { role: 'master', ip, action: live.includes(name) ? 'keep' : 'join' }];
     const cluster = {
       masters,
+      restore,
       nodes: Object.fromEntries(masters.map(planOf)),
       live_masters: live,
       bystanders: joining ? live : [],

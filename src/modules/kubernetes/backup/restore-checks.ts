@@ -2,7 +2,7 @@ import { ETCD_FOLDER, nearest } from '../../../kubernetes/checks/hosts/inspectio
 import { told } from '../../../kubernetes/checks/hosts/told.ts';
 import { restoreImageOf } from '../../../kubernetes/etcd.ts';
 import { imagesOf } from '../../../kubernetes/generator.ts';
-import { ETCD_DATA, RECORD_FOLDER } from '../../../kubernetes/record.ts';
+import { ETCD_DATA, RECORD_FOLDER, RESTORE_STAGE as STAGE } from '../../../kubernetes/record.ts';
 import { afterCleaning } from '../../../kubernetes/restore-plan.ts';
 import { decide, type Survey } from '../../../kubernetes/survey.ts';
 import { sh } from '../../../remote/script.ts';
@@ -10,7 +10,7 @@ import { fields } from '../../../schema/types.ts';
 import { defineModule, TaskFailure, type HostWriter } from '../../module.ts';
 import { clusterNodeOf, VERSION_PARAM } from '../cluster-node.ts';
 import { surveyOf } from '../survey.ts';
-import { restoreOf, restoreStaged, STAGE } from './restore.ts';
+import { restoreOf, restoreStaged } from './restore.ts';
 
 // What a restore tries before it cleans any node.
 

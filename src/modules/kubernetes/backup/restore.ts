@@ -7,7 +7,7 @@ import { imagesOf } from '../../../kubernetes/generator.ts';
 import { names } from '../../../kubernetes/identity.ts';
 import type { ClusterNode } from '../../../kubernetes/kubeadm-config.ts';
 import { conditionOf, CONTROL_PLANE_PODS, NODES, type Node, type Pod } from '../../../kubernetes/objects.ts';
-import { ETCD_DATA, formatRecord, markBegun, parseRecord, RECORD, RECORD_FOLDER } from '../../../kubernetes/record.ts';
+import { ETCD_DATA, formatRecord, markBegun, parseRecord, RECORD, RECORD_FOLDER, RESTORE_STAGE as STAGE } from '../../../kubernetes/record.ts';
 import { planRestore, restoredRecord, type RestorePlan } from '../../../kubernetes/restore-plan.ts';
 import { setting } from '../../../kubernetes/variables.ts';
 import { sh, type Script } from '../../../remote/script.ts';
@@ -23,12 +23,10 @@ import { storeRecord } from '../record.ts';
 import { FORGET, settingAside } from '../removal/clean.ts';
 import { candidatesOf } from '../survey.ts';
 import { markDown } from '../token.ts';
-
-/** The backup, unpacked on the first master until that has started from it. */
-export const STAGE = `${RECORD_FOLDER}/restore`;
+import { assertStagedReadable, requestOf, STAGED_KEYS } from './restore-keys.ts';
 
 export function restoreOf(controller: Controller): RestorePlan & { backup: Backup; name: string } {
-  const backup = controller.variable('kprov_command') as Backup;
+  const { backup } = requestOf(controller);
   return { ...(controller.variable('kubernetes_restore') as RestorePlan), backup, name: controller.hostName };
 }
 
@@ -49,7 +47,7 @@ export const restoreSurvey = defineModule({
   keepsSecrets: true,
   prepare: (_, controller) => ({
     name: controller.inventoryName,
-    backup: controller.variable('kprov_command') as Backup,
+    ...requestOf(controller),
     candidates: candidatesOf(controller),
     declared: declaredSettings(controller),
     version: setting(controller, 'kubernetes_version')?.replace(/^v/, ''),
@@ -65,7 +63,7 @@ export const restoreSurvey = defineModule({
   },
 });
 
-async function send(master: HostWriter, { path }: Backup): Promise<undefined> {
+async function send(master: HostWriter, { path, keys }: Backup): Promise<undefined> {
   await master.run(sh`mkdir -p ${RECORD_FOLDER}; rm -rf ${STAGE}; mkdir -m 700 ${STAGE}`);
   const append = (chunks: Uint8Array[]): Promise<string> =>
     master.run(sh`cat >>${STAGE}/archive`, { stdin: Buffer.concat(chunks) });
@@ -77,7 +75,7 @@ async function send(master: HostWriter, { path }: Backup): Promise<undefined> {
     [pending, size] = [[], 0];
   }
   await append(pending);
-  await master.run(sh`cd ${STAGE}; tar -xzf archive; rm archive; sync -f .`, { timeout: 3600 });
+  await master.run(sh`cd ${STAGE}; tar -xzf archive; rm archive; cat >${STAGED_KEYS}; sync -f .`, { stdin: JSON.stringify(keys), timeout: 3600 });
   return undefined;
 }
 
@@ -162,7 +160,12 @@ export const restoreEtcd = defineModule({
   params: fields({ version: VERSION_PARAM }),
   keepsSecrets: true,
   prepare: clusterNodeOf,
-  probe: (node, master) => Promise.all([master.read(fileStatus, `${STAGE}/${SNAPSHOT}`), imagesOf(node, master)]),
+  probe: (node, master) =>
+    Promise.all([
+      master.read(fileStatus, `${STAGE}/${SNAPSHOT}`),
+      imagesOf(node, master),
+      assertStagedReadable(node, master),
+    ]),
   diff(node, [snapshot, images]) {
     // Another role may have mounted a disk with older data there since the host was cleaned.
     const apply = sh`[ ! -e ${ETCD_DATA} ] || mv ${ETCD_DATA} ${RECORD_FOLDER}/before-restore-"$(date -u +%Y%m%dT%H%M%S)".member

@@ -1,6 +1,6 @@
 import { ROUTE_PROTOCOL, ROUTES_SCRIPT } from '../../../kubernetes/bridge.ts';
 import { CRI_SOCKET } from '../../../kubernetes/cri.ts';
-import { ADMIN_CONF, ETCD_DATA, markBegun, RECORD, RECORD_FOLDER, UNFINISHED, UPGRADE_SNAPSHOTS } from '../../../kubernetes/record.ts';
+import { ADMIN_CONF, ETCD_DATA, markBegun, RECORD, RECORD_FOLDER, RESTORE_STAGE, UNFINISHED, UPGRADE_SNAPSHOTS } from '../../../kubernetes/record.ts';
 import { asideFolder } from '../../../kubernetes/restore-plan.ts';
 import { sh } from '../../../remote/script.ts';
 import { fields, Type } from '../../../schema/types.ts';
@@ -89,7 +89,7 @@ export const clean = defineModule({
     if (keep_data) return { changes: [...settingAside(asideFolder(), [], true), FORGET] };
     // A worker's /var/lib/etcd is not the cluster's.
     const erase = sh`if grep -sq '"role": "master"' ${RECORD}; then rm -rf ${ETCD_DATA} ${ETCD_DATA}.part; fi
-      rm -rf ${UPGRADE_SNAPSHOTS}* ${RECORD_FOLDER}/restore /var/lib/kprov/bundle
+      rm -rf ${UPGRADE_SNAPSHOTS}* ${RESTORE_STAGE} /var/lib/kprov/bundle
       ${FORGET.apply}`;
     return {
       changes: [

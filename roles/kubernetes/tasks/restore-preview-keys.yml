@@ -1,0 +1,3 @@
+- name: Check the encryption keys
+  kubernetes_preview_keys:
+  when: '"masters" in group_names'

@@ -1,0 +1,27 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { useLab } from '../lab/hooks.js';
+import { StandInMasters } from '../support/floating-ip.js';
+
+/** Longer than keepalived takes to see a failed check and to elect another holder. */
+const ELECTION_MS = 9000;
+
+describe('the floating address after a restore', function () {
+  this.timeout(180_000);
+  const lab = useLab({ hosts: 2 });
+
+  it('is taken from an old master, and stays away from it while the restored API server is down', async () => {
+    const masters = await new StandInMasters(lab, 2).start();
+    const address = lab.address(200);
+    const vars = { kubernetes_floating_ip: address };
+    await masters.project(vars, { among: [2] }).apply({ args: ['--limit', 'h2'] });
+    assert.deepEqual(await masters.holders(address), [2]);
+
+    const restore = { count: 1, old_masters: [{ name: 'h2', ip: lab.address(2) }] };
+    await masters.project(vars, { count: 1, restore }).apply();
+    await masters.heldBy(address, [1]);
+    await masters.answer(1, 500);
+    await sleep(ELECTION_MS);
+    assert.deepEqual(await masters.holders(address), [1]);
+  });
+});
