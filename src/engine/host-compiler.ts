@@ -62,7 +62,7 @@ export class HostCompiler {
 
   roles(): void {
     const { command } = this.context;
-    if (command !== undefined) return this.#fileOfEachRole(({ commands }) => commands?.get(command)?.get('tasks'));
+    if (command !== undefined) return this.#command(command);
     this.#tasks(this.chain.host.roles, undefined);
     this.#flush();
   }
@@ -72,6 +72,17 @@ export class HostCompiler {
     this.#fileOfEachRole(({ observe, commands }) =>
       command === undefined ? observe : commands?.get(command)?.get('observe'),
     );
+  }
+
+  #command(name: string): void {
+    const fileOf = (key: string) => (role: Role): Sourced | undefined => role.commands?.get(name)?.get(key);
+    const { host } = this.chain;
+    const lastFile = fileOf('after_earlier_roles');
+    this.#fileOfEachRole(fileOf('tasks'));
+    const own = this.context.variables.listedRoles(host).find(({ roles }) => roles[0] && lastFile(roles[0]));
+    if (!own || host.absent) return;
+    this.#tasks(host.roles.slice(0, Math.max(0, host.roles.indexOf(own.task))), undefined);
+    this.#fileOfEachRole(lastFile);
   }
 
   #fileOfEachRole(fileOf: (role: Role) => Sourced | undefined): void {
