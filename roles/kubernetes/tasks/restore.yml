@@ -9,7 +9,7 @@
 
     - when: inventory_hostname == kubernetes_restore.founder
       block:
-        # Only RHEL can lack tar and gzip, and on a blank host no repository need work yet.
+        # Debian always has tar and gzip, and its repositories may wait for the user's own roles.
         - import_tasks: tools.yml
           when: facts.os.family == "redhat" and not kubernetes_restore.destroys
 

@@ -1,16 +1,24 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { useLab } from '../lab/hooks.js';
+import { Cluster } from '../support/cluster.js';
 import { StandInMasters } from '../support/floating-ip.js';
 
 /** Longer than keepalived takes to see a failed check and to elect another holder. */
 const ELECTION_MS = 9000;
 
-describe('the floating address after a restore', function () {
+describe('a floating address that another machine holds', function () {
   this.timeout(180_000);
   const lab = useLab({ hosts: 2 });
 
-  it('is taken from an old master, and stays away from it while the restored API server is down', async () => {
+  it('is refused for a new cluster', async () => {
+    const cluster = new Cluster(lab, { masters: { cp1: 1 }, vars: { kubernetes_floating_ip: lab.address(2) } });
+    const { failure, summary } = await cluster.apply({ status: 1 });
+    assert.match(failure.message, /the floating address \S+ is in use, by the machine with the MAC address/);
+    assert.equal(summary.changed, 0);
+  });
+
+  it('is taken from a master that missed a restore, and stays away from it while the restored API server is down', async () => {
     const masters = await new StandInMasters(lab, 2).start();
     const address = lab.address(200);
     const vars = { kubernetes_floating_ip: address };
