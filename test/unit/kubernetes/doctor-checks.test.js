@@ -165,6 +165,7 @@ const CASES = [
     'etcd-member-down c',
     'etcd-no-quorum',
   ],
+  ['a restore that two masters missed', ({ planes }) => (planes[0].etcd = [member(7)]), 'etcd-split'],
   ['an alarm', ({ planes }) => eachView(planes, (view) => view[0].status.alarms.push('NOSPACE')), 'etcd-alarm'],
   ['a large database', ({ planes }) => (planes[0].etcd[0].status.bytes = 2e9), 'etcd-nearly-full?'],
   [

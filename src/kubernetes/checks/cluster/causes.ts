@@ -80,6 +80,10 @@ const DESCRIBED = {
     'The API times out on every master.',
     'Bring the missing members back; if most are lost for good, restore a snapshot.',
   ],
+  'etcd-split': [
+    'After a restore, masters that missed it serve the cluster as it was before.',
+    "Reset the masters that were not restored, and join them again; on kprov's clusters, run kprov apply.",
+  ],
   'etcd-alarm': [
     'Every write to the cluster is refused.',
     'Compact and defragment each member, or raise quota-backend-bytes; then run etcdctl alarm disarm.',

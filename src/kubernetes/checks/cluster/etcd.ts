@@ -13,6 +13,8 @@ const CORRUPT = 'Take the member whose data differs out of the cluster and join 
 
 export function checkEtcd(scene: Scene): Finding[] {
   const masters = controlPlanes(scene).filter(({ plane }) => plane.pods.etcd);
+  const apart = split(masters);
+  if (apart.length > 0) return apart;
   const members = membersSeenBy(masters.map(({ plane }) => plane));
   const hostWith = ({ ip, name }: Member): string | undefined =>
     (
@@ -34,6 +36,22 @@ export function checkEtcd(scene: Scene): Finding[] {
     ...members.flatMap((member) => checkMember(scene, member, hostWith(member), hasLeader)),
     ...(hasLeader ? [] : noQuorum(members)),
     ...space(members, quota),
+  ];
+}
+
+/** Masters whose lists have no member in common run different clusters. */
+function split(masters: readonly { name: string; plane: ControlPlane }[]): Finding[] {
+  const views = masters.flatMap(({ name, plane: { etcd } }) => (etcd ? [{ name, etcd }] : []));
+  const [first] = views;
+  const others = views.filter(({ etcd }) => !etcd.some(({ id }) => first?.etcd.some((member) => member.id === id)));
+  if (others.length === 0) return [];
+  return [
+    finding(cause('etcd-split'), {
+      hosts: [],
+      subject: 'quorum',
+      summary: `the etcd of ${others.map(({ name }) => name).join(', ')} is another cluster than that of ${first?.name ?? ''}`,
+      evidence: views.map(({ name, etcd }) => `${name} knows ${etcd.map(described).join('; ')}`).join('\n'),
+    }),
   ];
 }
 
