@@ -34,7 +34,9 @@ export const RoleMeta = fields(
           observe: Type.String({ description: 'The task file that only reads.' }),
           tasks: Type.String({ description: 'The task file that does the work.' }),
           after_earlier_roles: Type.Optional(
-            Type.String({ description: 'A task file to run after `tasks` and the roles that are listed before this one.' }),
+            Type.String({
+              description: 'A task file to run after `tasks` and the roles that are listed before this one.',
+            }),
           ),
         }),
         {

@@ -75,7 +75,10 @@ export class HostCompiler {
   }
 
   #command(name: string): void {
-    const fileOf = (key: string) => (role: Role): Sourced | undefined => role.commands?.get(name)?.get(key);
+    const fileOf =
+      (key: string) =>
+      (role: Role): Sourced | undefined =>
+        role.commands?.get(name)?.get(key);
     const { host } = this.chain;
     const lastFile = fileOf('after_earlier_roles');
     this.#fileOfEachRole(fileOf('tasks'));

@@ -71,7 +71,10 @@ async function isWholeSnapshot(entry: AsyncIterable<Buffer>, scanner: PrefixScan
 }
 
 /** `snapshotBytes` is undefined unless the snapshot is whole. */
-async function contentsOf(path: string, scanner: PrefixScanner): Promise<{ files: Map<string, Buffer>; snapshotBytes: number | undefined }> {
+async function contentsOf(
+  path: string,
+  scanner: PrefixScanner,
+): Promise<{ files: Map<string, Buffer>; snapshotBytes: number | undefined }> {
   const { Parser } = await import('tar/parse');
   const [files, reading] = [new Map<string, Buffer>(), [] as Promise<unknown>[]];
   let snapshotBytes: number | undefined;

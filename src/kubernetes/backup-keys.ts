@@ -61,7 +61,10 @@ function listed(words: readonly string[]): string {
 /** Where a master will have its encryption config, as far as that shows without kubeadm. */
 export function plannedEncryptionConfig(shared: ClusterSettings, ofBackup: string | undefined): string | undefined {
   const variable = 'kubernetes_apiserver_extra_args';
-  const own = { extraArgs: parseFlags(shared[variable], variable), extraVolumes: shared.kubernetes_apiserver_extra_volumes };
+  const own = {
+    extraArgs: parseFlags(shared[variable], variable),
+    extraVolumes: shared.kubernetes_apiserver_extra_volumes,
+  };
   const freeForm = valueAt(shared.kubernetes_config_cluster_configuration, ['apiServer']) ?? {};
   const { extraArgs = [], extraVolumes = [] } = mergeMaps(own, freeForm as Record<string, unknown>) as {
     extraArgs?: Flag[];

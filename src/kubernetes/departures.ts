@@ -11,7 +11,8 @@ export function departuresOf(
   return candidates.flatMap((candidate): Departure[] => {
     const { name, role, absent, selected } = candidate;
     const [member, cleans] = [cluster.members.get(name), holdsCluster(candidate, cluster.name)];
-    if (selected && cluster.outdated.includes(name)) return [{ name, role, cleans: true, alive: false, outdated: true }];
+    if (selected && cluster.outdated.includes(name))
+      return [{ name, role, cleans: true, alive: false, outdated: true }];
     if (!absent || !selected || !(cleans || member || cluster.etcd.includes(name))) return [];
     return [
       {

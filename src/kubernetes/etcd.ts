@@ -115,7 +115,11 @@ export function restoreImageOf(images: readonly string[]): string {
  * Makes `data/member` in the folder, a cluster of one, from `etcd.db` there. It starts at `revision`, so that every watcher
  * lists anew. etcd derives the member's id from the token and the cluster's from that, and ignores peers of another cluster.
  */
-export function restoreSnapshot(image: string, folder: string, { name, ip, revision }: { name: string; ip: string; revision: number }): Script {
+export function restoreSnapshot(
+  image: string,
+  folder: string,
+  { name, ip, revision }: { name: string; ip: string; revision: number },
+): Script {
   const peer = `https://${ip}:2380`;
   // Not every image of 3.5 has etcdutl.
   const tool = image.includes(':3.5.') ? 'etcdctl' : 'etcdutl';

@@ -87,7 +87,10 @@ const PRIORITY = { default: 100, highest: 254 };
  * them. So a restored master sends to them as well, takes the address back, and keeps it even with its API server
  * down: its priority then drops by one, below that of its healthy peers. An old master that was alone hears only multicast.
  */
-function election(restore: Restoration | null, peers: readonly string[]): { rank: string; tracking: string; audience: readonly string[] } {
+function election(
+  restore: Restoration | null,
+  peers: readonly string[],
+): { rank: string; tracking: string; audience: readonly string[] } {
   if (!restore) return { rank: 'nopreempt', tracking: 'api', audience: peers };
   const old = restore.old_masters.map(({ ip }) => ip);
   return {
@@ -98,7 +101,12 @@ function election(restore: Restoration | null, peers: readonly string[]): { rank
 }
 
 /** All masters have one priority, so the address moves only when its holder fails. */
-export function keepalivedConfig({ address, routerId }: FloatingIp, master: Master, others: readonly string[], restore: Restoration | null): string {
+export function keepalivedConfig(
+  { address, routerId }: FloatingIp,
+  master: Master,
+  others: readonly string[],
+  restore: Restoration | null,
+): string {
   const { talks, holds } = interfacesOf(master, address);
   const { rank, tracking, audience: peers } = election(restore, others);
   const unicast = [`unicast_src_ip ${master.ip}`, 'unicast_peer {', ...peers.map((peer) => `  ${peer}`), '}'];

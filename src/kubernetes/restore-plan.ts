@@ -52,7 +52,14 @@ export function restoredSettings({ inherited_settings: own }: NodeRecord, declar
   return withInherited(declared, own ? unclaimed(own, declared) : null);
 }
 
-export function planRestore({ name, backup, unreadable = [], candidates, declared, version }: RestoreSurvey): RestorePlan {
+export function planRestore({
+  name,
+  backup,
+  unreadable = [],
+  candidates,
+  declared,
+  version,
+}: RestoreSurvey): RestorePlan {
   const { record } = backup;
   const masters = candidates.filter(({ role, absent }) => role === 'master' && !absent);
   const unread = masters.filter(({ state }) => !state);

@@ -54,7 +54,9 @@ export async function reportOf(host: HostReader, isMaster: boolean): Promise<Rep
 
 async function rivalsOf(master: HostReader, old: readonly MasterAddress[]): Promise<string[]> {
   if (old.length === 0) return [];
-  const [own, ...ids] = await Promise.all(['127.0.0.1', ...old.map(({ ip }) => ip)].map((ip) => etcdClusterId(master, ip)));
+  const [own, ...ids] = await Promise.all(
+    ['127.0.0.1', ...old.map(({ ip }) => ip)].map((ip) => etcdClusterId(master, ip)),
+  );
   return old.filter((_, index) => ids[index] !== undefined && ids[index] !== own).map(({ name }) => name);
 }
 
@@ -78,12 +80,11 @@ function healthOf(node: Node): string {
 }
 
 /** One row for each host, then one for each Node that the inventory lacks. A report is missing where a host could not be read. */
-export function statusRows(
-  cluster: string,
-  hosts: readonly ReportedHost[],
-): NodeStatus[] {
+export function statusRows(cluster: string, hosts: readonly ReportedHost[]): NodeStatus[] {
   const outdated = new Set(outdatedIn(cluster, hosts).map(({ name }) => name));
-  const view = hosts.filter(({ name }) => !outdated.has(name)).find(({ report }) => report?.record?.cluster === cluster && report.nodes)?.report?.nodes;
+  const view = hosts
+    .filter(({ name }) => !outdated.has(name))
+    .find(({ report }) => report?.record?.cluster === cluster && report.nodes)?.report?.nodes;
   const nodes = new Map(view?.map((node) => [node.metadata.name, node]));
   const details = (node: Node | undefined, record?: NodeRecord): Partial<NodeStatus> => ({
     address: node ? internalIp(node) : record?.ip,

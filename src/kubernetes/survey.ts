@@ -193,7 +193,11 @@ function containerdRoundOf(
 }
 
 /** New nodes wait for the round in which the cluster has arrived, and new masters for one in which it answers. */
-function involvedIn({ restoring, leader, joined, nodes, live, serving }: Picture, upgrades: boolean, rejoining: readonly string[] = []): KnownNode[] {
+function involvedIn(
+  { restoring, leader, joined, nodes, live, serving }: Picture,
+  upgrades: boolean,
+  rejoining: readonly string[] = [],
+): KnownNode[] {
   if (restoring) return nodes.filter((node) => node === leader || rejoining.includes(node.name));
   const takesPart = ({ selected, standing, role }: KnownNode): boolean =>
     standing === 'joined' || (selected && (role === 'worker' || !live || serving));
@@ -242,7 +246,10 @@ function chooseLeader(
  * A master that cannot be read stays on the list, so that its outage rewrites nothing on the other nodes.
  * One from before a restore is not on it until it has been cleaned.
  */
-function masterAddresses({ candidates, members, restore }: Picture, known: Map<string, NodeAddress>): Cluster['masters'] {
+function masterAddresses(
+  { candidates, members, restore }: Picture,
+  known: Map<string, NodeAddress>,
+): Cluster['masters'] {
   const old = restore?.old_masters ?? [];
   return candidates.flatMap(({ name, role, address, absent, state }) => {
     const isUsable = !state && isIPv4(address) && !old.some((master) => master.name === name);

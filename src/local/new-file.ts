@@ -60,7 +60,8 @@ async function syncFolder(path: string): Promise<void> {
     const folder = await open(path, 'r');
     await folder.sync().finally(() => folder.close());
   } catch (error) {
-    if (!isSystemError(error) || !['EINVAL', 'ENOTSUP', 'EPERM', 'EACCES', 'EISDIR'].includes(error.code ?? '')) throw error;
+    if (!isSystemError(error) || !['EINVAL', 'ENOTSUP', 'EPERM', 'EACCES', 'EISDIR'].includes(error.code ?? ''))
+      throw error;
   }
 }
 

@@ -62,7 +62,10 @@ describe('a restore that two of three masters miss', function () {
     const { revision } = (await status(hosts[0])).header;
     const hashes = await Promise.all(
       hosts.map(async (on) => {
-        await eventually('a member to catch up', async () => BigInt((await status(on)).header.revision) >= BigInt(revision));
+        await eventually(
+          'a member to catch up',
+          async () => BigInt((await status(on)).header.revision) >= BigInt(revision),
+        );
         const range = { key: btoa('/'), range_end: btoa('0'), revision, serializable: true };
         const { header, kvs } = await etcd(on, 'kv/range', range);
         return JSON.stringify([header.cluster_id, kvs]);
@@ -141,7 +144,8 @@ describe('a restore that two of three masters miss', function () {
         for (const i of hosts) await eventually(`the API server on h${i}`, () => isReady(i), 240);
         for (let look = 0; look < 12; look++) {
           assert.deepEqual(await holders(), [survivor]);
-          for (const server of ['127.0.0.1:6444', `${FLOATING}:6443`]) assert.equal(await labelSeenAt(server), `${round}`);
+          for (const server of ['127.0.0.1:6444', `${FLOATING}:6443`])
+            assert.equal(await labelSeenAt(server), `${round}`);
           await sleep(500);
         }
         const after = await status(survivor);

@@ -35,7 +35,10 @@ export class StandInMasters {
   }
 
   /** The first `count` hosts as masters, or those `among` them. If the last one is `joining`, the others are outside the limit. */
-  project(vars, { count = this.hosts.length, among = this.hosts.slice(0, count), joining = false, restore = null } = {}) {
+  project(
+    vars,
+    { count = this.hosts.length, among = this.hosts.slice(0, count), joining = false, restore = null } = {},
+  ) {
     const masters = among.map((i) => ({ name: `h${i}`, ip: this.lab.address(i) }));
     const live = masters.map(({ name }) => name).slice(0, joining ? -1 : undefined);
     const planOf = ({ name, ip }) => [name, { role: 'master', ip, action: live.includes(name) ? 'keep' : 'join' }];

@@ -38,7 +38,12 @@ function node(name, restore, among = restore ? ['cp1', 'w1'] : Object.keys(IPS))
 }
 
 const survey = (...candidates) =>
-  decide({ name: 'prod', candidates, shared: KUBERNETES_DEFAULTS, settings: { ...KUBERNETES_DEFAULTS, kubernetes_max_unavailable: '1' } });
+  decide({
+    name: 'prod',
+    candidates,
+    shared: KUBERNETES_DEFAULTS,
+    settings: { ...KUBERNETES_DEFAULTS, kubernetes_max_unavailable: '1' },
+  });
 
 describe('masters that missed a restore', () => {
   const [restored, worker] = [node('cp1', RESTORE), node('w1', RESTORE)];

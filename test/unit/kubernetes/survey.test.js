@@ -119,9 +119,15 @@ describe('the survey of a cluster', () => {
 
   it('removes what is left of absent hosts, and only if the limit names them', () => {
     const gone = (candidate) => survey([joined('cp1', 1), { ...candidate, absent: true }]).departures;
-    assert.deepEqual(gone(joined('w1', 2)), [{ name: 'w1', role: 'worker', outdated: false, cleans: true, alive: true }]);
-    assert.deepEqual(gone(unread('w1', 2)), [{ name: 'w1', role: 'worker', outdated: false, cleans: false, alive: false }]);
-    assert.deepEqual(gone(joined('w9', 9)), [{ name: 'w9', role: 'worker', outdated: false, cleans: true, alive: false }]);
+    assert.deepEqual(gone(joined('w1', 2)), [
+      { name: 'w1', role: 'worker', outdated: false, cleans: true, alive: true },
+    ]);
+    assert.deepEqual(gone(unread('w1', 2)), [
+      { name: 'w1', role: 'worker', outdated: false, cleans: false, alive: false },
+    ]);
+    assert.deepEqual(gone(joined('w9', 9)), [
+      { name: 'w9', role: 'worker', outdated: false, cleans: true, alive: false },
+    ]);
     assert.deepEqual(
       [gone(unread('w9', 9)), gone(bare('w9', 9)), gone(joined('w1', 2, { selected: false }))],
       [[], [], []],

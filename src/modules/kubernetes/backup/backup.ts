@@ -32,7 +32,9 @@ export const backupSurvey = defineModule({
   keepsSecrets: true,
   prepare: (_, controller) => ({
     name: controller.inventoryName,
-    found: lineageOf(candidatesOf(controller), controller.inventoryName).candidates.filter(({ role }) => role === 'master'),
+    found: lineageOf(candidatesOf(controller), controller.inventoryName).candidates.filter(
+      ({ role }) => role === 'master',
+    ),
     declared: declaredSettings(controller),
   }),
   probe: () => undefined,

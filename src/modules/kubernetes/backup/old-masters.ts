@@ -26,7 +26,8 @@ function rule(ips: readonly string[]): string {
 function applying(path: string, kind: string, spec: object): Change['apply'] {
   const body = { apiVersion: GROUP, kind, metadata: { name: NAME }, spec };
   const contentType = 'application/apply-patch+yaml';
-  return (master) => send(master, { method: 'PATCH', path: `${path}?fieldManager=kprov&force=true`, body, contentType });
+  return (master) =>
+    send(master, { method: 'PATCH', path: `${path}?fieldManager=kprov&force=true`, body, contentType });
 }
 
 function refuse(ips: readonly string[]): Change[] {

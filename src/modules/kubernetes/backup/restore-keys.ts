@@ -25,7 +25,8 @@ export const assumeBackupKeys = defineModule({
   prepare: (_, controller) => requestOf(controller).backup.encryption,
   probe: (encryption, master) => encryption && readTarget(master, encryption.path),
   diff: (encryption, target) => ({
-    changes: encryption && target ? [writeBytes(target, Buffer.from(encryption.text), { mode: '0600', parents: true })] : [],
+    changes:
+      encryption && target ? [writeBytes(target, Buffer.from(encryption.text), { mode: '0600', parents: true })] : [],
   }),
 });
 

@@ -7,7 +7,15 @@ import { imagesOf } from '../../../kubernetes/generator.ts';
 import { names } from '../../../kubernetes/identity.ts';
 import type { ClusterNode } from '../../../kubernetes/kubeadm-config.ts';
 import { conditionOf, CONTROL_PLANE_PODS, NODES, type Node, type Pod } from '../../../kubernetes/objects.ts';
-import { ETCD_DATA, formatRecord, markBegun, parseRecord, RECORD, RECORD_FOLDER, RESTORE_STAGE as STAGE } from '../../../kubernetes/record.ts';
+import {
+  ETCD_DATA,
+  formatRecord,
+  markBegun,
+  parseRecord,
+  RECORD,
+  RECORD_FOLDER,
+  RESTORE_STAGE as STAGE,
+} from '../../../kubernetes/record.ts';
 import { planRestore, restoredRecord, type RestorePlan } from '../../../kubernetes/restore-plan.ts';
 import { setting } from '../../../kubernetes/variables.ts';
 import { sh, type Script } from '../../../remote/script.ts';
@@ -75,7 +83,10 @@ async function send(master: HostWriter, { path, keys }: Backup): Promise<undefin
     [pending, size] = [[], 0];
   }
   await append(pending);
-  await master.run(sh`cd ${STAGE}; tar -xzf archive; rm archive; cat >${STAGED_KEYS}; sync -f .`, { stdin: JSON.stringify(keys), timeout: 3600 });
+  await master.run(sh`cd ${STAGE}; tar -xzf archive; rm archive; cat >${STAGED_KEYS}; sync -f .`, {
+    stdin: JSON.stringify(keys),
+    timeout: 3600,
+  });
   return undefined;
 }
 
@@ -110,7 +121,7 @@ export const setAside = defineModule({
   probe: () => undefined,
   diff({ aside, backup, founder, rejoining, name, isMaster }) {
     // A master that joins gets the files that it lacks from the first.
-    const dropFiles = { summary: "delete the files that the backup replaces", apply: sh`rm -f ${backup.files}` };
+    const dropFiles = { summary: 'delete the files that the backup replaces', apply: sh`rm -f ${backup.files}` };
     return {
       changes: [
         ...settingAside(aside, backup.files, isMaster),

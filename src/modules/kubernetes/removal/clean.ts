@@ -1,6 +1,15 @@
 import { ROUTE_PROTOCOL, ROUTES_SCRIPT } from '../../../kubernetes/bridge.ts';
 import { CRI_SOCKET } from '../../../kubernetes/cri.ts';
-import { ADMIN_CONF, ETCD_DATA, markBegun, RECORD, RECORD_FOLDER, RESTORE_STAGE, UNFINISHED, UPGRADE_SNAPSHOTS } from '../../../kubernetes/record.ts';
+import {
+  ADMIN_CONF,
+  ETCD_DATA,
+  markBegun,
+  RECORD,
+  RECORD_FOLDER,
+  RESTORE_STAGE,
+  UNFINISHED,
+  UPGRADE_SNAPSHOTS,
+} from '../../../kubernetes/record.ts';
 import { asideFolder } from '../../../kubernetes/restore-plan.ts';
 import { sh } from '../../../remote/script.ts';
 import { fields, Type } from '../../../schema/types.ts';
