@@ -167,7 +167,7 @@ describe("a node's record", () => {
   it('opens in format 1', () => assert.deepEqual(parseRecord(FORMAT_1), JSON.parse(FORMAT_1)));
 
   it('is refused when newer or damaged', () => {
-    assert.throws(() => parseRecord('{"format":2}'), /written by a newer kprov/);
+    assert.throws(() => parseRecord('{"format":3}'), /written by a newer kprov/);
     assert.throws(() => parseRecord(FORMAT_1.slice(0, 40)), /is damaged/);
   });
 });
