@@ -42,7 +42,8 @@ export class Disclosure {
   readonly #settings: Settings;
   readonly #derived = new Redactor();
   readonly #secretFile: Outcome['secretFile'];
-  readonly #result: Outcome['result'];
+  /** What `register` stores of the call. */
+  readonly #result: unknown;
   #words: SecretWords | undefined;
 
   /** Without an `outcome`, for a call that is still under way. */
@@ -53,7 +54,8 @@ export class Disclosure {
     outcome?: Outcome,
   ) {
     this.#settings = invocation?.settings ?? {};
-    [this.#secretFile, this.#result] = [outcome?.secretFile, outcome?.result];
+    this.#secretFile = outcome?.secretFile;
+    this.#result = [outcome?.result, outcome?.message];
     this.#derived.addVerbatim(invocation?.secrets);
     const made = module.keepsSecrets ? [] : (invocation?.secretParts ?? []);
     for (const text of [...made, ...(this.#secretFile?.checksums ?? [])]) redactor.learn(text);
@@ -109,7 +111,9 @@ export class Disclosure {
     if (wanted === false || noLog) return undefined;
     // Masking cannot help here: the lines that go may hold the secret's old value.
     if (this.invocation?.secrets) return '(diff hidden: the task uses a secret)';
-    if (!this.open) return '(diff hidden: the file holds a secret; "no_log: false" shows it)';
+    // Beside a secret that is known there may be an older one, or one in another form.
+    const holdsSecret = noLog === undefined && !this.module.keepsSecrets && this.redactor.finds(before);
+    if (!this.open || holdsSecret) return '(diff hidden: the file holds a secret; "no_log: false" shows it)';
     if (!wanted && (isPrivate || HOLDS_KEYS.test(before) || HOLDS_KEYS.test(after)))
       return '(diff hidden: the content is private; "diff: true" shows it)';
     return unifiedDiff(this.mask(before), this.mask(after));

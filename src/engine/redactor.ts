@@ -41,10 +41,9 @@ export class Redactor {
     for (const text of scalarsIn(value)) this.#index(text, 'verbatim');
   }
 
-  /** Takes what a template made of a secret, unless it is masked already, or is a word or path that may be anywhere. */
+  /** Takes what a template made of a secret, unless it is masked already, or is ordinary text. */
   learn(derived: string): void {
-    const isCommon = derived.length < TELLING_LENGTH || /^([a-z]+|\/[a-z/._-]*)$|\n./.test(derived);
-    if (!isCommon && this.mask(derived) === derived) this.addVerbatim(derived);
+    if (!isCommon(derived) && !/\n./.test(derived) && this.mask(derived) === derived) this.addVerbatim(derived);
   }
 
   /** Secrets that overlap go behind one mask. */
@@ -65,11 +64,12 @@ export class Redactor {
     return (masked + text.slice(shownFrom)) as Text;
   }
 
-  /** Whether the text holds a secret that is too long to be there by chance, and that `isPublic` does not excuse. */
-  finds(text: string, isPublic: (found: string) => boolean): boolean {
+  /** Whether the text holds a secret that cannot be there by chance, as a word can, and that `isPublic` does not excuse. */
+  finds(text: string, isPublic?: (found: string) => boolean): boolean {
     for (let at = 0; this.#added.size > 0 && at < text.length; at++) {
       const found = this.#longestAt(text, at);
-      if (found.length >= TELLING_LENGTH && this.#kinds.get(found) !== 'verbatim' && !isPublic(found)) return true;
+      if (isCommon(found) || this.#kinds.get(found) === 'verbatim') continue;
+      if (!isPublic?.(found)) return true;
     }
     return false;
   }
@@ -115,6 +115,11 @@ export class Redactor {
     }
     return longest;
   }
+}
+
+/** Whether the text may turn up anywhere: it is short, or a plain word or path. */
+function isCommon(text: string): boolean {
+  return text.length < TELLING_LENGTH || /^([a-z]+|[A-Z]+|\/[a-z/._-]*)$/.test(text);
 }
 
 function hashOf(text: string, from: number, count: number): number {

@@ -1,21 +1,17 @@
-import { posix } from 'node:path';
 import { ancestors, tidyPath } from '../modules/files/paths.ts';
 import { fileChecksum, fileContent, linkStatus, type FileStatus } from '../modules/files/readers.ts';
-import type { HostReader, Module, Reader } from '../modules/module.ts';
+import type { Change, HostReader, Module, Reader } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
 import { sh } from '../remote/script.ts';
 import { textsIn } from '../schema/types.ts';
+import { filesOfCommand, type CommandFiles } from './command-files.ts';
 import type { Call } from './convergence.ts';
 import { publicTexts } from './disclosure.ts';
 import { identityOf, readerFor } from './host-access.ts';
 import type { Outcome } from './outcome.ts';
 import type { Session } from './session.ts';
-import { argumentsOf, commandsIn } from './shell-words.ts';
 
 const CONTENT_READERS = new Set<unknown>([fileContent, ...Object.values(fileChecksum)]);
-/** Programs whose output is made of the files that they are given. */
-const PRINTS_FILES = /^(cat|tac|rev|head|tail|[ef]?grep|sed|[gm]?awk|cut|tr|sort|jq|yq|diff|base64|od|xxd|\w+sum)$/;
-const COPIES_FILES = /^(cp|mv|install|ln)$/;
 /** What `backup: true` appends to the name of a file. */
 const BACKUP_SUFFIX = /\.\d+\.[\d@:-]+~$/;
 /** A text of a result counts as taken from a file from this length. */
@@ -50,7 +46,7 @@ export async function trackSecretFiles(call: Call, run: (call: Call) => Promise<
   const outcome = await run({
     ...call,
     module: tracker.watching(call.module),
-    showOutput: call.showOutput && !tracker.printsSecret(),
+    showOutput: call.showOutput && !tracker.mayPrintSecret(),
     async beforeChange(change) {
       await call.beforeChange(change);
       await tracker.noteWrites(true);
@@ -63,13 +59,13 @@ export async function trackSecretFiles(call: Call, run: (call: Call) => Promise<
 
 class Tracker {
   readonly #files: Files;
-  readonly #commands: string[][];
+  readonly #command: CommandFiles;
   /** The answers about the content of files that the probe got, by path. */
   readonly #read = new Map<string, Promise<unknown>[]>();
 
   constructor(private readonly call: Call) {
     this.#files = remembered(filesOfHosts, call.target, () => ({ secret: new Set<string>() }));
-    this.#commands = commandsIn(this.#given('cmd', 'argv').join(' '));
+    this.#command = filesOfCommand(this.#given('cmd', 'argv').join(' '), this.#given('chdir').join());
   }
 
   watching(module: Module): Module {
@@ -84,9 +80,9 @@ class Tracker {
     return { ...module, probe: (wanted, host) => module.probe(wanted, watched(host)) };
   }
 
-  printsSecret(): boolean {
-    const printed = this.#commands.flatMap((words) => argumentsOf(PRINTS_FILES, words) ?? []);
-    return this.#absolute(printed).some((path) => this.#isSecret(path));
+  /** Whether what the task prints while it runs, as a `validate` command may, could quote a secret. */
+  mayPrintSecret(): boolean {
+    return this.#printsSecret() || this.#paths('path', 'dest', 'src').some((path) => this.#isSecret(path));
   }
 
   async noteWrites(onHost: boolean): Promise<void> {
@@ -102,31 +98,44 @@ class Tracker {
 
   async classify(outcome: Outcome): Promise<Outcome> {
     const { module, target } = this.call;
-    if (this.printsSecret()) return { ...outcome, secretFile: { isInResult: true, checksums: [] } };
+    if (this.#printsSecret()) return { ...outcome, secretFile: { isInResult: true, checksums: [] } };
+    const mayQuote =
+      outcome.changes.some(({ diff }) => diff) ||
+      outcome.status === 'failed' ||
+      (module.reports === true && this.#read.size > 0);
+    const followsLinks = mayQuote && target.secretFiles.size + this.#files.secret.size > 0;
+    const holdsSecret = async (path: string): Promise<boolean> =>
+      this.#isSecret(path) || (followsLinks && this.#isSecret((await this.#placeOf(path)).real));
     const paths = this.#managed();
-    const hasDiff = outcome.changes.some(({ diff }) => diff);
-    const mayQuote = outcome.status === 'failed' || (module.reports === true && this.#read.size > 0);
-    const needsPlaces = hasDiff || (mayQuote && target.secretFiles.size + this.#files.secret.size > 0);
-    // A file that cannot be placed may be anywhere.
-    const placeOf = (path: string): Promise<Place> =>
-      this.#placeOf(path).catch(() => ({ real: path, isPrivate: true }));
-    const places = needsPlaces ? await Promise.all(paths.map(placeOf)) : [];
-    const secret = paths.filter((path, i) => this.#isSecret(path) || this.#isSecret(places[i]?.real ?? path));
-    const changes = places.some(({ isPrivate }) => isPrivate)
-      ? outcome.changes.map((change) => ({ ...change, diff: change.diff && { ...change.diff, private: true } }))
-      : outcome.changes;
+    const [verdicts, changes] = await Promise.all([
+      Promise.all(paths.map(holdsSecret)),
+      Promise.all(outcome.changes.map((change) => this.#withPrivacy(change))),
+    ]);
+    const secret = paths.filter((_, index) => verdicts[index]);
     return { ...outcome, changes, ...(secret.length > 0 && { secretFile: await this.#takenFrom(secret, outcome) }) };
   }
 
-  async #takenFrom(paths: readonly string[], { result }: Outcome): Promise<Outcome['secretFile']> {
+  /** A diff shows the file that its change writes, and what that is copied from. */
+  async #withPrivacy(change: Change): Promise<Change> {
+    const { diff, predicts = [] } = change;
+    if (!diff || diff.private) return change;
+    const written = predicts.flatMap(({ reader, key }) => (reader === fileContent ? String(key) : []));
+    const shown = written.length > 0 ? [...written, ...this.#sources()] : this.#managed();
+    const places = await Promise.all(shown.map((path) => this.#placeOf(path)));
+    return { ...change, diff: { ...diff, private: places.some(({ isPrivate }) => isPrivate) } };
+  }
+
+  async #takenFrom(paths: readonly string[], { status, result }: Outcome): Promise<Outcome['secretFile']> {
     const { module, invocation } = this.call;
     const settled = await Promise.allSettled(paths.flatMap((path) => this.#read.get(path) ?? []));
     const answers = settled.map((answer) => answer.status === 'fulfilled' && answer.value);
     const contents = answers.filter((answer) => Buffer.isBuffer(answer));
     const given = publicTexts(invocation);
     const texts = textsIn(result).filter((text) => text.length >= TELLING_LENGTH && !given.includes(text));
+    const isQuoted = (content: Buffer): boolean => module.reports ?? texts.some((text) => content.includes(text));
     return {
-      isInResult: contents.some((content) => module.reports === true || texts.some((text) => content.includes(text))),
+      // The message of a failure becomes part of the result.
+      isInResult: status === 'failed' || contents.some(isQuoted),
       checksums: answers.filter((answer) => typeof answer === 'string'),
     };
   }
@@ -135,41 +144,35 @@ class Tracker {
   #written(): string[] {
     const { module, invocation } = this.call;
     const { secrets, secretParts, settings } = invocation;
-    const redirected = this.#commands.flatMap((words) => [
-      ...words.filter((_, i) => words[i - 1]?.endsWith('>')),
-      ...(argumentsOf(/^tee$/, words) ?? []).filter((word) => !/^[-<>]/.test(word)),
-    ]);
-    const copies = this.#commands.flatMap((words) => {
-      const paths = this.#absolute(argumentsOf(COPIES_FILES, words) ?? []);
-      const [sources, dest = ''] = [paths.slice(0, -1).filter((path) => this.#isSecret(path)), paths.at(-1)];
-      return sources.flatMap((source) => [dest, posix.join(dest, posix.basename(source))]);
-    });
-    if (redirected.length + copies.length > 0) {
-      const isSecret = secrets !== undefined || settings.no_log === true || this.printsSecret();
-      const paths = [...copies, ...(isSecret ? this.#absolute(redirected) : [])];
-      return paths.filter((path) => !/^\/(dev\/(?!shm\/)|proc\/|sys\/)/.test(path));
-    }
-    const copiesSecret = this.#absolute(this.#given('src')).some(
-      (path) => this.#isSecret(path) && this.#read.has(path),
-    );
-    const isSecret = secretParts !== undefined || settings.no_log === true || copiesSecret;
-    return isSecret && !module.reports ? this.#managed() : [];
+    const { redirected, copied } = this.#command;
+    const copies = copied.flatMap(({ from, to }) => (this.#isSecret(from) ? to : []));
+    const tellsSecret = secrets !== undefined || settings.no_log === true || this.#printsSecret();
+    const writesSecret =
+      secretParts !== undefined || settings.no_log === true || this.#sources().some((path) => this.#isSecret(path));
+    return [...copies, ...(tellsSecret ? redirected : []), ...(writesSecret && !module.reports ? this.#managed() : [])];
+  }
+
+  #printsSecret(): boolean {
+    return this.#command.printed.some((path) => this.#isSecret(path));
+  }
+
+  /** The files on the host that the task copies. */
+  #sources(): string[] {
+    const isIn = (path: string, src: string): boolean => path === src || path.startsWith(`${src}/`);
+    return this.#paths('src').flatMap((src) => [...this.#read.keys()].filter((path) => isIn(path, src)));
   }
 
   /** A module that reads by scripts of its own is taken to work on the path that it is given. */
   #managed(): string[] {
-    return this.#read.size > 0 ? [...this.#read.keys()] : this.#absolute(this.#given('path', 'dest'));
+    return this.#read.size > 0 ? [...this.#read.keys()] : this.#paths('path', 'dest');
   }
 
   #given(...names: string[]): string[] {
     return names.flatMap((name) => textsIn(this.call.invocation.params[name]?.value));
   }
 
-  #absolute(paths: readonly string[]): string[] {
-    const [folder = ''] = this.#given('chdir');
-    return paths
-      .map((path) => (path.startsWith('/') ? path : posix.join(folder, path)))
-      .flatMap((path) => (path.startsWith('/') ? tidyPath(path) : []));
+  #paths(...names: string[]): string[] {
+    return this.#given(...names).flatMap((path) => (path.startsWith('/') ? tidyPath(path) : []));
   }
 
   #isSecret(path: string): boolean {
@@ -180,9 +183,10 @@ class Tracker {
   #placeOf(path: string): Promise<Place> {
     const { fleet, target, invocation, since } = this.call;
     if (this.#files.places?.since !== since) this.#files.places = { since, byPath: new Map() };
-    return remembered(this.#files.places.byPath, path, () =>
-      locate(readerFor(fleet, target, identityOf(invocation.settings, target), { notBefore: () => 0 }), path),
-    );
+    const host = readerFor(fleet, target, identityOf(invocation.settings, target), { notBefore: () => 0 });
+    // A file that cannot be placed may be anywhere.
+    const find = (): Promise<Place> => locate(host, path).catch(() => ({ real: path, isPrivate: true }));
+    return remembered(this.#files.places.byPath, path, find);
   }
 }
 

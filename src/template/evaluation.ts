@@ -1,4 +1,5 @@
 import { InputError } from '../diagnostics/diagnostic.ts';
+import { textsIn } from '../schema/types.ts';
 import type { Call, Expression } from './expression.ts';
 import { Arguments } from './functions/arguments.ts';
 import { checkTextLength } from './limits.ts';
@@ -137,11 +138,9 @@ export class Evaluation {
     const outer = this.#argumentGaps.length;
     try {
       const result = call.definition.call(new Arguments(this, call.args));
-      const gaps = this.#argumentGaps.splice(outer);
-      if (typeof result !== 'string') return result;
-      checkTextLength(result.length);
-      const marked = gaps.length > 0 ? this.#markedResult(call, result) : undefined;
-      if (marked !== undefined) this.trace.addGap(result, { marked, causes: gaps.flatMap(({ causes }) => causes) });
+      if (typeof result === 'string') checkTextLength(result.length);
+      const causes = this.#argumentGaps.splice(outer).flatMap((gap) => gap.causes);
+      if (causes.length > 0) this.#passGapsOn(call, textsIn(result), [...new Set(causes)]);
       return result;
     } catch (error) {
       throw error instanceof ValueError ? this.source.error(call.span, error.message, error.hint) : error;
@@ -149,19 +148,23 @@ export class Evaluation {
   }
 
   /** Repeats the call with marked arguments, which shows for any function where their gaps end up. */
-  #markedResult(call: Call, result: string): string | undefined {
+  #passGapsOn(call: Call, texts: readonly string[], causes: readonly string[]): void {
+    let markedTexts: string[];
     this.#isMarking = true;
     try {
-      const marked = call.definition.call(new Arguments(this, call.args));
-      if (typeof marked !== 'string') return undefined;
-      if (marked.includes(GAP)) return marked;
-      // The gap cost the result its last name, as it does with `dirname`.
-      return marked.startsWith(`${result}/`) ? `${result}/${GAP}` : undefined;
+      markedTexts = texts.length > 0 ? textsIn(call.definition.call(new Arguments(this, call.args))) : [];
     } catch {
-      // The function parses its text, and so passes no gap on.
-      return undefined;
+      // The function parses its text, and the mark has no place in it.
+      return;
     } finally {
       this.#isMarking = false;
+    }
+    if (markedTexts.length !== texts.length) return;
+    for (const [index, text] of texts.entries()) {
+      const marked = markedTexts[index] ?? text;
+      if (marked.includes(GAP)) this.trace.addGap(text, { marked, causes });
+      // The gap cost the result its last name, as it does with `dirname`.
+      else if (marked.startsWith(`${text}/`)) this.trace.addGap(text, { marked: `${text}/${GAP}`, causes });
     }
   }
 }

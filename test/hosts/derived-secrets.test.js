@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { roleProject } from '../support/project.js';
 import { useStage } from '../support/scenes.js';
@@ -10,9 +10,9 @@ const env = { LOGIN: JSON.stringify({ user: 'admin', password: PASSWORD }), ODD:
 const VARS = `login: !env LOGIN
 odd: !env ODD
 password: '{{ lookup (fromJson login) "password" }}'`;
-/** The password, its start after `replace`, base64 of it and of the header, and the parts of the odd one. */
+/** The password, its start after `replace`, its base64, which the header has too, and the parts of the odd one. */
 const LEAK = new RegExp(
-  `83kzWp|Vq_3kz|${base64(PASSWORD).slice(0, 8)}|${base64(`admin:${PASSWORD}`).slice(8, 16)}|Kx7q|Zr.?9w`,
+  `83kzWp|Vq_3kz|${base64(PASSWORD).slice(0, 8)}|Kx7q|Zr.?9w`,
   'i',
 );
 
@@ -64,7 +64,8 @@ describe('what is derived from a secret', () => {
 - lineinfile: { path: /t/link, line: port=81, insertbefore: BOF }
 - replace: { path: /t/folder/conf, regexp: ^password, replace: pass }
 - lineinfile: { path: /t/echoed, line: a }
-- { lineinfile: { path: /t/conf, line: b, validate: "sh -c 'cat $0; false' %s" }, ignore_errors: true }
+- { lineinfile: { path: /t/conf, line: b, validate: "sh -c 'grep ^pass $0 >&2; false' %s" }, ignore_errors: true, register: bad }
+- debug: { var: bad }
 - copy: { src: /t/conf, dest: /t/copy, remote_src: true }
 - lineinfile: { path: /t/copy, regexp: ^other, state: absent }
 - { slurp: { src: /t/link }, register: slurped }
@@ -80,16 +81,18 @@ describe('what is derived from a secret', () => {
     assert.equal(await lab.sh(1, 'stat -c %a /var/lib/kprov/secret-files-v1'), '600');
   });
 
-  it('is masked in a file that kprov has no note of, and the next whole run notes it', async () => {
+  it('is hidden in a file that kprov has no note of, and the next whole run notes it', async () => {
     await lab.sh(1, `printf 'password=%s\\nheader=Basic %s\\n' ${PASSWORD} ${base64(`admin:${PASSWORD}`)} >/t/conf`);
     const write = WRITE.replace(/ +other=.*\n/, '');
     const reading = `
+- { name: shown, lineinfile: { path: /t/conf, line: first, insertbefore: BOF }, no_log: false, tags: [edit] }
 - { command: "dd if=/t/conf status=none", register: read, tags: [edit] }
 - { debug: { msg: "{{ replace read.stdout '8' '_' }}" }, tags: [edit] }`;
     const [plan] = await runClean(project(write + EDIT + reading), { args: ['--tags', 'edit'] });
-    assert.match(diffs(plan).edit, /^ password=\*+\n header=Basic \*+\n\+port=80$/m);
+    assert.match(diffs(plan).edit, /the file holds a secret/);
+    assert.match(diffs(plan).shown, /^ password=\*+\n header=Basic \*+$/m);
 
-    await lab.sh(1, 'sed -i /^port/d /t/conf');
+    await lab.sh(1, 'sed -i /^port/d\\;/^first/d /t/conf');
     assert.equal((await project(write).apply({ env })).summary.changed, 0);
     await runClean(roleProject(lab, EDIT));
   });
@@ -128,9 +131,13 @@ describe('what is derived from a secret', () => {
 - file: { path: /t/new, state: directory, mode: "0700" }
 - { name: new, copy: { dest: /t/new/f, content: a, mode: "0644" } }
 - { name: keys, copy: { dest: /t/keys, content: "kind: EncryptionConfiguration", mode: "0644" } }
+- { name: tree, copy: { src: tree/, dest: /t/tree, mode: preserve } }
 - { name: wanted, lineinfile: { path: /t/shut/in/f, line: d }, diff: true }
 `;
-    for (const result of await runClean(roleProject(lab, tasks))) {
+    const target = roleProject(lab, tasks, { files: { 'roles/test/files/tree/a': 'a', 'roles/test/files/tree/b': 'b' } });
+    chmodSync(join(target.folder, 'roles/test/files/tree/a'), 0o600);
+    for (const result of await runClean(target)) {
+      assert.match(diffs(result).tree, /^\+b$/m);
       for (const name of ['below', 'link', 'copied', 'new', 'keys'])
         assert.match(diffs(result)[name], /the content is private/, name);
       assert.match(diffs(result).wanted, /^\+d$/m);

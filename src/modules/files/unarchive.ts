@@ -59,7 +59,7 @@ export const unarchive = defineModule({
     io_buffer_size: 'remove it',
     keep_newer: 'leave out the files that the host may change with "exclude"',
   },
-  selectors: () => ({ dest: 'destination' }),
+  selectors: () => ({ dest: 'destination', include: 'destination' }),
   prepare(given, controller): Wanted {
     checkWriteOptions(given);
     return { ...given, archive: knownArchive(given, controller) };

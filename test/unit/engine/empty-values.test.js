@@ -14,6 +14,7 @@ const vars = {
   dir: '/srv/apps/{{ app }}',
   again: '{{ dir }}',
   dirs: ['/srv/apps/a', '/srv/apps/{{ app }}'],
+  listed: '{{#each dirs}}- {{ this }}\n{{/each}}',
   site: { root: '/srv/apps/{{ app }}' },
 };
 
@@ -47,6 +48,8 @@ const REFUSED = [
   remove('{{ item }}', { loop: '{{ dirs }}' }),
   remove('{{ item.root }}', { loop: ['{{ site }}'] }),
   remove('{{ item }}', { loop: '{{ list (concat "/srv/apps/" app) }}' }),
+  remove('{{ item }}', { loop: '{{ fromYaml listed }}' }),
+  remove('{{ item }}', { loop: '{{ split (concat dir ",/srv/b") "," }}' }),
   remove('/srv/apps/{{ default nothing "" }}'),
   remove('/srv/apps/{{ default missing "" }}'),
   remove('/srv/apps/{{ join none "/" }}'),
@@ -64,6 +67,7 @@ const REFUSED = [
   { copy: { src: '{{ dir }}', dest: '/srv/a', remote_src: true } },
   { unarchive: { src: '/a.tar', remote_src: true, dest: '{{ dir }}' } },
   { unarchive: { src: '/a.tar', remote_src: true, dest: '{{ app }}/' } },
+  { unarchive: { src: '/a.tar', remote_src: true, dest: '/srv', include: ['apps/{{ app }}'] } },
   { mount: { path: '/mnt/{{ app }}', state: 'absent' } },
   { mount: { path: '/mnt/{{ app }}', state: 'mounted', src: 'none', fstype: 'tmpfs' } },
   { user: { name: 'a', home: '/home/{{ app }}' } },
@@ -108,6 +112,7 @@ const ACCEPTED = [
   remove('/srv/{{ default app "web" true }}'),
   remove('{{ concat app "/etc/web" }}'),
   remove('{{ first dirs }}'),
+  remove('{{ first (fromYaml listed) }}'),
   remove('{{ dir }}', { when: 'app != ""' }),
   remove('/srv/apps/{{ item }}', { loop: ['a', ''], when: 'item' }),
   { file: { path: '/srv/web/{{ item }}', state: 'directory' }, loop: ['', 'a'] },
