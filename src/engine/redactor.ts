@@ -119,7 +119,7 @@ export class Redactor {
 
 /** Whether the text may turn up anywhere: it is short, or a plain word or path. */
 function isCommon(text: string): boolean {
-  return text.length < TELLING_LENGTH || /^([a-z]+|[A-Z]+|\/[a-z/._-]*)$/.test(text);
+  return text.length < TELLING_LENGTH || /^([a-z]{1,15}|[A-Z]{1,15}|\/[a-z/._-]*)$/.test(text);
 }
 
 function hashOf(text: string, from: number, count: number): number {

@@ -11,10 +11,7 @@ const VARS = `login: !env LOGIN
 odd: !env ODD
 password: '{{ lookup (fromJson login) "password" }}'`;
 /** The password, its start after `replace`, its base64, which the header has too, and the parts of the odd one. */
-const LEAK = new RegExp(
-  `83kzWp|Vq_3kz|${base64(PASSWORD).slice(0, 8)}|Kx7q|Zr.?9w`,
-  'i',
-);
+const LEAK = new RegExp(`83kzWp|Vq_3kz|${base64(PASSWORD).slice(0, 8)}|Kx7q|Zr.?9w`, 'i');
 
 const WRITE = `
 - name: write
@@ -134,7 +131,9 @@ describe('what is derived from a secret', () => {
 - { name: tree, copy: { src: tree/, dest: /t/tree, mode: preserve } }
 - { name: wanted, lineinfile: { path: /t/shut/in/f, line: d }, diff: true }
 `;
-    const target = roleProject(lab, tasks, { files: { 'roles/test/files/tree/a': 'a', 'roles/test/files/tree/b': 'b' } });
+    const target = roleProject(lab, tasks, {
+      files: { 'roles/test/files/tree/a': 'a', 'roles/test/files/tree/b': 'b' },
+    });
     chmodSync(join(target.folder, 'roles/test/files/tree/a'), 0o600);
     for (const result of await runClean(target)) {
       assert.match(diffs(result).tree, /^\+b$/m);
