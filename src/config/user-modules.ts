@@ -26,5 +26,5 @@ async function load(path: string, name: string): Promise<Module> {
     const hint = 'write: export default (kprov) => ({ params: kprov.fields({}), probe() {}, diff() {} })';
     throw new InputError({ message: `${path} does not define a module`, hint });
   }
-  return { summary: '', selectors: everyPath, ...module, name } as Module;
+  return { summary: '', selectors: everyPath, ...module, name, custom: true } as Module;
 }

@@ -1,33 +1,17 @@
 import { UnknownValue } from '../config/scope.ts';
-import {
-  TaskFailure,
-  type Change,
-  type HostReader,
-  type Module,
-  type Result,
-  type Verdict,
-} from '../modules/module.ts';
+import { StaleRead, TaskFailure, type Change, type HostReader, type Result, type Verdict } from '../modules/module.ts';
 import { Vigil } from '../modules/vigil.ts';
 import { Script } from '../remote/script.ts';
-import type { Fleet } from './fleet.ts';
-import { identityOf, readerFor, writerFor } from './host-access.ts';
+import { identityOf, readerFor, unpredictedReader, writerFor } from './host-access.ts';
 import type { Invocation } from './invocation.ts';
-import type { Answer } from './reads.ts';
-import type { Session } from './session.ts';
+import { PathLock, type Access } from './path-locks.ts';
+import { Prober, type Look, type Probing } from './prober.ts';
 
-export interface Call {
-  module: Module;
-  invocation: Invocation;
-  fleet: Fleet;
-  /** The task's own host, and the one acted on. They differ under `delegate_to`. */
-  own: Session;
-  target: Session;
+export interface Call extends Probing {
   /** Say what would change, and change nothing. */
   dry: boolean;
   /** It is a handler whose turn has come. */
   owed: boolean;
-  /** When the step began. What was read since then is fresh enough to act on. */
-  since: number;
   /** Whether a command's output may be shown while it runs. */
   showOutput: boolean;
   beforeChange(change: Change): Promise<void>;
@@ -46,9 +30,9 @@ export function runsInPlan({ command }: Change, { settings }: Invocation): boole
   return command !== undefined && settings.check_mode === false;
 }
 
-/** Whether a failure that a plan sees might not happen once the changes before it are made. */
+/** Whether what a plan sees might be otherwise once the changes before it are made. */
 export function mayBeMended({ dry, own, target }: Call): boolean {
-  return dry && (own.unmade !== 'none' || target.unmade !== 'none');
+  return dry && (own.unmade.doubts('network') || target.unmade.doubts('network'));
 }
 
 /** Brings a host to what one call of a module wants: probe, diff, and unless it is dry, change. */
@@ -59,69 +43,110 @@ export class Convergence {
   message: string | undefined;
   /** Some change was only planned. */
   unmade = false;
-  #readHost = false;
+  readonly #prober: Prober;
+  #lock: PathLock | undefined;
 
-  constructor(private readonly call: Call) {}
+  constructor(private readonly call: Call) {
+    // A request must not tell a server of work that the plan has not done, and its answer would be of no use.
+    this.#prober = new Prober(call, call.module.reports && mayBeMended(call) ? 'withhold' : 'ask');
+  }
 
   /** Throws `UnknownValue` where a dry run cannot tell. */
   async run(): Promise<void> {
     const { call } = this;
-    let verdict = await this.#settle(await this.#firstLook());
+    let look: Look;
+    try {
+      look = await this.#converge();
+    } catch (error) {
+      if (error instanceof UnknownValue) this.#mayChangeAnything();
+      throw error;
+    } finally {
+      this.#unlock();
+    }
+    if (call.dry) await this.#plan(look);
+  }
+
+  /** Returns the last look. */
+  async #converge(): Promise<Look> {
+    const { call } = this;
+    let look = await this.#prober.look(0);
     for (let pass = 1; ; pass++) {
+      look = await this.#settle(await this.#confirm(look));
+      const verdict = this.#verdictOf(look);
       this.result = { ...this.result, ...verdict.result };
       this.message = verdict.message;
       if (verdict.irreversible) call.announce(verdict.irreversible);
-      for (const change of verdict.changes ?? []) await this.#make(change);
-      if (!verdict.again || !verdict.changes?.length || this.unmade) break;
-      if (pass === MAX_PASSES) throw new TaskFailure('the host still differs after every change was made');
-      verdict = await this.#settle(await this.#look(performance.now()));
-    }
-    if (call.dry && call.module.reports && call.target.unmade === 'unpredicted') {
-      throw new UnknownValue('depends on a change not yet made');
-    }
-  }
-
-  async #look(notBefore: number, onAnswer?: (answer: Answer<unknown>) => void): Promise<Verdict> {
-    const { module, invocation, fleet, own, target } = this.call;
-    const host = readerFor(fleet, target, identityOf(invocation.settings, target), {
-      notBefore: () => Math.max(notBefore, own.changedAt),
-      notice: (message) => this.call.notice(message),
-      onAnswer: (answer) => {
-        this.#readHost = true;
-        onAnswer?.(answer);
-      },
-    });
-    try {
-      return module.diff(invocation.wanted, await module.probe(invocation.wanted, host));
-    } catch (error) {
-      const isUnknown = error instanceof TaskFailure && this.#readHost && mayBeMended(this.call);
-      throw isUnknown ? new UnknownValue(`for now, ${error.message}`) : error;
+      try {
+        for (const change of verdict.changes ?? []) await this.#make(change);
+        if (!verdict.again || !verdict.changes?.length || this.unmade) return look;
+        if (pass === MAX_PASSES) throw new TaskFailure('the host still differs after every change was made');
+      } catch (error) {
+        if (!(error instanceof StaleRead) || pass === MAX_PASSES) throw error;
+      }
+      look = await this.#prober.look(performance.now());
     }
   }
 
-  /** What was read ahead may only conclude that nothing is to be done. */
-  async #firstLook(): Promise<Verdict> {
-    const { since, dry } = this.call;
-    const answers: Answer<unknown>[] = [];
-    // A failure is looked at again in any case: it may belong to another key of the same batch.
-    const verdict = await this.#look(0, (answer) => answers.push(answer)).catch(() => undefined);
-    const isIdle = verdict && !verdict.changes?.length && !verdict.waiting;
-    if (verdict && (isIdle || dry || answers.every(({ askedAt }) => askedAt >= since))) return verdict;
-    return this.#look(performance.now());
+  #verdictOf({ verdict, error, reads }: Look): Verdict {
+    if (verdict) return verdict;
+    const isUnknown = error instanceof TaskFailure && reads.length > 0 && mayBeMended(this.call);
+    throw isUnknown ? new UnknownValue(`for now, ${error.message}`) : error;
   }
 
-  /** Probes until the module no longer waits. */
-  async #settle(first: Verdict): Promise<Verdict> {
+  /**
+   * Any look may conclude that nothing is to be done. All else must rest on reads from the task's turn that no other
+   * task can have made stale, and that none can make stale until the lock is released.
+   */
+  async #confirm(first: Look): Promise<Look> {
+    const { dry, since } = this.call;
+    for (let look = first; ; look = await this.#prober.look(performance.now(), since)) {
+      const { verdict } = look;
+      if (verdict && (dry || (!verdict.changes?.length && !verdict.waiting))) return look;
+      if (verdict?.waiting) {
+        if (look !== first || this.#prober.isFresh(look)) return look;
+        continue;
+      }
+      const access = dry ? { reads: [], writes: [] } : this.#prober.accessOf(look);
+      if (!this.#lock?.covers(access)) await this.#takeLock(access);
+      else if (look !== first) return look;
+      // A failure is looked at again in any case: it may belong to another key of the same batch.
+      if (verdict && this.#prober.isFresh(look)) return look;
+    }
+  }
+
+  async #takeLock({ reads, writes }: Access): Promise<void> {
+    const { call } = this;
+    const held = this.#lock?.access;
+    this.#unlock();
+    const access = { reads: [...(held?.reads ?? []), ...reads], writes: [...(held?.writes ?? []), ...writes] };
+    this.#lock = new PathLock(this.#host(), access);
+    await call.target.locks.take(this.#lock, () => call.progress(`waiting for another task on ${call.target.name}`));
+  }
+
+  #host(): HostReader {
+    const { fleet, target, invocation } = this.call;
+    return unpredictedReader(fleet, target, identityOf(invocation.settings, target));
+  }
+
+  #unlock(): void {
+    if (this.#lock) this.call.target.locks.release(this.#lock);
+    this.#lock = undefined;
+  }
+
+  /** Probes until the module no longer waits. It holds no lock meanwhile, since it may be waiting for another task. */
+  async #settle(first: Look): Promise<Look> {
     const { call } = this;
     const { settings } = call.invocation;
     const vigil = new Vigil();
-    const host = (): HostReader =>
-      readerFor(call.fleet, call.target, identityOf(settings, call.target), { notBefore: () => performance.now() });
-    let verdict = first;
-    while (verdict.waiting) {
-      const { for: subject, detail, timeout, inquiry } = verdict.waiting;
+    const host = readerFor(call.fleet, call.target, identityOf(settings, call.target), {
+      notBefore: () => performance.now(),
+    });
+    let look = first;
+    while (look.verdict?.waiting) {
+      const { for: subject, detail, timeout, inquiry } = look.verdict.waiting;
+      this.#unlock();
       if (call.dry) throw new UnknownValue(`would wait for ${subject}`);
-      if (inquiry && vigil.isDue) await vigil.inquire(inquiry, host());
+      if (inquiry && vigil.isDue) await vigil.inquire(inquiry, host);
       if (vigil.certain) throw vigil.certain;
       const isOver =
         settings.timeout === undefined
@@ -130,10 +155,11 @@ export class Convergence {
       if (isOver) throw vigil.givingUp(subject, settings.timeout ?? timeout, detail);
       call.progress(vigil.describe(subject));
       await vigil.pause();
-      verdict = await this.#look(performance.now());
+      this.#prober.forgetServers();
+      look = await this.#confirm(await this.#prober.look(performance.now()));
     }
-    if (verdict !== first) call.fleet.markChanged(call.own, call.target);
-    return verdict;
+    if (look !== first) call.fleet.markChanged(call.own, call.target);
+    return look;
   }
 
   async #make(change: Change): Promise<void> {
@@ -156,12 +182,28 @@ export class Convergence {
     }
   }
 
-  /** Lets the rest of a plan see the host as the unmade changes would leave it. */
-  assumeMade(): void {
-    const { fleet, own, target, invocation } = this.call;
-    const reads = target.reads(identityOf(invocation.settings, target));
-    for (const prediction of this.changes.flatMap(({ predicts = [] }) => predicts)) reads.assume(prediction);
-    fleet.leaveUnmade(own, 'predicted');
-    fleet.leaveUnmade(target, this.changes.every(({ predicts }) => predicts) ? 'predicted' : 'unpredicted');
+  /** Lets the rest of a plan see the host as this task would leave it, and throws if that cannot be told. */
+  async #plan(look: Look): Promise<void> {
+    const { call } = this;
+    const { fleet, own, target, invocation } = call;
+    const isInDoubt = await this.#prober.isInDoubt(look);
+    if (this.unmade && invocation.settings.check_mode !== true) {
+      const { user } = identityOf(invocation.settings, target);
+      for (const change of this.changes) await target.unmade.add(change, user, this.#host());
+      fleet.leaveUnmade(target, 'network');
+      fleet.leaveUnmade(own, this.changes.some(({ onController }) => onController) ? 'all hosts' : 'network');
+    }
+    if (isInDoubt) this.#mayChangeAnything();
+    // A command that the plan has run may have read anything.
+    const ranTooSoon = this.changes.length > 0 && mayBeMended(call);
+    if (!this.unmade && (isInDoubt || ranTooSoon)) throw new UnknownValue('depends on a change not yet made');
+  }
+
+  /** A task whose verdict may be wrong may make changes that the plan knows nothing of. */
+  #mayChangeAnything(): void {
+    const { fleet, own, target, module, invocation, dry } = this.call;
+    if (!dry || module.reports || invocation.settings.check_mode === true) return;
+    fleet.leaveUnmade(own, 'network');
+    fleet.leaveUnmade(target, 'host');
   }
 }

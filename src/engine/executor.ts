@@ -122,7 +122,8 @@ export class Executor implements Performer {
 
     const { reports, touchesNoHost } = frame.task.module;
     const unprobed = outcomes.some(({ status, invocation }) => status === 'unknown' && !invocation);
-    if (unprobed && !reports && !touchesNoHost) this.context.fleet.leaveUnmade(station.session, 'unpredicted');
+    if (unprobed && !reports && !touchesNoHost)
+      this.context.fleet.leaveUnmade(station.session, frame.settings.has('delegate_to') ? 'all hosts' : 'host');
     const assignments = registeredBy(frame.task, turns);
     this.#assign(host, assignments);
     if (frame.runOnce)

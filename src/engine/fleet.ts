@@ -11,6 +11,7 @@ import type { Prompter, Target } from '../remote/link.ts';
 import type { Claim } from '../remote/lock.ts';
 import { conform } from '../schema/conform.ts';
 import { Session } from './session.ts';
+import type { Doubt } from './unmade.ts';
 
 interface FleetOptions {
   lock: boolean;
@@ -23,8 +24,8 @@ interface FleetOptions {
 export class Fleet {
   /** When any host last changed, by `performance.now()`. */
   #changedAt = 0;
-  /** In a plan: whether a change was left unmade on any host. */
-  #anyUnmade = false;
+  /** In a plan: what the changes left unmade so far mean for a host that has waited for the others. */
+  #doubt: Doubt = 'none';
   readonly #opening = new Map<Host, Promise<Session>>();
   readonly #open = new Map<Host, Session>();
   readonly #connector: Connector;
@@ -61,16 +62,21 @@ export class Fleet {
     return this.#open.get(host);
   }
 
+  openedByName(name: string): Session | undefined {
+    const host = this.inventory.hosts.get(name);
+    return host && this.opened(host);
+  }
+
   /** Discards what was read ahead on these hosts. */
   markChanged(...sessions: Session[]): void {
     this.#changedAt = performance.now();
     for (const session of sessions) session.changedAt = this.#changedAt;
   }
 
-  /** In a plan: notes that a change to the host was left unmade. */
-  leaveUnmade(session: Session, effects: 'predicted' | 'unpredicted'): void {
-    this.#anyUnmade = true;
-    if (session.unmade !== 'unpredicted') session.unmade = effects;
+  /** In a plan: notes that a task left a change unmade, or may have. */
+  leaveUnmade(session: Session, doubt: Exclude<Doubt, 'none'>): void {
+    if (this.#doubt !== 'all hosts') this.#doubt = doubt === 'all hosts' ? doubt : 'network';
+    session.unmade.widen(doubt);
   }
 
   /** From now on, what has happened to any host counts as having happened to this one. */
@@ -78,7 +84,7 @@ export class Fleet {
     const session = this.opened(host);
     if (!session) return;
     session.changedAt = this.#changedAt;
-    if (this.#anyUnmade) this.leaveUnmade(session, 'predicted');
+    session.unmade.widen(this.#doubt);
   }
 
   close(): void {

@@ -1,10 +1,10 @@
 import type { Settings } from '../config/task-schema.ts';
-import type { HostReader, HostWriter, RunOptions } from '../modules/module.ts';
+import type { HostReader, HostWriter, Module, QueryOptions, Reader, RunOptions } from '../modules/module.ts';
 import { lines, sh, type Script } from '../remote/script.ts';
 import type { Exit } from '../remote/shell.ts';
 import { commandFailure } from './command-failure.ts';
 import type { Fleet } from './fleet.ts';
-import { QUERY, SLOW_QUERY, type Answer } from './reads.ts';
+import { QUERY, SLOW_QUERY, type Answer, type AnyReader } from './reads.ts';
 import { ROOT, type Identity, type Session } from './session.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -15,29 +15,65 @@ export function identityOf({ become = true, become_user = 'root', environment }:
   return { user: become ? become_user : session.facts.user, environment: isEmpty ? undefined : environment };
 }
 
+/** One read of a probe. */
+export interface Question extends Pick<QueryOptions, 'paths' | 'outside'> {
+  session: Session;
+  identity: Identity;
+  reader: AnyReader;
+  key: unknown;
+}
+
+/** An answer from before `notBefore`, or before the host last changed, is asked for again. */
+export function ask({ session, identity, reader, key }: Question, notBefore: number): Answer<unknown> {
+  return session.reads(identity).ask(reader, key, Math.max(session.changedAt, notBefore));
+}
+
+/** Whether a server may see the question, so that it must wait for the task's turn. */
+export function reachesOut({ custom }: Module, { outside, paths }: Question): boolean {
+  return outside === true || (custom === true && !paths);
+}
+
+/** Ends a probe where it is. Unlike a rejection, this cannot be caught and taken for an answer. */
+export function unanswered(): Promise<never> {
+  return new Promise(() => undefined);
+}
+
 export interface ReadPolicy {
   /** Answers from before this moment are not good enough. */
   notBefore(): number;
-  onAnswer?(answer: Answer<unknown>): void;
+  /** Gives the answer in place of the host, or leaves it to the host. */
+  intercept?(question: Question): Promise<unknown> | undefined;
+  /** The default logs in if need be. */
+  open?(host: string): Promise<Session>;
   notice?: HostReader['notice'];
 }
 
 export function readerFor(fleet: Fleet, session: Session, identity: Identity, policy: ReadPolicy): HostReader {
-  const read: HostReader['read'] = (reader, key) => {
-    const answer = session.reads(identity).ask(reader, key, Math.max(session.changedAt, policy.notBefore()));
-    policy.onAnswer?.(answer);
-    return answer.value;
-  };
+  function read<Key, Value>(reader: Reader<Key, Value>, key: Key, options?: QueryOptions): Promise<Value> {
+    const paths = options?.paths ?? reader.paths?.(key);
+    const question = { session, identity, reader, key, paths, outside: options?.outside };
+    const intercepted = policy.intercept?.(question);
+    if (intercepted) return intercepted as Promise<Value>;
+    const predicted = session.unmade.predicted(reader, key, identity.user);
+    return (
+      predicted ? Promise.resolve(predicted.prediction.value) : ask(question, policy.notBefore()).value
+    ) as Promise<Value>;
+  }
   return {
     name: session.name,
     get facts() {
       return session.facts;
     },
-    read,
-    query: (script, options) => read(options?.slow ? SLOW_QUERY : QUERY, script.text),
+    read: (reader, key) => read(reader, key),
+    query: (script, options) => read(options?.slow || options?.outside ? SLOW_QUERY : QUERY, script.text, options),
     notice: (message) => policy.notice?.(message),
-    on: async (name) => readerFor(fleet, await fleet.openByName(name), ROOT, policy),
+    on: async (name) => readerFor(fleet, await (policy.open?.(name) ?? fleet.openByName(name)), ROOT, policy),
   };
+}
+
+/** Gives the host's own answers, never those that a plan predicts. */
+export function unpredictedReader(fleet: Fleet, session: Session, identity: Identity): HostReader {
+  return readerFor(fleet, session, identity, { notBefore: () => 0, intercept: (question) => ask(question, 0).value });
 }
 
 export interface WriterHooks extends Pick<HostWriter, 'progress' | 'conceal'> {

@@ -1,7 +1,7 @@
 import type { Layer } from '../config/scope.ts';
 import type { Fleet } from './fleet.ts';
 import { allHold, type Guards } from './guards.ts';
-import { identityOf, readerFor } from './host-access.ts';
+import { identityOf, reachesOut, readerFor, unanswered } from './host-access.ts';
 import { invoke, itemsOf, type Invocation, type Setup } from './invocation.ts';
 import type { Session } from './session.ts';
 import type { Step } from './step.ts';
@@ -13,6 +13,7 @@ const GROWTH = 4;
  * Runs the probes of a host's coming steps early, so that their questions travel together and the answers are
  * there when each step's turn comes. At first it reads to the end. A change discards the answers, after which
  * it reads a little ahead and then ever further, so the work stays linear however many steps change something.
+ * A step may yet be skipped or blocked, so its probe stops where it would reach beyond the hosts that are open.
  */
 export class ReadAhead {
   /** For each step, the turns of its loop that were probed. */
@@ -71,6 +72,8 @@ export class ReadAhead {
     if (!target) return false;
     const reader = readerFor(fleet, target, identityOf(invocation.settings, target), {
       notBefore: () => this.session.changedAt,
+      intercept: (question) => (reachesOut(frame.task.module, question) ? unanswered() : undefined),
+      open: async (name) => fleet.openedByName(name) ?? unanswered(),
     });
     Promise.resolve()
       .then(() => frame.task.module.probe(invocation.wanted, reader))

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
-import { TaskFailure, type Prediction, type Reader } from '../modules/module.ts';
+import { TaskFailure, type Reader } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
 import { lines, Script, sh } from '../remote/script.ts';
 import type { Exit } from '../remote/shell.ts';
 import { commandFailure } from './command-failure.ts';
 
-type AnyReader = Reader<unknown, unknown>;
+export type AnyReader = Reader<unknown, unknown>;
 
 export interface Answer<Value> {
   value: Promise<Value>;
@@ -14,7 +14,7 @@ export interface Answer<Value> {
   askedAt: number;
 }
 
-interface Question {
+interface Queued {
   key: unknown;
   answer: Answer<unknown>;
   resolve: (value: unknown) => void;
@@ -24,7 +24,7 @@ interface Question {
 /** One command of a request. */
 interface Section {
   reader: AnyReader;
-  questions: Question[];
+  questions: Queued[];
 }
 
 /** Keeps a command's arguments far below the kernel's limit. */
@@ -43,17 +43,14 @@ export const SLOW_QUERY = queryReader(true);
 /** Batches one identity's questions to one host, and remembers the answers. */
 export class Reads {
   readonly #answers = new Map<AnyReader, Map<string, Answer<unknown>>>();
-  readonly #predicted = new Map<AnyReader, Map<string, Prediction>>();
   readonly #slow = new PQueue({ concurrency: MAX_SLOW_REQUESTS });
-  #unsent = new Map<AnyReader, Question[]>();
+  #unsent = new Map<AnyReader, Queued[]>();
 
   constructor(private readonly send: (script: Script) => Promise<Exit>) {}
 
   /** An answer from before `notBefore` is asked for again. */
   ask<Key, Value>(reader: Reader<Key, Value>, key: Key, notBefore: number): Answer<Value> {
     const name = JSON.stringify([key]);
-    const predicted = this.#predicted.get(reader)?.get(name);
-    if (predicted) return { value: Promise.resolve(predicted.value as Value), askedAt: Infinity };
     const answers = remembered(this.#answers, reader, () => new Map<string, Answer<unknown>>());
     const known = answers.get(name);
     if (known && known.askedAt >= notBefore) return known as Answer<Value>;
@@ -66,10 +63,9 @@ export class Reads {
     return answer as Answer<Value>;
   }
 
-  /** From now on this is the answer, as it would be had a planned change been made. */
-  assume(prediction: Prediction): void {
-    const { reader, key } = prediction;
-    remembered(this.#predicted, reader, () => new Map<string, Prediction>()).set(JSON.stringify([key]), prediction);
+  /** Whoever asks this next gets an answer of their own. */
+  forget(reader: AnyReader, key: unknown): void {
+    this.#answers.get(reader)?.delete(JSON.stringify([key]));
   }
 
   #flush(): void {
@@ -106,7 +102,7 @@ export class Reads {
   }
 }
 
-function isQuery(reader: AnyReader): boolean {
+export function isQuery(reader: AnyReader): boolean {
   return reader === QUERY || reader === SLOW_QUERY;
 }
 

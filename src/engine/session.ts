@@ -9,7 +9,9 @@ import { lines, sh, type Script } from '../remote/script.ts';
 import { Shell, type Exit, type Request } from '../remote/shell.ts';
 import { asUser, withEnvironment } from '../remote/wrappers.ts';
 import { commandFailure } from './command-failure.ts';
+import { PathLocks } from './path-locks.ts';
 import { Reads } from './reads.ts';
+import { Unmade } from './unmade.ts';
 
 /** Whom a task runs as, and with what. */
 export interface Identity {
@@ -48,8 +50,9 @@ interface Login {
 export class Session {
   /** Reads from before this moment, by `performance.now()`, may be out of date. */
   changedAt = 0;
-  /** In a plan: whether changes were left unmade here, and if so whether all of their effects are predicted. */
-  unmade: 'none' | 'predicted' | 'unpredicted' = 'none';
+  /** Stays empty outside a plan. */
+  readonly unmade = new Unmade();
+  readonly locks = new PathLocks();
   readonly #reads = new Map<string, Reads>();
 
   private constructor(

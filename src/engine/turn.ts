@@ -83,7 +83,6 @@ function planned(task: ActionTask, scope: Scope, convergence: Convergence, call:
     if (!(error instanceof UnknownValue)) throw error;
     changed = undefined;
   }
-  if ((changed !== false || certain) && call.invocation.settings.check_mode !== true) convergence.assumeMade();
   if (changed) return outcome;
   if (changed === false && certain) return { ...outcome, status: 'ok', changes: [] };
   const summaries = changes.map(({ summary }) => summary);

@@ -28,8 +28,10 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   conditions?: readonly string[];
   /** The parameter that names a template file, so that the graph learns what the file reads. */
   templateParam?: string;
-  /** The result describes the host, so in `plan` it is unknown after a change whose effect is not predicted. */
+  /** Its result describes the host, which it leaves as it is. */
   reports?: boolean;
+  /** Set for users' own, whose scripts may do anything unless they name their `paths`. */
+  custom?: boolean;
   /** It neither reads nor changes a host, so a plan loses nothing by not knowing what it does. */
   touchesNoHost?: boolean;
   /** Each parameter is a variable that the task sets. */
@@ -40,7 +42,7 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   selectors?(params: Static<Params>, controller: Controller): Selectors;
   /** The controller's part: checks across parameters (throw `InputError`) and local files. `validate` runs it too. */
   prepare?(params: Static<Params>, controller: Controller): Wanted;
-  /** Only reads. It may run early, more than once, or for a task that is then skipped. */
+  /** Only reads, and only through `host`. It may start early, but what leaves the host waits for the task's turn. */
   probe(wanted: Wanted, host: HostReader): Observed | Promise<Observed>;
   /** Throws `TaskFailure` when the wanted state cannot be reached from the observed one. */
   diff(wanted: Wanted, observed: Observed): Verdict;
@@ -74,6 +76,8 @@ export interface Verdict {
   irreversible?: string | undefined;
   /** Probe again once the changes are made, and go on from there. */
   again?: boolean;
+  /** No earlier change of the run could alter this verdict, so a plan need not call it unknown. */
+  certain?: boolean;
   /** Not yet: the engine probes until this is gone, and fails after `timeout` seconds without progress. */
   waiting?: { for: string; timeout: number; detail?: string | undefined; inquiry?: Inquiry | undefined };
 }
@@ -115,6 +119,10 @@ export interface Change {
   disruption?: Disruption | undefined;
   /** What readers will say once the change is made, which keeps the rest of a `plan` true. */
   predicts?: readonly Prediction[] | undefined;
+  /** What else it alters. A change with neither this nor a prediction may alter anything on the host. */
+  alters?: Paths | undefined;
+  /** It writes a file on the controller, which any host's later task may use. */
+  onController?: boolean;
   /** A user's command. `plan` runs it under `check_mode: false`, and otherwise shows it as a change only if `certain`. */
   command?: { certain: boolean };
   /** A script fails the task unless it exits with 0. It runs under `set -e`. */
@@ -128,6 +136,19 @@ export interface TextDiff {
   private?: boolean;
 }
 
+/** An absolute path on a host, or one part of what is there. */
+export interface PathPart {
+  path: string;
+  /** The default is all of it, and all below it. */
+  part?: 'status' | 'content';
+  /** False for a link itself. */
+  follow?: boolean;
+  /** The answer depends on it, but the task does not manage it and so does not lock it. */
+  input?: boolean;
+}
+
+export type Paths = readonly (string | PathPart)[];
+
 /** One kind of question that a single command answers for many keys. Keys are plain data. */
 export interface Reader<Key, Value> {
   /** Must not write, and must exit with 0 unless it could not tell. */
@@ -136,6 +157,19 @@ export interface Reader<Key, Value> {
   parse(output: Exit, keys: readonly Key[]): Value[];
   /** It may wait on a network, so it gets a request of its own and delays no other. */
   slow?: boolean;
+  /**
+   * All that the answer depends on. Tasks that share a path are serialised, and a plan trusts the answer until it
+   * leaves a change to one of them unmade. The default is the whole host.
+   */
+  paths?(key: Key): Paths;
+}
+
+export interface QueryOptions {
+  /** These two are as for a `Reader`. */
+  slow?: boolean;
+  paths?: Paths | undefined;
+  /** It asks a server that the user names. It is slow, and is sent only in the task's turn. */
+  outside?: boolean;
 }
 
 export interface Prediction {
@@ -154,7 +188,7 @@ export interface HostReader {
   readonly facts: Facts;
   read<Key, Value>(reader: Reader<Key, Value>, key: Key): Promise<Value>;
   /** A read-only script that has no batched form. */
-  query(script: Script, options?: { slow?: boolean }): Promise<Exit>;
+  query(script: Script, options?: QueryOptions): Promise<Exit>;
   /** Tells the user of something that does not fail the task, such as a retry. Silent while reading ahead. */
   notice(message: string): void;
   /** Another host of the inventory, as root. */
@@ -229,3 +263,6 @@ export class TaskFailure extends Error {
     super(message);
   }
 }
+
+/** A change found that what it was made from is no longer so, and did nothing. The engine probes again. */
+export class StaleRead extends TaskFailure {}

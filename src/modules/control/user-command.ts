@@ -63,6 +63,9 @@ function fromHome(path: string): Script {
 
 /** Whether anything matches a glob. */
 const globMatches: Reader<string, boolean> = {
+  // Only the host knows what a pattern matches, but tasks that have the same one are still serialised.
+  paths: (path) =>
+    /^\/[^*?[$\\]*$/.test(path) ? [{ path, part: 'status' }] : [{ path: `/${path}` }, { path: '/', input: true }],
   script: (patterns) => sh`IFS=; cd 2>/dev/null
     for pattern in ${patterns.map(fromHome)}; do
       set -- $pattern

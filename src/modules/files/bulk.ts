@@ -42,7 +42,8 @@ export function writeInBulk(root: string, files: readonly BulkFile[]): Change[] 
       await host.run(lines([setManyAttributes(staged, false), moveIntoPlace(names, scratch, root)]));
       return undefined;
     });
-  return [{ summary: `write ${files.length} files below ${root}, such as ${first.target.path}`, apply }];
+  const alters = files.map(({ target }) => target.path);
+  return [{ summary: `write ${files.length} files below ${root}, such as ${first.target.path}`, alters, apply }];
 }
 
 function* batches(commands: Iterable<Script>): Generator<Script> {

@@ -123,7 +123,7 @@ export function deliver(comparison: Comparison, options: DeliveryOptions): Chang
   assertFileOrAbsent(target);
   if (!needsWriting(comparison, options)) return options.force ? changeAttributes(target, options) : [];
   if (source.on !== 'memory')
-    return [{ summary: describeWrite(target, options), apply: stream(source, target, options) }];
+    return [{ summary: describeWrite(target, options), alters: [target.path], apply: stream(source, target, options) }];
 
   const change = writeBytes(target, source.bytes, options);
   const isBinary = source.bytes.includes(0) || before?.includes(0) === true;

@@ -69,7 +69,8 @@ export const fetch = defineModule({
     const { file, sha1, dest, isCurrent } = observed;
     const change = {
       summary: `fetch ${file.path} to ${dest}`,
-      predicts: [],
+      alters: [],
+      onController: true,
       apply: (host: HostWriter) => save(host, file, dest),
     };
     return { changes: isCurrent ? [] : [change], result: { file: file.path, dest, checksum: sha1 } };

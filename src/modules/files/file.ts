@@ -9,7 +9,7 @@ import { assertFolderOrAbsent, makeFolders, missingFolders } from './folders.ts'
 import { assertReplaceable, isSameFile, makeHardLink, makeSymlink, type Place } from './links.ts';
 import { ATTRIBUTE_PARAMS, checkWriteOptions, flag, hostPath, UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { ancestors, resolvePath, tidyPath } from './paths.ts';
-import { predictAbsent } from './predictions.ts';
+import { modifiedNow, predictAbsent, predictStatus } from './predictions.ts';
 import { fileStatus, linkStatus, linkTarget, type FileStatus } from './readers.ts';
 import { statusResult } from './results.ts';
 import { describeCorrections, listTree, setManyAttributes, type TreeEntry } from './tree.ts';
@@ -131,7 +131,7 @@ function changesFor(wanted: Params, observed: Observed): Change[] {
       return linkChanges(wanted, observed);
     case 'touch':
       return status
-        ? [...attributeChanges(wanted, observed), ...touch(wanted, path)]
+        ? [...attributeChanges(wanted, observed), ...touch(wanted, observed, withAttributes(status, wanted))]
         : [writeBytes(observed, Buffer.of(), wanted)];
     case 'file':
     case undefined:
@@ -148,12 +148,20 @@ function changesFor(wanted: Params, observed: Observed): Change[] {
 function remove(path: string, { type }: FileStatus): Change {
   if (type !== 'directory')
     return { summary: `remove ${path}`, predicts: predictAbsent(path), apply: sh`rm -f -- ${path}` };
-  return { summary: `remove the folder ${path} and all in it`, apply: sh`rm -rf --one-file-system -- ${path}` };
+  return {
+    summary: `remove the folder ${path} and all in it`,
+    predicts: predictAbsent(path),
+    alters: [path],
+    apply: sh`rm -rf --one-file-system -- ${path}`,
+  };
 }
 
-function touch({ access_time, modification_time }: Params, path: string): Change[] {
+function touch({ access_time, modification_time }: Params, { path, isLink }: Target, status: FileStatus): Change[] {
   const flags = [access_time !== 'preserve' && '-a', modification_time !== 'preserve' && '-m'];
-  return flags.some(Boolean) ? [{ summary: `touch ${path}`, predicts: [], apply: sh`touch ${flags} -- ${path}` }] : [];
+  const predicts = modification_time === 'preserve' ? [] : predictStatus(path, modifiedNow(status), isLink);
+  return flags.some(Boolean)
+    ? [{ summary: `touch ${path}`, predicts, alters: [], apply: sh`touch ${flags} -- ${path}` }]
+    : [];
 }
 
 function linkChanges(wanted: Params, observed: Observed): Change[] {
@@ -184,7 +192,11 @@ function attributeChanges(wanted: Params, observed: Observed): Change[] {
   const unmet = unmetAttributes(own, wanted);
   if (!unmet) return [];
   return [
-    { summary: `change the link ${path}: ${describeAttributes(own, unmet)}`, apply: setAttributes(path, unmet, true) },
+    {
+      summary: `change the link ${path}: ${describeAttributes(own, unmet)}`,
+      alters: [{ path, part: 'status', follow: false }],
+      apply: setAttributes(path, unmet, true),
+    },
   ];
 }
 
@@ -198,6 +210,7 @@ function attributeChangesBelow(wanted: Params, { path, below }: Observed): Chang
   return [
     {
       summary: describeCorrections(first, wrong.length, ` below ${path}`),
+      alters: wrong.map((entry) => ({ path: entry.path, part: 'status', follow: false })),
       apply: setManyAttributes(wrong.toReversed(), true),
     },
   ];

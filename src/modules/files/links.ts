@@ -33,6 +33,7 @@ export function makeSymlink(place: Place, src: string, source: FileStatus | unde
       summary: `link ${path} to ${src}${leadsTo === undefined ? '' : ` instead of ${leadsTo}`}`,
       // The content of a file that is reached through the link is not known here.
       predicts: source?.type === 'file' ? undefined : predicts,
+      alters: [{ path, follow: false }],
       apply: link(place, sh`ln -sT -- ${src}`),
     },
   ];

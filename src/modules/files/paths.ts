@@ -4,6 +4,7 @@ import { TaskFailure, type HostReader, type Reader } from '../module.ts';
 
 /** The key is `~` or `~name`, with nothing in it that needs quoting. An unknown name comes back as it is. */
 const homeFolder: Reader<string, string> = {
+  paths: () => [{ path: '/etc/passwd', input: true }],
   script: (tildes) => lines(tildes.map((tilde) => sh`printf '%s\0' ${new Script(tilde)}`)),
   parse: ({ stdout }, tildes) => stdout.toString().split('\0', tildes.length),
 };

@@ -7,6 +7,10 @@ export function digest(bytes: Uint8Array, algorithm: Algorithm = 'sha256'): stri
   return createHash(algorithm).update(bytes).digest('hex');
 }
 
+export function modifiedNow(status: FileStatus): FileStatus {
+  return { ...status, modified: Math.floor(Date.now() / 1000) };
+}
+
 /** When the path is a link, the status is that of what it leads to, and the link stays as it is. */
 export function predictStatus(path: string, status: FileStatus | undefined, isLink = false): Prediction[] {
   const exists = status !== undefined;

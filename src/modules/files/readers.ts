@@ -35,6 +35,7 @@ export function assertOnlyMissing({ stderr }: Exit): void {
 function statusReader(followLinks: boolean): Reader<string, FileStatus | undefined> {
   return {
     script: (paths) => sh`stat ${followLinks && '-L'} --printf ${STATUS_FORMAT} -- ${paths}; true`,
+    paths: (path) => [{ path, part: 'status', follow: followLinks }],
     parse(output, paths) {
       assertOnlyMissing(output);
       const records = output.stdout.toString().matchAll(/([^\0]*)\0([^\0]*)\0/g);
@@ -60,6 +61,7 @@ export const linkStatus = statusReader(false);
 
 /** The whole of a regular file; undefined for anything else. */
 export const fileContent: Reader<string, Buffer | undefined> = {
+  paths: (path) => [{ path, part: 'content' }],
   script: (paths) => sh`for path in ${paths}; do
     if [ -f "$path" ]; then base64 -w 0 <"$path" || exit; else printf %s -; fi; echo
   done`,
@@ -81,6 +83,7 @@ function keeping(paths: readonly string[], test: Script): Script {
 
 function checksumReader(algorithm: Algorithm): Reader<string, string | undefined> {
   return {
+    paths: (path) => [{ path, part: 'content' }],
     // Only regular files are passed on, since reading a pipe or a device may never end.
     script: (paths) => sh`${keeping(paths, sh`[ -f "$path" ] && [ -r "$path" ]`)}
       [ $# = 0 ] || ${`${algorithm}sum`} -z -- "$@" || true`,
@@ -100,6 +103,7 @@ export const fileChecksum = Object.fromEntries(ALGORITHMS.map((name) => [name, c
 
 /** What a symbolic link holds; undefined for anything else. */
 export const linkTarget: Reader<string, string | undefined> = {
+  paths: (path) => [{ path, part: 'status', follow: false }],
   script: (paths) => sh`${keeping(paths, sh`[ -L "$path" ]`)}
     [ $# = 0 ] || { printf '%s\0' "$@"; readlink -vz -- "$@"; }`,
   parse({ stdout }, paths) {
@@ -119,6 +123,7 @@ export interface Access {
 
 /** What the task's user may do with what the path leads to. */
 export const fileAccess: Reader<string, Access> = {
+  paths: (path) => [{ path, part: 'status' }],
   script: (paths) => sh`for path in ${paths}; do
     for right in r w x; do [ ! -$right "$path" ] || printf $right; done; echo
   done`,

@@ -19,6 +19,7 @@ const LOCATE_RECEIPTS = sh`receipts=$KPROV_STATE/unarchive-v1; [ -O /etc/passwd 
 
 /** The key is a file name. A receipt that cannot be understood counts as none. */
 export const receipt: Reader<string, Receipt | undefined> = {
+  paths: (key) => [`/var/lib/kprov/unarchive-v1/${key}`],
   script: (keys) => sh`${LOCATE_RECEIPTS}
     for key in ${keys}; do [ ! -f "$receipts/$key" ] || cat -- "$receipts/$key" || exit; echo; done`,
   parse: ({ stdout }, keys) => stdout.toString().split('\n', keys.length).map(parseReceipt),

@@ -15,6 +15,7 @@ export interface TreeEntry {
 
 /** `du` is the one program in coreutils that walks a tree and prints names unescaped. An empty record ends a list. */
 const namesBelow: Reader<string, string[]> = {
+  paths: (folder) => [folder],
   script: (folders) => sh`for folder in ${folders}; do
     [ ! -d "$folder" ] || (cd -- "$folder" && du -al0 .); printf '\0'
   done`,

@@ -88,7 +88,11 @@ export const unarchive = defineModule({
     };
     return {
       changes: [
-        { summary: `unpack ${shown} into ${dest}${last ? ` to restore ${drifted[0] ?? ''}${others}` : ''}`, apply },
+        {
+          summary: `unpack ${shown} into ${dest}${last ? ` to restore ${drifted[0] ?? ''}${others}` : ''}`,
+          alters: [dest],
+          apply,
+        },
       ],
     };
   },

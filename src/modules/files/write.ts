@@ -7,7 +7,7 @@ import type { Attributes } from './attributes.ts';
 import { decodeText, encodeText } from './encoding.ts';
 import { isWorldReadable } from './mode.ts';
 import { resolvePath } from './paths.ts';
-import { predictAbsent, predictContent, predictStatus } from './predictions.ts';
+import { modifiedNow, predictAbsent, predictContent, predictStatus } from './predictions.ts';
 import { fileContent, fileStatus, linkStatus, type FileStatus } from './readers.ts';
 
 /** An absolute path and what it leads to, which is undefined when absent. */
@@ -60,7 +60,7 @@ export function writeBytes(target: Target, content: Buffer, options: WriteOption
   return {
     summary: describeWrite(target, options),
     predicts: [
-      ...predictStatus(path, statusAfterWrite(target, content.length, options), isLink),
+      ...predictStatus(path, modifiedNow(statusAfterWrite(target, content.length, options)), isLink),
       ...predictContent(path, content),
     ],
     apply: async (host) => backupResult(await host.run(script, { stdin: content })),

@@ -16,7 +16,7 @@ export async function fetchSmall(host: HostReader, url: string, { optional = fal
   const timeout = optional ? OPTIONAL_SILENCE_SECONDS : SILENCE_SECONDS;
   const script = curl({ url, timeout, validate_certs: true }, options);
   const { status, stdout, stderr } = await (optional
-    ? host.query(script, { slow: true })
+    ? host.query(script, { outside: true })
     : queryDownload(host, { what: shownUrl(url), script }));
   if (status === 0) return { content: stdout };
   return { problem: status === 127 ? 'curl is not installed' : (stderr.toString().split('\n')[0] ?? '') };

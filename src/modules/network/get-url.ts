@@ -153,6 +153,7 @@ function fetchInto(target: Target, wanted: Wanted, expected: Checksum | undefine
   const what = shownUrl(wanted.url);
   return {
     summary: `download ${what} to ${target.path}`,
+    alters: [target.path],
     async apply(host) {
       const { status, stdout, stderr } = await attemptDownload(host, { what, script }, { timeout: DOWNLOAD_SECONDS });
       if (status !== 0) throw downloadFailure(wanted.url, stderr);

@@ -1,6 +1,6 @@
 import { lines, sh, type Part, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
-import type { HostReader, HostWriter, RunOptions } from '../module.ts';
+import type { HostReader, HostWriter, Paths, RunOptions } from '../module.ts';
 
 // The one retry policy for all downloads. It reads the error messages of curl, apt, dnf, containerd and Helm.
 
@@ -84,9 +84,9 @@ function retryScript(host: HostReader, download: Download, run: (script: Script)
   );
 }
 
-/** `host.query`, with retries. */
-export function queryDownload(host: HostReader, download: Download): Promise<Exit> {
-  return retryScript(host, download, (script) => host.query(script, { slow: true }));
+/** `host.query`, with retries. `paths` are those of the host that the answer also depends on. */
+export function queryDownload(host: HostReader, download: Download, paths?: Paths): Promise<Exit> {
+  return retryScript(host, download, (script) => host.query(script, { outside: true, paths }));
 }
 
 /** `host.attempt`, with retries. */

@@ -21,7 +21,7 @@ const params = fields({
     default: 'GET',
     pattern: '^[A-Za-z]+$',
     expected: 'an HTTP method such as GET or POST',
-    description: 'GET and HEAD only read, so `plan` sends them too. Any other counts as a command.',
+    description: '`plan` sends GET and HEAD too, unless a change comes before them. Any other counts as a command.',
   }),
   body: Type.Optional(Type.Unknown({ description: 'Text, or data to encode as `body_format` says.' })),
   body_format: Type.Enum(['raw', 'json', 'form-urlencoded'], {
@@ -63,7 +63,7 @@ export const uri = defineModule({
   async probe(wanted, host): Promise<{ needless?: string | undefined; response?: Response }> {
     const needless = await reasonToSendNothing(wanted, host);
     if (needless !== undefined || !READING_METHODS.includes(wanted.method)) return { needless };
-    return { response: parseResponse(await host.query(wanted.script, { slow: true })) };
+    return { response: parseResponse(await host.query(wanted.script, { outside: true })) };
   },
   diff(wanted, { needless, response }) {
     if (needless !== undefined) return { result: { msg: needless } };

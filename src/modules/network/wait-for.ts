@@ -89,7 +89,7 @@ async function lookAtPort(
   const connect = sh`exec 3<>"/dev/tcp/$0/$1" || exit; echo; ${regex && greeting}`;
   const { status, stdout, stderr } = await host.query(
     sh`${requireProgram('bash')}; timeout ${connect_timeout} bash -c ${connect.text} ${address.replace(/^\[(.*)\]$/, '$1')} ${port}`,
-    { slow: true },
+    { outside: true },
   );
   if (stdout.length > 0) return { isThere: true, said: stdout.subarray(1).toString() };
   if (status === 127) throw new TaskFailure(stderr.toString().trim());

@@ -4,15 +4,17 @@ import { TaskFailure, type Change, type HostReader, type HostWriter, type Result
 import { attemptDownload, queryDownload } from '../network/retry.ts';
 import { aptDownloadErrors, blamesLists, refreshFailure, transactionFailure } from './apt-failures.ts';
 import {
+  APT_LISTS,
   askListsFresh,
   DEFAULT_LIST_AGE,
   DEFAULT_LOCK_TIMEOUT,
+  LIST_SOURCES,
   parseSimulation,
   REFRESH_FAILED,
   refreshLists,
 } from './apt.ts';
 import { setHolds, simulation, transaction } from './apt.ts';
-import { debProvider, debRecord, fullyInstalled, predictDeb } from './dpkg.ts';
+import { debProvider, debRecord, DPKG_DATABASE, fullyInstalled, predictDeb } from './dpkg.ts';
 import { TRANSACTION_TIMEOUT, type WantedPackages } from './parameters.ts';
 import { decideSteps, matchesVersion, namesOf } from './request.ts';
 import type { Found, Step, SweepStep, WantedPackage } from './request.ts';
@@ -33,7 +35,7 @@ export async function probeApt(wanted: WantedPackages, host: HostReader): Promis
   const [found, sweep, lists] = await Promise.all([
     Promise.all(wanted.packages.map((entry) => find(entry, wanted, host))),
     sweepArguments ? simulate(host, sweepArguments, wanted.upgrade && maxListAge(wanted)) : [],
-    onlyRefreshes ? host.query(askListsFresh(maxListAge(wanted))) : undefined,
+    onlyRefreshes ? host.query(askListsFresh(maxListAge(wanted)), { paths: [APT_LISTS, ...LIST_SOURCES] }) : undefined,
   ]);
   return {
     manager: 'apt',
@@ -64,7 +66,11 @@ async function withNewer(found: Found[], wanted: WantedPackages, host: HostReade
 
 async function simulate(host: HostReader, args: Part, maxAge: number | undefined): Promise<SweepStep[]> {
   const script = simulation(args, maxAge);
-  const exit = await queryDownload(host, { what: 'the package lists', script, errorsOf: aptDownloadErrors });
+  const exit = await queryDownload(
+    host,
+    { what: 'the package lists', script, errorsOf: aptDownloadErrors },
+    DPKG_DATABASE,
+  );
   if (exit.status === 0) return parseSimulation(exit.stdout.toString());
   throw await (exit.status === REFRESH_FAILED ? refreshFailure(host, exit) : transactionFailure(host, exit));
 }
@@ -109,7 +115,7 @@ export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }:
       if (failure) throw failure;
       return { cache_updated: true };
     };
-    changes.push({ summary: 'refresh the package lists', predicts: [], apply });
+    changes.push({ summary: 'refresh the package lists', alters: [APT_LISTS], apply });
   }
   if (install.length > 0) {
     const halfDone = namesOf(wanted.packages.filter((_, i) => found[i]?.halfDoneAndHeld));

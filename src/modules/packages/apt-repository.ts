@@ -5,6 +5,7 @@ import { defineModule, type Change } from '../module.ts';
 import { applyChange } from '../system/apply-change.ts';
 import { hidingPasswords, withoutCredentials } from '../system/credentials.ts';
 import { oneLine, splitLines, withEntry } from '../system/text-lines.ts';
+import { APT_LISTS } from './apt.ts';
 import { refreshAptLists } from './apt-manager.ts';
 import { aptSourceFiles, assertNoKeyConflict, parseSources, SOURCES_FOLDER } from './apt-sources.ts';
 
@@ -39,7 +40,7 @@ function withoutLine(file: TextFile, repo: string): Change[] {
 function refreshOrUndo({ repo, path }: Wanted): Change {
   return {
     summary: 'refresh the package lists',
-    predicts: [],
+    alters: [APT_LISTS],
     async apply(host) {
       const failure = await refreshAptLists(host);
       if (!failure) return undefined;

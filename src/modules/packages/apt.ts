@@ -38,6 +38,13 @@ export function prelude(lockTimeout: number): Script {
   }`;
 }
 
+export const APT_LISTS = '/var/lib/apt/lists';
+/** A change to one of these outdates the lists. */
+export const LIST_SOURCES = ['/etc/apt', '/usr/share/keyrings', '/var/lib/dpkg/arch'].map((path) => ({
+  path,
+  input: true,
+}));
+
 /** Also sets `$stamp`. The lists bear the servers' dates, so only a stamp can tell when they were fetched. */
 function listsAreFresh(maxAge: number): Script {
   return sh`{ stamp=$KPROV_STATE/apt-lists-fetched

@@ -9,7 +9,7 @@ import { lastWords, noSuchPackage, noSuchVersion } from './failures.ts';
 import { TRANSACTION_TIMEOUT, type WantedPackages } from './parameters.ts';
 import { decideSteps, namesOf } from './request.ts';
 import type { Found, SweepStep, WantedPackage } from './request.ts';
-import { matchesRpmVersion, rpmProvided, rpmVersions } from './rpm.ts';
+import { matchesRpmVersion, RPM_DATABASE, rpmProvided, rpmVersions } from './rpm.ts';
 import { keyHint } from './signing-key.ts';
 import { describeDownload, describeHolds, describeSweep, describeTransaction } from './summaries.ts';
 
@@ -58,7 +58,11 @@ async function repoquery(
   lifted?: string[],
 ): Promise<Omit<SweepStep, 'action'>[]> {
   const script = dnf(['-q', 'repoquery', '--qf', '= %{name} %{evr}\n', args], lifted);
-  const exit = await queryDownload(host, { what: 'the package lists', script, errorsOf: dnfDownloadErrors });
+  const exit = await queryDownload(
+    host,
+    { what: 'the package lists', script, errorsOf: dnfDownloadErrors },
+    RPM_DATABASE,
+  );
   if (exit.status !== 0) throw failureOf(exit);
   return [...exit.stdout.toString().matchAll(/^= (\S+) (\S+)$/gm)].map(([, name = '', version]) => ({ name, version }));
 }
@@ -175,7 +179,11 @@ export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfSt
   if (sweep.length > 0)
     changes.push({ ...describeSweep(sweep), apply: run(wanted.upgrade ? 'upgrade' : 'autoremove') });
   if (wanted.refresh && wanted.packages.length === 0 && !wanted.upgrade) {
-    changes.push({ summary: 'refresh the package lists', predicts: [], apply: run('makecache') });
+    changes.push({
+      summary: 'refresh the package lists',
+      alters: ['/var/cache/dnf', '/var/cache/libdnf5'],
+      apply: run('makecache'),
+    });
   }
 
   // The entry of a package that is gone would keep anything from installing it again.

@@ -7,6 +7,8 @@ export interface DebRecord extends Installed {
   presence: 'complete' | 'partial' | 'configuration';
 }
 
+export const DPKG_DATABASE = ['/var/lib/dpkg'];
+
 const FORMAT = '${Package} ${Architecture} ${db:Status-Abbrev} ${Version}\\n';
 /** By the second letter of dpkg's status. Pending triggers (`W`, `t`) leave a package usable. */
 const PRESENCE: Record<string, DebRecord['presence']> = {
@@ -18,6 +20,7 @@ const PRESENCE: Record<string, DebRecord['presence']> = {
 
 /** Keys are `name` or `name:architecture`. Undefined when nothing of the package is on the host. */
 export const debRecord: Reader<string, DebRecord | undefined> = {
+  paths: () => DPKG_DATABASE,
   // Status 1 only says that some name is unknown.
   script: (names) => sh`dpkg-query -W -f ${FORMAT} -- ${names.map((name) => name.split(':')[0])} || [ $? = 1 ]`,
   parse({ stdout }, names) {
@@ -38,6 +41,7 @@ export function fullyInstalled(record: DebRecord | undefined): Installed | undef
 
 /** Undefined for a package that is not fully installed. */
 export const debStatus: Reader<string, Installed | undefined> = {
+  paths: () => DPKG_DATABASE,
   script: (names) => debRecord.script(names),
   parse: (output, names) => debRecord.parse(output, names).map(fullyInstalled),
 };
@@ -48,6 +52,7 @@ export function predictDeb(name: string, installed: Installed): Prediction[] {
 
 /** The installed package that stands in for a name that no real package has. It runs apt only if there is one. */
 export const debProvider: Reader<string, string | undefined> = {
+  paths: () => DPKG_DATABASE,
   script: (names) => sh`provided=$(dpkg-query -W -f '\${db:Status-Status} \${Package} \${Provides},\n') || exit
   for name in ${names}; do
     case $provided in *" $name"[\ ,]*) ;; *) echo; continue ;; esac

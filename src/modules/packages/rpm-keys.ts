@@ -1,6 +1,7 @@
 import { lines, sh } from '../../remote/script.ts';
 import type { Change, HostReader } from '../module.ts';
 import { armor, publicKeys, type PublicKey } from './openpgp.ts';
+import { RPM_DATABASE } from './rpm.ts';
 
 export interface ImportedKey extends PublicKey {
   /** The version and release of its gpg-pubkey entry. */
@@ -9,7 +10,8 @@ export interface ImportedKey extends PublicKey {
 
 /** The keys that rpm checks packages against. */
 export async function importedKeys(host: HostReader): Promise<ImportedKey[]> {
-  const { stdout } = await host.query(sh`rpm -q gpg-pubkey --qf 'entry %{VERSION}-%{RELEASE}\n%{DESCRIPTION}\n'`);
+  const script = sh`rpm -q gpg-pubkey --qf 'entry %{VERSION}-%{RELEASE}\n%{DESCRIPTION}\n'`;
+  const { stdout } = await host.query(script, { paths: RPM_DATABASE });
   return stdout
     .toString()
     .split(/^entry /m)
@@ -24,7 +26,7 @@ export function importKey(key: PublicKey, imported: readonly ImportedKey[]): Cha
   return [
     {
       summary: `${copies.length > 0 ? 'renew' : 'import'} the key ${key.fingerprint} in rpm's database`,
-      predicts: [],
+      alters: RPM_DATABASE,
       apply: lines([
         sh`key=$KPROV_TMP/key.$$.asc; printf %s ${armor(key.packets)} >"$key"`,
         ...removals,

@@ -3,6 +3,8 @@ import type { Exit } from '../../remote/shell.ts';
 import { TaskFailure, type Reader } from '../module.ts';
 import { matchesVersion, type VersionTest } from './request.ts';
 
+export const RPM_DATABASE = ['/var/lib/rpm', '/usr/lib/sysimage/rpm'];
+
 /** rpm would check the signatures of installed packages again, and print an error for each whose key has expired. */
 const QUERY = sh`rpm -q --nosignature`;
 
@@ -14,6 +16,7 @@ function assertAnswered({ stderr }: Exit): void {
 
 /** The installed versions, as `[epoch:]version-release`. A key is a name, or any longer form that rpm knows. */
 export const rpmVersions: Reader<string, string[]> = {
+  paths: () => RPM_DATABASE,
   script: (names) => sh`${QUERY} --qf '= %{NAME} %{ARCH} %{EVR}\n' -- ${names}; true`,
   parse(output, names) {
     assertAnswered(output);
@@ -29,6 +32,7 @@ export const rpmVersions: Reader<string, string[]> = {
 
 /** Whether an installed package provides the name, which is all that `dnf install` asks of it. */
 export const rpmProvided: Reader<string, boolean> = {
+  paths: () => RPM_DATABASE,
   script: (names) => sh`${QUERY} --whatprovides -- ${names}; true`,
   parse(output, names) {
     assertAnswered(output);

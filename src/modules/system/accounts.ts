@@ -28,6 +28,7 @@ export function accountName(description: string): Type.TString {
 /** Looks keys up as the host does, so also in LDAP and the like. A key of digits is an id. */
 function database<Entry>(name: string, parse: (fields: string[]) => Entry): Reader<string, Entry | undefined> {
   return {
+    paths: () => [`/etc/${name}`, { path: '/etc/nsswitch.conf', input: true }],
     // Status 2 only says that some key is unknown.
     script: (keys) => sh`getent ${name} -- ${keys} || [ $? = 2 ]`,
     parse({ stdout }, keys) {
@@ -60,6 +61,7 @@ export const passwordHash = database('shadow', ([, hash = '']) => hash);
 
 /** The local groups that list the user as a member, which are the ones that usermod can change. */
 export const memberships: Reader<string, string[]> = {
+  paths: () => ['/etc/group'],
   script: () => sh`cat /etc/group`,
   parse({ stdout }, users) {
     const rows = splitLines(stdout.toString()).map((row) => row.split(':'));

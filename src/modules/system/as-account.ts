@@ -30,6 +30,7 @@ export interface UserFile {
 
 /** A file's text as the user can read it; undefined when absent. */
 export const textSeenBy: Reader<UserFile, string | undefined | TaskFailure> = {
+  paths: ({ path }) => [path],
   script: (files) =>
     lines(
       files.map(({ user, path }) => {

@@ -20,6 +20,7 @@ function glob(pattern: string): Script {
  * It serves to search folders such as sysctl.d, and leaves out empty files. Edit a file through `readTextFile`.
  */
 export const configFiles: Reader<readonly string[], ConfigFile[]> = {
+  paths: (patterns) => patterns.map((pattern) => pattern.replace(/[^/]*\*.*/s, '')),
   script: (keys) =>
     lines(
       keys.map(

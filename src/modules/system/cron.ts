@@ -47,6 +47,7 @@ const ofUser = (user: string | null): string[] => (user === null ? [] : ['-u', u
 
 /** By user, or null for the task's own. Empty for a user who has no table. */
 const crontab: Reader<string | null, string | TaskFailure> = {
+  paths: () => ['/var/spool/cron'],
   script: (users) => sh`${users.map((user) => sh`crontab ${ofUser(user)} -l 2>&1; printf '\0%s\0' $?;`)}`,
   parse({ stdout }, users) {
     const parts = decodeText(stdout).split('\0');

@@ -32,6 +32,8 @@ export const group = defineModule({
     const change: Change = {
       summary: found ? `change group ${name}: gid ${found.gid} -> ${gid ?? ''}` : `create group ${name}`,
       predicts: [predict(groupEntry, name, { name, gid: gid ?? UNCHOSEN_ID })],
+      // The files that have its old number lose its name.
+      alters: found && ['/'],
       async apply(host) {
         await host.run(found ? sh`groupmod ${id} -- ${name}` : sh`groupadd ${id} ${system && '-r'} -- ${name}`);
         return { gid: (await host.read(groupEntry, name))?.gid };

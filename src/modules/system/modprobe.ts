@@ -23,6 +23,7 @@ const canonical = (name: string): string => name.replaceAll('-', '_');
 
 /** By canonical name. A built-in module need not show in /proc or /sys, and a kernel may have neither list. */
 const modulePresence: Reader<string, Presence> = {
+  paths: (name) => [`/sys/module/${name}`, { path: '/lib/modules', input: true }],
   script: (names) => sh`read -r release </proc/sys/kernel/osrelease
   grep -shE ${`(^|/)(${names.join('|').replaceAll('_', '[-_]')})[ .]`} /proc/modules "/lib/modules/$release/modules.builtin"
   true`,

@@ -30,6 +30,7 @@ interface Wanted extends Pick<Static<typeof params>, 'state' | 'fstab' | 'backup
 
 /** What is mounted on top at each path, after following links. */
 const mountedAt: Reader<string, MountEntry | undefined> = {
+  paths: (path) => [{ path, part: 'status' }],
   script: (paths) => sh`realpath -mz -- ${paths} && cat /proc/self/mounts`,
   parse({ stdout }, paths) {
     const parts = stdout.toString().split('\0');

@@ -5,6 +5,7 @@ import { readTextFile, writeTextFile } from '../files/write.ts';
 import { defineModule, predict, type Change, type Reader } from '../module.ts';
 import { FSTAB, parseEntry, unescapeField } from './fstab.ts';
 import { commentOut, splitLines } from './text-lines.ts';
+import { UNIT_FILES } from './units.ts';
 
 const SWAPS = '/proc/swaps';
 /** Services that turn swap on by themselves: Raspberry Pi OS's, and those of zram-tools, zram-config and zram. */
@@ -21,6 +22,7 @@ interface BootUnit {
  * Reading the links takes no process, where `systemctl list-unit-files` takes a good part of a second.
  */
 const bootUnits: Reader<null, BootUnit[]> = {
+  paths: () => ['/etc/systemd/system', ...UNIT_FILES],
   script: () => sh`for folder in /etc/systemd/system /run/systemd/generator* /usr/lib/systemd/system; do
     for link in "$folder"/*.wants/*.swap "$folder"/*.requires/*.swap ${SERVICES.map((name) => sh`"$folder"/*.wants/${name}.service`)}; do
       unit=\${link##*/}

@@ -2,7 +2,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { defineModule, predict, TaskFailure, type Change, type HostWriter, type Verdict } from '../module.ts';
-import { isStarted, UNIT_NAME, unitJournal, unitsEnabledBy, unitStatus, type UnitStatus } from './units.ts';
+import { isStarted, UNIT_FILES, UNIT_NAME, unitJournal, unitsEnabledBy, unitStatus, type UnitStatus } from './units.ts';
 
 const params = fields({
   name: Type.Optional(
@@ -53,7 +53,7 @@ const FILES_NEWER_THAN_RELOAD = sh`[ -d /run/systemd/generator ] || echo unknown
 find /etc/systemd /run/systemd/system /usr/local/lib/systemd /lib/systemd/system /etc/fstab /etc/crypttab /etc/init.d \
   /etc/containers/systemd -cnewer /run/systemd/generator -print -quit 2>/dev/null; true`;
 
-const DAEMON_RELOAD: Change = { summary: 'reload systemd', apply: sh`systemctl daemon-reload` };
+const DAEMON_RELOAD: Change = { summary: 'reload systemd', alters: ['/'], apply: sh`systemctl daemon-reload` };
 
 /** Undefined for a unit that has no such switch: a static, generated, indirect or transient one. */
 function isEnabled({ unitFile, source, isWanted }: UnitStatus): boolean | undefined {
@@ -145,6 +145,8 @@ function convergeUnit(wanted: Wanted, name: string, observed: Observed): Verdict
         predict(unitStatus, name, after),
         ...(action.others ?? []).map((other) => predict(unitStatus, other.id, other)),
       ],
+      // A service may write anything, and start or stop others.
+      alters: ['/'],
       apply: (host) => perform(host, action, unit),
     });
   }
@@ -198,7 +200,7 @@ export const systemd = defineModule({
   async probe({ name, enabled, daemon_reload }, host) {
     const [unit, newer] = await Promise.all([
       name === undefined ? undefined : host.read(unitStatus, name),
-      daemon_reload ? host.query(FILES_NEWER_THAN_RELOAD) : undefined,
+      daemon_reload ? host.query(FILES_NEWER_THAN_RELOAD, { paths: UNIT_FILES }) : undefined,
     ]);
     const isIndirect = unit?.unitFile === 'indirect' && enabled !== undefined;
     const linked = isIndirect ? await unitsEnabledBy(host, unit) : undefined;

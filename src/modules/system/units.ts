@@ -1,5 +1,5 @@
 import { sh, type Script } from '../../remote/script.ts';
-import { TaskFailure, type HostReader, type Reader } from '../module.ts';
+import { TaskFailure, type HostReader, type Paths, type Reader } from '../module.ts';
 
 export interface UnitStatus {
   /** The unit's own name, also when it was asked for by an alias. */
@@ -27,8 +27,15 @@ export const UNIT_NAME = /^[\w:.\\-]+(@[\w:\\-][\w:.@\\-]*)?$/;
 const PROPERTIES =
   'Id,LoadState,ActiveState,SubState,UnitFileState,NRestarts,NeedDaemonReload,SourcePath,WantedBy,MainPID';
 
+/** What systemd makes its units from. */
+export const UNIT_FILES: Paths = [
+  ...['/etc', '/run', '/lib', '/usr/lib', '/usr/local/lib', '/etc/containers'].map((root) => `${root}/systemd`),
+  ...['/etc/fstab', '/etc/crypttab', '/etc/init.d'],
+].map((path) => ({ path, input: true }));
+
 /** Keys name one unit each: a pattern or a bare template would fail the whole batch. */
 export const unitStatus: Reader<string, UnitStatus> = {
+  paths: (unit) => [`/run/systemd/units/${unit.replace(/\.service$/, '')}`, ...UNIT_FILES],
   script: (units) => sh`systemctl show --property ${PROPERTIES} -- ${units}`,
   parse({ stdout }, units) {
     const blocks = stdout.toString().trim().split('\n\n');
@@ -58,7 +65,8 @@ function parseUnit(block: string): UnitStatus {
  * Like systemctl, this passes over those that are missing or masked.
  */
 export async function unitsEnabledBy(host: HostReader, unit: UnitStatus, seen = [unit.id]): Promise<UnitStatus[]> {
-  const text = (await host.query(sh`systemctl cat -- ${unit.id}`)).stdout.toString().replaceAll('\\\n', ' ');
+  const { stdout } = await host.query(sh`systemctl cat -- ${unit.id}`, { paths: UNIT_FILES });
+  const text = stdout.toString().replaceAll('\\\n', ' ');
   const [, name = '', prefix = '', instance = ''] = /^(([^@]*)@?(.*))\.\w+$/.exec(unit.id) ?? [];
   const specifiers: Record<string, string> = { '%n': unit.id, '%N': name, '%p': prefix, '%i': instance };
   const names = (text.match(/(?<=^[ \t]*Also[ \t]*=).*/gm) ?? [])

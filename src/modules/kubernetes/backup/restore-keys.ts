@@ -41,7 +41,7 @@ export const previewKeys = defineModule({
     return { keys, path };
   },
   probe: ({ path }, master) => (path === undefined ? undefined : master.read(fileContent, path)),
-  diff: ({ keys, path }, content) => ({ message: unreadableIn(keys, path, content) }),
+  diff: ({ keys, path }, content) => ({ message: unreadableIn(keys, path, content), certain: true }),
 });
 
 export const STAGED_KEYS = `${RESTORE_STAGE}/keys-v1.json`;

@@ -61,6 +61,8 @@ export const serving = defineModule({
     const version = node ? kubeletVersionOf(node) : null;
     return {
       result: { reports, version, boot_id: bootId, containers },
+      // The tasks before it leave a node that reports as one that does.
+      certain: reports,
       message: reports ? undefined : `${name} is not drained, because its kubelet does not report`,
     };
   },

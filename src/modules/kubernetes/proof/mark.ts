@@ -13,7 +13,8 @@ export const proofMark = defineModule({
   keepsSecrets: true,
   probe: (_, host) => readTextFile(host, UNPROVEN),
   diff({ owed }, file) {
-    if (owed === undefined) return { result: { owed: file.text !== undefined } };
+    // Only the proof removes the mark.
+    if (owed === undefined) return { result: { owed: file.text !== undefined }, certain: file.text !== undefined };
     return { changes: owed ? writeTextFile(file, '', { parents: true }) : removeFile(file) };
   },
 });

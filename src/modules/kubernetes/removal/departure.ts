@@ -54,7 +54,7 @@ export const signOfLife = defineModule({
     return { isGivenUp, renewed: renewals.add(lease?.spec.renewTime).size > 1 };
   },
   diff({ node, cluster }, { isGivenUp, renewed }) {
-    if (isGivenUp || renewed) return { result: { reports: !isGivenUp } };
+    if (isGivenUp || renewed) return { result: { reports: !isGivenUp }, certain: true };
     const inquiry = throughLeader(cluster, (view) => explainController(view, 'kube-controller-manager'));
     return waitFor(`${node} to show whether it is still running`, 180, inquiry);
   },
