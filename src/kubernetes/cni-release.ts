@@ -18,6 +18,8 @@ interface NetworkPods {
   /** Runs on every node. */
   agent: string;
   helpers: readonly string[];
+  /** What makes these pods, as `RESOURCE/NAME`. */
+  workloads: readonly string[];
 }
 
 interface DownloadedNetwork {
@@ -39,7 +41,7 @@ const NETWORKS = {
     version: '0.28.9',
     digests: { '0.28.9': 'e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0' },
     images: ['ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3', 'ghcr.io/flannel-io/flannel:v0.28.9'],
-    pods: { namespace: 'kube-flannel', agent: 'flannel', helpers: [] },
+    pods: { namespace: 'kube-flannel', agent: 'flannel', helpers: [], workloads: ['daemonsets/kube-flannel-ds'] },
   },
   calico: {
     download: 'manifest',
@@ -50,7 +52,12 @@ const NETWORKS = {
       '3.32.1': 'a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744',
     },
     images: ['quay.io/calico/cni:v3.32.1', 'quay.io/calico/node:v3.32.1'],
-    pods: { namespace: 'kube-system', agent: 'calico-node', helpers: ['calico-kube-controllers'] },
+    pods: {
+      namespace: 'kube-system',
+      agent: 'calico-node',
+      helpers: ['calico-kube-controllers'],
+      workloads: ['daemonsets/calico-node', 'deployments/calico-kube-controllers'],
+    },
   },
   cilium: {
     download: 'chart',
@@ -62,7 +69,12 @@ const NETWORKS = {
       '1.20.2': 'b2afd87b7f75f875f92a14559f14f59b7babbb479d968e3fd625a20bf30ec20e',
     },
     images: [],
-    pods: { namespace: 'kube-system', agent: 'cilium', helpers: ['cilium-envoy', 'cilium-operator'] },
+    pods: {
+      namespace: 'kube-system',
+      agent: 'cilium',
+      helpers: ['cilium-envoy', 'cilium-operator'],
+      workloads: ['daemonsets/cilium', 'daemonsets/cilium-envoy', 'deployments/cilium-operator'],
+    },
   },
 } satisfies Partial<Record<Cni, DownloadedNetwork>>;
 

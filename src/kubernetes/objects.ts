@@ -5,7 +5,9 @@ import type { Taint } from './variables/cluster.ts';
 export interface Metadata {
   name: string;
   namespace?: string;
+  uid?: string;
   resourceVersion?: string;
+  creationTimestamp?: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
@@ -41,13 +43,21 @@ export interface ContainerStatus {
   containerID?: string;
   ready: boolean;
   restartCount: number;
-  state: { running?: { startedAt: string }; waiting?: { reason?: string; message?: string } };
+  state: {
+    running?: { startedAt: string };
+    terminated?: { startedAt?: string };
+    waiting?: { reason?: string; message?: string };
+  };
   lastState?: { terminated?: { exitCode: number; reason?: string; finishedAt?: string } };
 }
 
 export interface Pod {
   metadata: Metadata;
-  spec: { nodeName?: string; hostNetwork?: boolean; volumes?: object[] };
+  spec: {
+    nodeName?: string;
+    hostNetwork?: boolean;
+    volumes?: { name: string; configMap?: { name: string; items?: { key: string; path: string }[] } }[];
+  };
   status: {
     phase: string;
     conditions?: Condition[];
@@ -104,6 +114,9 @@ export const CORE_DNS = `${SYSTEM_APPS}/deployments/coredns`;
 export const CORE_DNS_PODS = `${SYSTEM}/pods?labelSelector=k8s-app%3Dkube-dns`;
 export const NODES = '/api/v1/nodes';
 export const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
+
+/** On a pod template: a new value replaces the pods, as `kubectl rollout restart` does. */
+export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 export function conditionOf({ status }: { status: { conditions?: Condition[] } }, type: string): Condition | undefined {
   return status.conditions?.find((condition) => condition.type === type);

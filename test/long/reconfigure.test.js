@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { useLab } from '../lab/hooks.js';
-import { Cluster, CLUSTER_TEST_MS, eventually } from '../support/cluster.js';
+import { Cluster, CLUSTER_TEST_MS } from '../support/cluster.js';
 
 const MANIFEST = '/etc/kubernetes/manifests/kube-scheduler.yaml';
 
@@ -12,7 +13,7 @@ describe('reconfiguring a live cluster', function () {
   before('build it, with a workload', async () => {
     const vars = {
       kubernetes_version: '1.34.3',
-      kubernetes_pod_network: { cni: 'bridge' },
+      kubernetes_pod_network: { cni: lab.hasFlannel ? 'flannel' : 'bridge' },
       kubernetes_containerd_source: 'docker',
       kubernetes_api_endpoint: lab.address(1),
     };
@@ -24,25 +25,6 @@ describe('reconfiguring a live cluster', function () {
 
   const commandLine = (program) => lab.sh(1, `ps -ww -o args= -C ${program}`);
   const stored = (name) => cluster.kubectl(`-n kube-system get configmap ${name} -o jsonpath={.data}`);
-
-  // This comes before the API's outages, after which a kubelet may hand a new pod the old ConfigMap for up to a minute.
-  it("rolls kube-proxy's configuration, and back from a bad one", async () => {
-    const configured = (value) => ({ vars: { kubernetes_config_kube_proxy_configuration: value } });
-    await cluster.describe(configured({ iptables: { minSyncPeriod: '2s' } })).apply();
-    await eventually('the setting to be in effect', async () =>
-      /"MinSyncPeriod":"2s"/i.test((await lab.exec(3, 'curl -s 127.0.0.1:10249/configz')).stdout),
-    );
-    await cluster.withInventory(configured({ metricsBindAddress: 'nonsense' }), async () => {
-      const { failure } = await cluster.apply({ status: 1 });
-      assert.match(
-        failure.message,
-        /^kube-proxy's configuration was rolled back, because kube-proxy-\w+ exited: .*nonsense/,
-      );
-    });
-    // The pods were replaced, so a proof of the network is owed, and nothing else.
-    assert.equal((await cluster.apply()).summary.changed, 0);
-    await cluster.assertSettled();
-  });
 
   it('brings a flag, a SAN and a kubelet setting into effect, and restarts no workload', async () => {
     const before = await cluster.processes();
@@ -104,6 +86,62 @@ describe('reconfiguring a live cluster', function () {
     assert.equal(await cluster.kubectl('get --raw /readyz'), 'ok');
     assert.doesNotMatch(await stored('kubeadm-config'), /nonsense/);
     assert.equal((await cluster.apply()).summary.changed, 0);
+  });
+
+  it("rolls kube-proxy's configuration in the apply that restarts the API server, and back from a bad one", async () => {
+    const configured = (value, ttl) => ({
+      vars: {
+        kubernetes_config_kube_proxy_configuration: value,
+        kubernetes_apiserver_extra_args: { 'event-ttl': ttl },
+      },
+    });
+    const assertInEffect = async () => {
+      for (const i of cluster.hosts)
+        assert.match(await lab.sh(i, 'curl -s 127.0.0.1:10249/configz'), /"MinSyncPeriod":"2s"/i, `on h${i}`);
+    };
+    await cluster.describe(configured({ iptables: { minSyncPeriod: '2s' } }, '3h')).apply();
+    await assertInEffect();
+    await cluster.withInventory(configured({ metricsBindAddress: 'nonsense' }, '3h'), async () => {
+      const { failure } = await cluster.apply({ status: 1 });
+      assert.match(
+        failure.message,
+        /^kube-proxy's configuration was rolled back, because kube-proxy-\w+ exited: .*nonsense/,
+      );
+    });
+    await assertInEffect();
+    // The pods were replaced, so a proof of the network is owed, and nothing else.
+    assert.equal((await cluster.apply()).summary.changed, 0);
+    await cluster.assertSettled();
+  });
+
+  it("ends only when all of the pod network's pods have its new template, or its new ConfigMap", async function () {
+    if (!lab.hasFlannel) this.skip();
+    const pods = () => cluster.items('pods -n kube-flannel');
+    const release = async (version, manifest) => {
+      const url = `https://files.lab.test/flannel-${version}.yml`;
+      await lab.publish(url, manifest);
+      const vars = {
+        kubernetes_flannel_version: version,
+        kubernetes_flannel_url: url,
+        kubernetes_flannel_sha256: createHash('sha256').update(manifest).digest('hex'),
+      };
+      const before = (await pods()).map(({ metadata }) => metadata.uid);
+      await cluster.describe({ vars }).apply();
+      const states = (await pods()).map(({ metadata, status }) =>
+        before.includes(metadata.uid) ? 'old' : status.containerStatuses?.[0].ready,
+      );
+      assert.deepEqual(states, [true, true, true]);
+    };
+    const upstream = await lab.sh(1, 'cat /var/lib/kprov/kubernetes/kube-flannel.yml');
+    const slow = upstream
+      .replace(/^ {2}selector:$/m, '  minReadySeconds: 15\n$&')
+      .replace('name: EVENT_QUEUE_DEPTH', 'name: QUEUE_DEPTH');
+    await release('0.28.10', slow);
+    await release(
+      '0.28.11',
+      slow.replace('minReadySeconds: 15', 'minReadySeconds: 0').replace('"cniVersion":', '"cniVersion" :'),
+    );
+    await cluster.assertSettled();
   });
 
   it('lets a broken containerd setting reach one node, and rolls it back there', async () => {

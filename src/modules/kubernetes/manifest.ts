@@ -8,6 +8,7 @@ import {
   parseManifest,
   type ApiObject,
 } from '../../kubernetes/manifests.ts';
+import { workloadPaths } from '../../kubernetes/rollout.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { fileContent } from '../files/readers.ts';
 import { defineModule, TaskFailure, type HostReader } from '../module.ts';
@@ -75,5 +76,8 @@ export const manifest = defineModule({
   },
   probe: async ({ source, namespace, state }, master) =>
     compare(master, await objectsOf(source, master), namespace, state === 'present'),
-  diff: ({ state }, comparisons) => (state === 'present' ? applyVerdict(comparisons) : deleteVerdict(comparisons)),
+  diff: ({ state }, comparisons) =>
+    state === 'present'
+      ? { ...applyVerdict(comparisons), result: { workloads: workloadPaths(comparisons) } }
+      : deleteVerdict(comparisons),
 });

@@ -26,6 +26,7 @@ import {
   type Pod,
 } from '../../kubernetes/objects.ts';
 import { isUp } from '../../kubernetes/node-plan.ts';
+import { awaitedOfTemplate, type Workload } from '../../kubernetes/rollout.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { timeOn } from '../clock.ts';
 import { defineModule, TaskFailure, type HostReader, type Inquiry, type Verdict } from '../module.ts';
@@ -36,7 +37,7 @@ export function waitFor(subject: string | undefined, timeout: number, inquiry: I
 }
 
 /** An API server that is restarting is waited for, like anything else. Objects that do not exist are undefined. */
-async function askAll(
+export async function askAll(
   master: HostReader,
   paths: readonly string[],
 ): Promise<{ bodies: unknown[]; awaited: string | undefined }> {
@@ -144,7 +145,7 @@ export const awaitNode = defineModule({
 
 export const awaitDns = defineModule({
   name: 'kubernetes_await_dns',
-  summary: 'Waits until CoreDNS is available.',
+  summary: 'Waits until CoreDNS is available, and none of its pods is of an earlier version.',
   params: fields({}),
   keepsSecrets: true,
   prepare: (_, controller) => ({
@@ -156,7 +157,7 @@ export const awaitDns = defineModule({
     return Promise.all([askAll(master, [CORE_DNS, CORE_DNS_PODS, NODES]), timeOn(master)]);
   },
   diff({ cluster, expected }, [{ bodies, awaited }, now]) {
-    const deployment = bodies[0] as Deployment | undefined;
+    const deployment = bodies[0] as (Deployment & Workload) | undefined;
     if (awaited !== undefined || !expected) return waitFor(awaited, 300, ofLeadersApi(cluster));
     if (!deployment) {
       throw new TaskFailure('the cluster has no CoreDNS Deployment', {
@@ -167,6 +168,6 @@ export const awaitDns = defineModule({
     const inquiry = throughLeader(cluster, (view) =>
       dns.pods.length > 0 ? explainPods(view, dns.pods) : explainController(view, 'kube-controller-manager'),
     );
-    return waitFor(dns.awaited, 300, inquiry);
+    return waitFor(dns.awaited ?? awaitedOfTemplate(deployment), 300, inquiry);
   },
 });
