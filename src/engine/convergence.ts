@@ -6,6 +6,7 @@ import { identityOf, readerFor, unpredictedReader, writerFor } from './host-acce
 import type { Invocation } from './invocation.ts';
 import { PathLock, type Access } from './path-locks.ts';
 import { Prober, type Look, type Probing } from './prober.ts';
+import { checkProtectedFiles } from './protected-files.ts';
 
 export interface Call extends Probing {
   /** Say what would change, and change nothing. */
@@ -76,6 +77,7 @@ export class Convergence {
       this.result = { ...this.result, ...verdict.result };
       this.message = verdict.message;
       if (verdict.irreversible) call.announce(verdict.irreversible);
+      if (verdict.protects) call.target.protects = verdict.protects;
       try {
         for (const change of verdict.changes ?? []) await this.#make(change);
         if (!verdict.again || !verdict.changes?.length || this.unmade) return look;
@@ -165,6 +167,7 @@ export class Convergence {
   async #make(change: Change): Promise<void> {
     const { call } = this;
     const { fleet, own, target, invocation } = call;
+    await checkProtectedFiles(fleet, target, change);
     if (call.dry && !runsInPlan(change, invocation)) {
       this.changes.push(change);
       this.unmade = true;

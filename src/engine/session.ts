@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { FACTS_SCRIPT, parseFacts, type Facts } from '../modules/facts.ts';
-import { TaskFailure } from '../modules/module.ts';
+import { TaskFailure, type ProtectedFile } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
 import { DISPATCHER, MAX_OUTPUT_BYTES } from '../remote/dispatcher.ts';
 import type { Link } from '../remote/link.ts';
@@ -53,6 +53,7 @@ export class Session {
   /** Stays empty outside a plan. */
   readonly unmade = new Unmade();
   readonly locks = new PathLocks();
+  protects: readonly ProtectedFile[] = [];
   readonly #reads = new Map<string, Reads>();
 
   private constructor(

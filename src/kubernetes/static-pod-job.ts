@@ -1,7 +1,7 @@
-import { sh, type Script } from '../remote/script.ts';
+import { lines, sh, type Script } from '../remote/script.ts';
 import { START_MINUTES } from './kubeadm-config.ts';
 import type { Component } from './live-changes.ts';
-import { healthUrl, manifestPath, type StaticPod } from './static-pod.ts';
+import { healthUrl, manifestPath, MANIFESTS, type StaticPod } from './static-pod.ts';
 
 /** How long the job waits for a new container, and for the old one after a rollback. */
 export const WAIT_SECONDS = { next: START_MINUTES * 60, previous: 240 };
@@ -18,8 +18,8 @@ export function giveUpScript(component: Component): Script {
 
 /**
  * Puts the manifest on stdin in place and waits until a new container is healthy. If that one exits or never gets
- * there, or after `giveUpScript`, it prints the container's last words and goes back to `previous`. It is one job on
- * the host, so that the rollback happens even if the controller is gone. A new container shows by its log file, and the
+ * there, or after `giveUpScript`, it prints the container's last words, runs `putBack` and goes back to `previous`.
+ * It is one job on the host, so that the rollback happens even if the controller is gone. A new container shows by its log file, and the
  * kubelet removes those in no set order.
  */
 export function replaceScript(
@@ -27,6 +27,7 @@ export function replaceScript(
   node: string,
   next: StaticPod,
   previous: StaticPod | undefined,
+  putBack: readonly Script[],
 ): Script {
   const logs = sh`/var/log/pods/kube-system_${component}-${node}_*/${component}/*.log`;
   const rollBack =
@@ -37,7 +38,7 @@ export function replaceScript(
     rm -f ${giveUpFile(component)}
     umask 077
     started() { stat -c '%W %n' ${logs} 2>/dev/null | sort -n | tail -n 1; }
-    put() { known=$(started) since=$(date +%s) && cat "$1" >"$draft" && sync -d "$draft" && mv "$draft" "$manifest"; }
+    put() { known=$(started) since=$(date +%s) && cat "$1" >"$draft" && sync -d "$draft" && mv "$draft" "$manifest" && sync -d ${MANIFESTS}; }
     healthy() { curl -q -fsk --noproxy '*' --max-time 2 -o /dev/null "$1"; }
     await() {
       first= deadline=$(($(date +%s) + $2))
@@ -59,6 +60,7 @@ export function replaceScript(
     await ${healthUrl(next)} ${WAIT_SECONDS.next} && exit
     cat "\${first#* }" "\${latest#* }" 2>/dev/null | tail -n 500
     echo ${`rolling ${component} back`} >&2
+    ${lines(putBack)}
     ${rollBack}
     exit 1`;
 }

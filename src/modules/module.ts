@@ -74,12 +74,20 @@ export interface Verdict {
   message?: string | undefined;
   /** From an observation: what the round is about to do that cannot be undone. `apply` asks first. */
   irreversible?: string | undefined;
+  /** From an observation: the host's files that no task may write unchecked. It replaces an earlier such list. */
+  protects?: readonly ProtectedFile[];
   /** Probe again once the changes are made, and go on from there. */
   again?: boolean;
   /** No earlier change of the run could alter this verdict, so a plan need not call it unknown. */
   certain?: boolean;
   /** Not yet: the engine probes until this is gone, and fails after `timeout` seconds without progress. */
   waiting?: { for: string; timeout: number; detail?: string | undefined; inquiry?: Inquiry | undefined };
+}
+
+export interface ProtectedFile {
+  path: string;
+  /** Gets the content that a change predicts, which is undefined for a removal. Throws `TaskFailure` to refuse it. */
+  check: (content: Buffer | undefined, host: HostReader) => Promise<void>;
 }
 
 /** Looks into why a wait that began `elapsedMs` ago goes on. It only reads, and runs only once the wait drags. */

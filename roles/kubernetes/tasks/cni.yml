@@ -26,4 +26,5 @@
 
 - name: Pod network manifest
   kubernetes_manifest: { src: "{{ kubernetes_pod_network.cni.manifest }}" }
+  register: kubernetes_own_network
   when: kubernetes_pod_network.cni is mapping

@@ -1,4 +1,4 @@
-# Only a component whose manifest differs restarts, and one that does not come up is rolled back.
+# Only a component whose manifest differs, or a file that its flags name, restarts, and one that does not come up is rolled back.
 
 - name: API server certificate
   kubernetes_serving_certificate: { version: "{{ kubernetes_exact }}" }

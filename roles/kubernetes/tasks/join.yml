@@ -1,3 +1,7 @@
+- name: Encryption keys fit the cluster
+  kubernetes_check_join_keys:
+  when: kubernetes_this.role == "master"
+
 # kubeadm refuses the name of a Ready node, which the kubelet of an earlier attempt would keep reporting.
 - name: No earlier kubelet
   systemd: { name: kubelet, state: stopped }

@@ -1,5 +1,14 @@
 - import_tasks: download-proxy.yml
 
+- when: inventory_hostname in kubernetes_cluster.nodes and kubernetes_this.action == "keep"
+  block:
+    - name: Files of an interrupted upgrade
+      kubernetes_upgrade_files:
+
+    - name: Encryption keys
+      kubernetes_check_keys:
+      when: kubernetes_this.role == "master"
+
 # A round does one of three things: it updates containerd, upgrades Kubernetes, or converges everything else.
 - import_tasks: containerd.yml
   environment: "{{ kubernetes_apt_environment }}"

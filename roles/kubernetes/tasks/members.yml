@@ -63,10 +63,22 @@
   notify: owe a proof of the network
   when: inventory_hostname == kubernetes_cluster.leader and kubernetes_this.action == "keep"
 
+- name: Rolling updates of kube-proxy and the pod network
+  kubernetes_rollouts: { workloads: "{{ default kubernetes_own_network.workloads [] }}" }
+  needs: [{ task: node works, hosts: all, require: settled }]
+  run_once: true
+  notify: owe a proof of the network
+  when: inventory_hostname == kubernetes_cluster.leader and kubernetes_this.action == "keep"
+
 - import_tasks: floating-ip.yml
   when: kubernetes_this.role == "master"
 
 # Only settings that work are recorded.
+- name: Copies of the files that flags name
+  kubernetes_copy_named_files: { keys_checked: true }
+  check_mode: false
+  changed_when: false
+
 - name: Node record
   kubernetes_record: { version: "{{ kubernetes_exact }}" }
 

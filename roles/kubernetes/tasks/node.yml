@@ -59,8 +59,14 @@
   when: kubernetes_this.action == "keep"
   notify: restart kubelet
 
+- name: Files that the kubelet's flags name
+  kubelet_files:
+  when: kubernetes_this.action == "keep"
+  notify: restart kubelet
+
 - name: Kubelet flags from kubeadm
   copy: { dest: /var/lib/kubelet/kubeadm-flags.env, content: "{{ kubernetes_this.kubeadm_flags }}" }
+  diff: true
   when: kubernetes_this.kubeadm_flags
   notify: restart kubelet
 

@@ -17,6 +17,19 @@
   run_once: true
   when: kubernetes_floating_ip
 
+# An earlier role may be about to overwrite the files that the components' flags name.
+- when: inventory_hostname in kubernetes_cluster.nodes
+  block:
+    - name: Copies of the files that flags name
+      kubernetes_copy_named_files:
+      check_mode: false
+      changed_when: false
+      when: kubernetes_this.action == "keep" and inventory_hostname not in kubernetes_cluster.adopting
+
+    - name: Protect the encryption config
+      kubernetes_protect_keys:
+      when: kubernetes_this.role == "master"
+
 - name: Check the bundle
   kubernetes_bundle_check:
   when: kubernetes_bundle and inventory_hostname in kubernetes_cluster.nodes

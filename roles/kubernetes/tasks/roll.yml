@@ -12,12 +12,17 @@
       register: kubernetes_kubelet_restored
       notify: restart kubelet
 
+    - name: Roll back the files that the kubelet's flags name
+      kubelet_restore_files:
+      register: kubernetes_named_restored
+      notify: restart kubelet
+
     - meta: flush_handlers
 
     - name: Stop the roll
       fail:
         msg: >-
-          {{#if (or kubernetes_containerd_restored.changed kubernetes_kubelet_restored.changed)~}}
+          {{#if (or kubernetes_containerd_restored.changed kubernetes_kubelet_restored.changed kubernetes_named_restored.changed)~}}
           the node was rolled back after the failure above
           {{~else~}}
           the roll stops at the failure above

@@ -3,6 +3,7 @@ import { hostModules } from './host/index.ts';
 import { controllerAccounts, dnsProbe } from './first-start.ts';
 import { clearNetwork, orphanedPods } from './deleted-node.ts';
 import { disruptionModules } from './disruption/index.ts';
+import { checkJoinKeys, checkKeys, protectKeys } from './encryption.ts';
 import { etcdSnapshot } from './etcd-snapshot.ts';
 import { helmRelease } from './helm.ts';
 import { adoption } from './adoption.ts';
@@ -12,6 +13,7 @@ import { init, join } from './kubeadm.ts';
 import { kubeProxy } from './kube-proxy.ts';
 import { lock } from './lock.ts';
 import { manifest } from './manifest.ts';
+import { copyNamedFiles, kubeletFiles, restoreKubeletFiles } from './named-files.ts';
 import { nodeMetadata } from './node-metadata.ts';
 import { networkModules } from './network/index.ts';
 import { preflightModules } from './preflight/index.ts';
@@ -19,10 +21,12 @@ import { proofModules } from './proof/index.ts';
 import { markUpgrade, record, restore } from './record.ts';
 import { certificateModules } from './certificates/index.ts';
 import { removalModules } from './removal/index.ts';
+import { rollouts } from './rollouts.ts';
 import { staticPod } from './static-pod.ts';
 import { storedConfig, storedResolver } from './stored-config.ts';
 import { inventoryCheck, nodeState, survey } from './survey.ts';
 import { token } from './token.ts';
+import { upgradeFiles } from './upgrade-files.ts';
 import { awaitApi, awaitDns, awaitNode, awaitTurn } from './waits.ts';
 
 export const clusterModules: readonly Module[] = [manifest, helmRelease];
@@ -49,9 +53,17 @@ export const kubernetesRoleModules: readonly Module[] = [
   restore,
   ...certificateModules,
   staticPod,
+  copyNamedFiles,
+  kubeletFiles,
+  restoreKubeletFiles,
+  protectKeys,
+  checkKeys,
+  checkJoinKeys,
+  upgradeFiles,
   storedConfig,
   storedResolver,
   kubeProxy,
+  rollouts,
   ...networkModules,
   nodeMetadata,
   clearNetwork,

@@ -3,6 +3,7 @@ import { ofUpgrade } from '../../kubernetes/checks/diagnosis/inquiries.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { TaskFailure, type HostWriter, type Inquiry } from '../module.ts';
 import { watched, withNote } from '../vigil.ts';
+import { SAVE_FILES, SYNC_FILES } from './upgrade-files.ts';
 
 /** Above the sum of kubeadm's own deadlines, which are the ones that count when the controller is gone. */
 const JOB_SECONDS = 2700;
@@ -41,6 +42,11 @@ export function runUpgradeWatched(host: HostWriter, kubeadm: Script): Promise<un
   const takeBack = sh`for kept in $(find /etc/kubernetes/tmp -path '*/kubeadm-backup-manifests-*/kube-*.yaml' -cnewer "$began"); do
       mv "$kept" /etc/kubernetes/manifests
     done; exit 143`;
-  const script = lines([sh`began=$(mktemp -p "$KPROV_TMP"); trap ${takeBack.text} TERM`, kubeadm]);
+  const script = lines([
+    SAVE_FILES,
+    sh`[ $? = 0 ] || exit; trap ${sh`${SYNC_FILES} || exit 1`.text} EXIT`,
+    sh`began=$(mktemp -p "$KPROV_TMP"); trap ${takeBack.text} TERM`,
+    kubeadm,
+  ]);
   return runWatched(host, script, ofUpgrade, JOB_SECONDS);
 }

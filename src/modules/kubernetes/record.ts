@@ -12,6 +12,7 @@ import {
   RECORD_FORMAT,
   type NodeRecord,
 } from '../../kubernetes/record.ts';
+import { sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { fileContent } from '../files/readers.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
@@ -47,6 +48,15 @@ export function writeRecord(
   });
 }
 
+/** The record says that the node is done, so all that its programs have written goes to disk first. */
+const SYNC_NODE: Change = {
+  summary: "sync the node's files",
+  alters: [],
+  apply: sh`for path in /etc/kubernetes /usr/bin /opt/cni /var/lib/kubelet /var/lib/containerd; do
+    [ ! -e "$path" ] || sync -f "$path"
+  done`,
+};
+
 export const record = defineModule({
   name: 'kubernetes_record',
   summary: 'Records on a node that works which cluster it belongs to, and the settings that it works with.',
@@ -63,7 +73,8 @@ export const record = defineModule({
   diff(node, [file, certificate, pause, files]) {
     const ca = certificate && fingerprint(certificate);
     if (ca === undefined) throw new TaskFailure(`${node.name} has not joined the cluster`);
-    return { changes: writeRecord(file, node, { ca, pause, files }) };
+    const changes = writeRecord(file, node, { ca, pause, files });
+    return { changes: changes.length > 0 ? [SYNC_NODE, ...changes] : [] };
   },
 });
 

@@ -6,14 +6,18 @@ import { unhealthyVoters } from '../../kubernetes/etcd.ts';
 import { staticPodOf } from '../../kubernetes/generator.ts';
 import type { ClusterNode } from '../../kubernetes/kubeadm-config.ts';
 import { anchoredChanges, COMPONENTS, type Component } from '../../kubernetes/live-changes.ts';
+import { changedFiles, putBackScript, readNamedFiles, type NamedFiles } from '../../kubernetes/named-files.ts';
 import { CONTROL_PLANE_PODS, isReady, type Pod } from '../../kubernetes/objects.ts';
 import {
+  encryptionConfigOf,
   flagsOf,
   isSamePod,
   keepingMembership,
   manifestPath,
   notingRestarts,
   parseStaticPod,
+  startupFiles,
+  type StaticPod,
 } from '../../kubernetes/static-pod.ts';
 import { giveUpScript, replaceScript, ROLLED_BACK, WAIT_SECONDS } from '../../kubernetes/static-pod-job.ts';
 import type { Script } from '../../remote/script.ts';
@@ -22,6 +26,7 @@ import { fileContent } from '../files/readers.ts';
 import { defineModule, TaskFailure, type HostReader, type HostWriter, type Inquiry } from '../module.ts';
 import { watched } from '../vigil.ts';
 import { clusterNodeOf, VERSION_PARAM } from './cluster-node.ts';
+import { assertKeysFit } from './encryption.ts';
 
 /** Without progress. kubeadm allows the same in all. */
 const STALL_SECONDS = 240;
@@ -57,28 +62,45 @@ async function replace(master: HostWriter, component: Component, script: Script,
   });
 }
 
+/** A copy of the encryption config that an earlier process loaded may lack a key that has been used since. */
+function putBackScripts(named: NamedFiles, live: StaticPod | undefined): Script[] {
+  return changedFiles(named)
+    .filter(({ path, copy }) => copy && (named.copiesAreCurrent || path !== encryptionConfigOf(live)))
+    .map((file) => putBackScript(named.program, file));
+}
+
 export const staticPod = defineModule({
   name: 'kubernetes_static_pod',
-  summary: 'Makes a component of the control plane what kubeadm would write, and rolls it back if it does not come up.',
+  summary:
+    'Makes a component of the control plane what kubeadm would write, restarts it when its files change, and rolls it back if it does not come up.',
   params: fields({ version: VERSION_PARAM, component: Type.Enum([...COMPONENTS], { description: 'The static pod.' }) }),
   keepsSecrets: true,
   prepare: (params, controller) => ({ node: clusterNodeOf(params, controller), component: params.component }),
-  probe: ({ node, component }, master) =>
-    Promise.all([
-      master.read(fileContent, manifestPath(component)),
+  async probe({ node, component }, master) {
+    const [before, generated, down, renewed] = await Promise.all([
+      master.read(fileContent, manifestPath(component)).then((content) => content?.toString()),
       staticPodOf(node, master, component),
       unhealthyMasters(node, master, component),
       // etcd reads its certificates anew for each connection.
       component === 'etcd' ? undefined : master.read(fileContent, RENEWED),
-    ]),
-  diff({ node, component }, [content, generated, down, renewed]) {
-    const before = content?.toString();
-    if (before === generated && !renewed) return {};
+    ]);
     const live = parseStaticPod(before);
-    const after = notingRestarts(keepingMembership(generated, live), live, { renewal: renewed?.toString() });
+    const keys = component === 'kube-apiserver' ? encryptionConfigOf(parseStaticPod(generated)) : undefined;
+    const [named] = await Promise.all([
+      readNamedFiles(master, component, startupFiles(live)),
+      keys !== undefined &&
+        master.read(fileContent, keys).then((next) => assertKeysFit(node.cluster, master, keys, next)),
+    ]);
+    return { before, live, generated, down, renewal: renewed?.toString(), named };
+  },
+  diff({ node, component }, { before, live, generated, down, renewal, named }) {
+    const changed = changedFiles(named).map(({ path }) => path);
+    const files = changed.length > 0 ? named.process?.id.slice(0, 12) : undefined;
+    if (before === generated && !renewal && !files) return {};
+    const after = notingRestarts(keepingMembership(generated, live), live, { renewal, files });
     const wanted = parseStaticPod(after);
     if (!wanted) throw new TaskFailure(`kubeadm wrote no manifest for ${component}`);
-    if (live && isSamePod(live, wanted)) return {};
+    if (live && isSamePod(live, wanted) && !files) return {};
 
     const anchored = live ? anchoredChanges(component, flagsOf(live), flagsOf(wanted)) : [];
     if (anchored.length > 0) {
@@ -97,8 +119,8 @@ export const staticPod = defineModule({
         },
       };
     }
-    const script = replaceScript(component, node.name, wanted, live);
-    const summary = `${live ? 'restart' : 'start'} ${component} with a new manifest`;
+    const script = replaceScript(component, node.name, wanted, live, putBackScripts(named, live));
+    const summary = `${live ? 'restart' : 'start'} ${component} with ${files ? `the new ${changed.join(', ')}` : 'a new manifest'}`;
     // Its environment may hold a proxy's password.
     const diff = { before: before ?? '', after, private: /^ +env:$/m.test(`${before ?? ''}${after}`) };
     const disruption = live ? 'restart' : undefined;

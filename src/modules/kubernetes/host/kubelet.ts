@@ -34,7 +34,12 @@ export const kubeletArgs = defineModule({
   diff(text, [file, program]) {
     const changes = writeTextFile(file, text, { mode: '0644' });
     if (!program.stdout.includes('(deleted)')) return { changes };
-    return { changes, result: { changed: true }, message: 'the running kubelet is older than its package' };
+    return {
+      changes,
+      result: { changed: true },
+      certain: true,
+      message: 'the running kubelet is older than its package',
+    };
   },
 });
 

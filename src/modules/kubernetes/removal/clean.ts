@@ -1,5 +1,6 @@
 import { ROUTE_PROTOCOL, ROUTES_SCRIPT } from '../../../kubernetes/bridge.ts';
 import { CRI_SOCKET } from '../../../kubernetes/cri.ts';
+import { COPIES } from '../../../kubernetes/named-files.ts';
 import {
   ADMIN_CONF,
   ETCD_DATA,
@@ -16,6 +17,7 @@ import { fields, Type } from '../../../schema/types.ts';
 import { defineModule, type Change } from '../../module.ts';
 import { CLEAR_NETWORK } from '../deleted-node.ts';
 import { UNPROVEN } from '../proof/mark.ts';
+import { BEFORE_UPGRADE } from '../upgrade-files.ts';
 
 const UNITS = ['kprov-floating-ip', 'kprov-api-proxy', 'kprov-pod-routes'].map((name) => `${name}.service`);
 
@@ -27,7 +29,8 @@ const MARK_CLEANING: Change = { summary: 'mark the cleaning as begun', apply: ma
  */
 const END_PODS: Change = {
   summary: "end all pods, and delete the node's credentials and certificates",
-  apply: sh`command -v kubeadm >/dev/null || exit 0
+  apply: sh`rm -rf ${COPIES} ${BEFORE_UPGRADE}*
+    command -v kubeadm >/dev/null || exit 0
     systemctl disable --quiet --now kubelet; systemctl start containerd || :
     rm -f ${ADMIN_CONF}
     kubeadm reset phase cleanup-node --cleanup-tmp-dir --cri-socket ${`unix://${CRI_SOCKET}`}`,
