@@ -3,7 +3,7 @@ import type { Need } from '../config/task.ts';
 import type { Location } from '../diagnostics/diagnostic.ts';
 import { Vertex, type Dependencies, type Work } from '../graph/vertex.ts';
 import type { PeerRead } from './peer-reads.ts';
-import type { Label, Node, Rescue, Step } from './step.ts';
+import type { Label, Node, Rescue, Setter, Step } from './step.ts';
 
 /** A host's stay in the outermost `serial` block around a task. */
 export interface Slot {
@@ -60,12 +60,15 @@ export function leavesWrittenOrder(needs: readonly Need[]): boolean {
 export class Chain {
   readonly nodes: Node[] = [];
   readonly steps: Step[] = [];
+  readonly setters: Setter[] = [];
   readonly ids = new Map<string, Node>();
   readonly needs: OpenNeed[] = [];
   readonly readers: OpenRead[] = [];
   surroundings: Surroundings = {};
   /** An include could not be resolved, so the chain may lack ids. */
   incomplete = false;
+  /** It holds the host's roles, rather than their observations or the files of a command. */
+  hasAllRoles = false;
   /** Each variable that a step sets, with the vertex after which it is there. */
   readonly #products: { variable: string; step: Step; node: Node }[] = [];
   /** Everything written so far has succeeded once these have. */

@@ -1,71 +1,194 @@
 import { remembered } from '../remembered.ts';
+import type { HandlerInputs } from './handler-inputs.ts';
 import { stopsHost, type Outcome } from './outcome.ts';
-import type { Session } from './session.ts';
-import type { Handler, Step } from './step.ts';
+import type { Entry, PendingRecord, PendingStore } from './pending-store.ts';
+import type { Due, Handler, Step } from './step.ts';
 
 /** `perhaps` arises only in a plan. A handler that was `tried` is running or has failed, and is left to the next run. */
 type State = 'clear' | 'perhaps' | 'due' | 'tried';
 
-/** The handlers that one host is owed. Steps of parallel branches may notify and run the same one. */
+/** One handler on one host. */
+interface Debt {
+  handler: Handler;
+  /** Its chances to run. */
+  turns: Step[];
+  /** What this round's notifications have come to. */
+  state: State;
+  /** The index of the last step that has begun to notify it. */
+  notifiedAt: number;
+  /** This round's record, with how much of the inputs' log, and which turn, it holds. */
+  own?: { record: PendingRecord; logged: number; turn?: number } | undefined;
+  /** Earlier runs' records. */
+  earlier: Set<PendingRecord>;
+  /** Those among them for which it is running or has failed. */
+  tried: Set<PendingRecord>;
+}
+
+/** Why a handler runs in one of its turns. */
+export interface Claim {
+  /** For this round's notifications. */
+  own: Due;
+  /** For those of earlier runs, the oldest first. */
+  earlier: PendingRecord[];
+}
+
+/** The pending handlers of one host. Steps of parallel branches may notify and run the same one. */
 export class Debts {
-  readonly #states = new Map<string, State>();
+  /** Earlier runs' records whose handler the host does not have in this round. */
+  readonly unmatched: PendingRecord[] = [];
+  readonly #debts = new Map<string, Debt>();
   /** The steps that have begun a change, which is owed its handlers until it proves to have been none. */
   readonly #changing = new Set<Step>();
+  readonly #claims = new Map<Step, Claim>();
   #recording = Promise.resolve();
 
   constructor(
-    private readonly session: Session,
+    private readonly store: PendingStore,
+    steps: readonly Step[],
+    private readonly inputs: HandlerInputs,
     /** Whether debts are written to the host, where the next run finds them. */
     private readonly durable: boolean,
-  ) {}
-
-  /** Whether the handler is to run now. If so, it is not due again until something notifies it anew. */
-  claim({ key }: Handler): boolean | 'perhaps' {
-    const state = this.#stateOf(key);
-    if (state === 'clear' || state === 'tried') return false;
-    this.#states.set(key, 'tried');
-    return state === 'due' || state;
+  ) {
+    for (const step of steps) if (step.handler) this.#debtOf(step.handler).turns.push(step);
+    for (const record of store.records) {
+      const debts = this.#debtsFor(record);
+      for (const { earlier } of debts) earlier.add(record);
+      if (debts.length === 0) this.unmatched.push(record);
+    }
   }
 
-  isDue({ key }: Handler): boolean {
-    return this.#stateOf(key) === 'due';
+  /**
+   * Undefined if the handler is not to run in this turn. Otherwise it is not due again until it is notified anew, unless
+   * a plan cannot tell whether the turn is taken.
+   */
+  claim(step: Step, handler: Handler, isTaken: Due = true): Claim | undefined {
+    const debt = this.#debtOf(handler);
+    const { state, earlier, tried, turns } = debt;
+    const own = state === 'perhaps' ? state : state === 'due';
+    // A handler that reads results waits for the turn that it would have had, since they are not there before.
+    const isReady = ({ entries }: PendingRecord): boolean =>
+      step === turns.at(-1) ||
+      !this.inputs.existFor(handler) ||
+      turns.indexOf(step) >= (entries.findLast(({ turn }) => turn !== undefined)?.turn ?? Infinity);
+    const claim: Claim = {
+      own,
+      earlier: [...earlier].filter((record) => (own || !tried.has(record)) && isReady(record)),
+    };
+    if (!own && claim.earlier.length === 0) return undefined;
+    if (isTaken === 'perhaps' && this.isDue(handler)) return claim;
+    if (own) debt.state = 'tried';
+    for (const record of claim.earlier) tried.add(record);
+    this.#claims.set(step, claim);
+    return claim;
+  }
+
+  isDue(handler: Handler): boolean {
+    const { state, earlier, tried } = this.#debtOf(handler);
+    return state === 'due' || earlier.size > tried.size;
   }
 
   /** Called before a change, so that a run which dies right after it loses no restart. */
   advance(step: Step): Promise<void> {
     this.#changing.add(step);
-    return this.#record(step.notifies);
+    for (const handler of step.notifies) this.#noteNotifier(handler, step);
+    return this.#record([...step.notifies, ...this.inputs.readersOf(step)]);
   }
 
   settle(step: Step, outcomes: readonly Outcome[]): Promise<void> {
     const { handler, notifies } = step;
     const began = this.#changing.delete(step);
+    const failed = outcomes.some(stopsHost);
     const changed = outcomes.some((outcome) => hasChanged(outcome) || (began && mayHaveChanged(outcome)));
     const unknown = outcomes.some(({ status }) => status === 'unknown');
-    for (const { key } of notifies.filter((other) => other.key !== handler?.key)) {
-      if (changed) this.#states.set(key, 'due');
-      else if (unknown && this.#stateOf(key) === 'clear') this.#states.set(key, 'perhaps');
+    for (const other of notifies.filter(({ key }) => key !== handler?.key)) {
+      const debt = this.#debtOf(other);
+      if (changed) this.#noteNotifier(other, step).state = 'due';
+      // The command may have done its work before it failed, and then find nothing to do in the next run.
+      else if (began && failed && !step.rescue && debt.state === 'clear') debt.state = 'tried';
+      else if (unknown && debt.state === 'clear') debt.state = 'perhaps';
     }
-    if (handler && this.#stateOf(handler.key) === 'tried' && !outcomes.some(stopsHost))
-      this.#states.set(handler.key, 'clear');
-    return this.#record(handler ? [handler, ...notifies] : notifies);
+    const claim = this.#claims.get(step);
+    const done = handler && claim && !failed ? this.#clear(this.#debtOf(handler), claim) : [];
+    return this.#record([...(handler ? [handler] : []), ...notifies, ...this.inputs.readersOf(step)], done);
   }
 
-  #stateOf(key: string): State {
-    return remembered(this.#states, key, () => (this.session.owes(key) ? 'due' : 'clear'));
+  #debtOf(handler: Handler): Debt {
+    return remembered(this.#debts, handler.key, () => ({
+      handler,
+      turns: [],
+      state: 'clear',
+      notifiedAt: 0,
+      earlier: new Set(),
+      tried: new Set(),
+    }));
   }
 
-  #isOwed(key: string): boolean {
-    const mayNotify = ({ notifies }: Step): boolean => notifies.some((handler) => handler.key === key);
-    return this.#stateOf(key) !== 'clear' || [...this.#changing].some(mayNotify);
+  #usesOf(handlerDigest: string): Debt[] {
+    return [...this.#debts.values()].filter(({ handler }) => handler.digest === handlerDigest);
+  }
+
+  /** If no use of the role has the record's parameters any longer, it is for those whose parameters are new. */
+  #debtsFor({ handlerDigest, use, entries }: PendingRecord): Debt[] {
+    const uses = this.#usesOf(handlerDigest);
+    const same = uses.filter(({ handler }) => handler.use === use);
+    return same.length > 0 ? same : uses.filter(({ handler }) => !entries[0]?.otherUses?.includes(handler.use));
+  }
+
+  #noteNotifier(handler: Handler, { index }: Step): Debt {
+    const debt = this.#debtOf(handler);
+    debt.notifiedAt = Math.max(debt.notifiedAt, index);
+    return debt;
+  }
+
+  /** Returns the earlier records that no handler waits to run for. */
+  #clear(debt: Debt, { own, earlier }: Claim): PendingRecord[] {
+    if (own && debt.state === 'tried') debt.state = 'clear';
+    for (const record of earlier) {
+      debt.earlier.delete(record);
+      debt.tried.delete(record);
+    }
+    return earlier.filter((record) => !this.#usesOf(record.handlerDigest).some((use) => use.earlier.has(record)));
+  }
+
+  #isOwed({ state, handler }: Debt): boolean {
+    const mayNotify = ({ notifies }: Step): boolean => notifies.some(({ key }) => key === handler.key);
+    return state !== 'clear' || [...this.#changing].some(mayNotify);
   }
 
   /** One write at a time, so that the host ends up with the latest state. */
-  async #record(handlers: readonly Handler[]): Promise<void> {
+  async #record(handlers: readonly Handler[], done: readonly PendingRecord[] = []): Promise<void> {
     if (!this.durable || handlers.length === 0) return;
-    const write = (): Promise<void> =>
-      this.session.setOwed(new Map(handlers.map(({ key }) => [key, this.#isOwed(key)])));
+    const write = (): Promise<void> => this.#write(new Set(handlers.map((handler) => this.#debtOf(handler))), done);
     await (this.#recording = this.#recording.then(write, write));
+  }
+
+  async #write(debts: ReadonlySet<Debt>, done: readonly PendingRecord[]): Promise<void> {
+    const [appended, removed] = [new Map<PendingRecord, Entry[]>(), [...done]];
+    const written = new Map<Debt, Debt['own']>();
+    for (const debt of debts) {
+      const { handler, turns, notifiedAt } = debt;
+      if (!this.#isOwed(debt)) {
+        if (debt.own) removed.push(debt.own.record);
+        written.set(debt, undefined);
+        continue;
+      }
+      const own = (debt.own ??= { record: this.store.newRecord(handler.name, handler.use), logged: 0 });
+      const turn = turns.filter(({ index }) => index <= notifiedAt).length;
+      const entries = [
+        ...(own.turn === undefined ? [this.#heading(handler)] : []),
+        ...(own.turn === turn ? [] : [{ turn }]),
+        ...this.inputs.entriesFor(handler, own.logged),
+      ];
+      if (entries.length > 0) appended.set(own.record, entries);
+      written.set(debt, { record: own.record, logged: this.inputs.logged, turn });
+    }
+    await this.store.write(appended, removed);
+    for (const [debt, own] of written) debt.own = own;
+  }
+
+  #heading(handler: Handler): Entry {
+    const otherUses = this.#usesOf(handler.digest).flatMap(({ handler: { use } }) => (use === handler.use ? [] : use));
+    return { handler: handler.name, otherUses, factTasks: this.inputs.factTasksFor(handler) };
   }
 }
 
@@ -73,7 +196,7 @@ function hasChanged({ status, invocation }: Outcome): boolean {
   return status === 'changed' && invocation?.settings.check_mode !== true;
 }
 
-/** A failure may leave a change half made, unless it is only a command's own exit status. */
+/** A failure may leave a change half made. A command's own exit status notifies nothing in this run, as in Ansible. */
 function mayHaveChanged(outcome: Outcome): boolean {
   return stopsHost(outcome) && outcome.result?.['rc'] === undefined;
 }

@@ -1,30 +1,37 @@
+import { inspect } from 'node:util';
 import type { Host } from '../config/inventory.ts';
-import { UnknownValue, type Layer, type Scope } from '../config/scope.ts';
+import { UnknownValue, type Layer } from '../config/scope.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { TaskFailure } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
-import type { Chain } from './chain.ts';
+import { Chain } from './chain.ts';
 import { runsInPlan, type Call } from './convergence.ts';
-import { Debts } from './debts.ts';
+import { Debts, type Claim } from './debts.ts';
 import { Disclosure, withoutSecrets } from './disclosure.ts';
+import { eligibleAmong } from './eligibility.ts';
 import type { Listener, Mode, Status } from './events.ts';
 import type { Fleet } from './fleet.ts';
 import type { Frame } from './frame.ts';
 import { allHold, type Guards } from './guards.ts';
-import { abortedInvocation, invoke, itemsOf, type Invocation, type Setup } from './invocation.ts';
+import { HandlerInputs } from './handler-inputs.ts';
+import { invoke, itemsOf, type Invocation, type Setup } from './invocation.ts';
 import type { Activity } from './notices.ts';
 import { outcomeOf, SKIPPED, stopsHost, withoutUnknown, type Outcome } from './outcome.ts';
+import { failedNotice, skippedNotice, unmatchedNotice } from './pending-notices.ts';
+import { digest } from './pending-store.ts';
 import { Preview } from './preview.ts';
 import { ReadAhead } from './read-ahead.ts';
 import type { Redactor } from './redactor.ts';
-import { factsSetBy, registeredBy, type Assignment, type Turn } from './results.ts';
+import { Replay } from './replay.ts';
+import { factsSetBy, registeredBy, turnOf, type Assignment, type Turn } from './results.ts';
 import { trackSecretFiles } from './secret-files.ts';
 import type { Session } from './session.ts';
-import type { Due, Performer, Step } from './step.ts';
-import { labelOf, nameOf, secondsSince, taskEvent } from './task-event.ts';
+import type { Due, Handler, Performer, Step } from './step.ts';
+import { nameOf, secondsSince, taskEvent } from './task-event.ts';
 import type { Timeline } from './timeline.ts';
 import { runTurn } from './turn.ts';
 import { unlessUnknown } from './unknown.ts';
+import type { Variables } from './variables.ts';
 
 export interface Execution extends Setup {
   fleet: Fleet;
@@ -40,6 +47,8 @@ export interface Execution extends Setup {
 interface Station {
   session: Session;
   debts: Debts;
+  inputs: HandlerInputs;
+  replay: Replay;
   readAhead: ReadAhead;
 }
 
@@ -48,7 +57,19 @@ interface Performance extends Station {
   step: Step;
   name: string;
   since: number;
+  /** Those that it reads, which for an earlier run's handler are not the host's present ones. */
+  variables: Variables;
+  /** The last value of each fact that it has set. */
+  facts: Map<string, Assignment>;
+  /** Whether a handler has just made the same call for another run's notification. */
+  repeats?: (invocation: Invocation) => boolean;
 }
+
+const PERHAPS = outcomeOf(new UnknownValue('runs if an earlier task changes something'));
+/** What a handler is to see of a change whose end the run did not live to record. */
+const CHANGING: Outcome = { status: 'changed', changes: [], result: {} };
+const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
+const MAX_NAMED = 3;
 
 /** Runs the steps of one graph. */
 export class Executor implements Performer {
@@ -88,49 +109,62 @@ export class Executor implements Performer {
     return this.context.fleet.opened(host)?.isConnected ?? false;
   }
 
+  mustAwait(lost: readonly Host[], skipped: Step): boolean {
+    const { variables, emit } = this.context;
+    const names = eligibleAmong(variables, lost, skipped).map(({ name }) => name);
+    if (names.length === 0) return false;
+    const hosts = names.length > MAX_NAMED ? [...names.slice(0, MAX_NAMED), `${names.length - MAX_NAMED} more`] : names;
+    const cause = `it could run only on ${hosts.join(', ')}, which did not get that far`;
+    emit({ type: 'notice', message: `"${nameOf(skipped.frame.task)}" blocks the other hosts: ${cause}` });
+    return true;
+  }
+
   async adopt(step: Step, ran: Step): Promise<Status> {
     if (step.onlyIf?.() === false) return 'skipped';
     this.catchUp(step.host);
-    this.#assign(step.host, this.#sharedResults.get(ran) ?? []);
-    if (ran.status === 'failed' || ran.status === 'unreachable') return ran.status;
-    const { debts } = await this.#stationOf(step.host);
+    const assignments = this.#sharedResults.get(ran) ?? [];
+    const { debts, inputs } = await this.#stationOf(step.host);
+    const failed = ran.status === 'failed' || ran.status === 'unreachable';
+    this.#assign(step.host, assignments);
+    inputs.noteEnd(step, assignments, failed);
+    if (failed) return ran.status ?? 'failed';
+    if (step.handler) debts.claim(step, step.handler);
     // A host that cannot be told that its handler has run is only owed it again.
-    if (step.handler && debts.claim(step.handler)) await debts.settle(step, []).catch(() => undefined);
+    await debts.settle(step, []).catch(() => undefined);
     return 'skipped';
   }
 
   async perform(step: Step): Promise<Status> {
     const { host, frame, handler } = step;
+    const { variables } = this.context;
     const station = await this.#stationOf(host);
     const applies = step.onlyIf?.() ?? true;
-    const due = applies && handler ? station.debts.claim(handler) : applies;
-    if (!due) return 'skipped';
+    const claim = applies && handler && station.debts.claim(step, handler, applies);
+    if (!(handler ? claim : applies)) return 'skipped';
 
+    step.wasDue = true;
     const since = performance.now();
     const placement = this.context.timeline.begin(host);
-    const name = nameOf(frame.task, this.context.variables.scope(host, frame));
+    const name = nameOf(frame.task, variables.scope(host, frame));
     this.running.set(step, { task: name, since });
-    const turns =
-      due === 'perhaps'
-        ? [this.#turn(step, outcomeOf(new UnknownValue('runs if an earlier task changes something')))]
-        : await this.#runItems({ ...station, step, name, since });
+    const current: Performance = { ...station, step, name, since, variables, facts: new Map() };
+    let turns: Turn[];
+    if (applies === 'perhaps') turns = [turnOf(this.context, step, PERHAPS)];
+    else turns = await (handler && claim ? this.#runHandler(current, handler, claim) : this.#runItems(current));
     const outcomes = turns.map(({ outcome }) => outcome);
+    const assignments = [...current.facts.values(), ...registeredBy(frame.task, turns)];
+    station.inputs.noteEnd(step, assignments, outcomes.some(stopsHost));
     await station.debts
       .settle(step, outcomes)
-      .catch((error: unknown) => turns.push(this.#turn(step, outcomeOf(error))));
+      .catch((error: unknown) => turns.push(turnOf(this.context, step, outcomeOf(error))));
     this.running.delete(step);
 
     const { reports, touchesNoHost } = frame.task.module;
     const unprobed = outcomes.some(({ status, invocation }) => status === 'unknown' && !invocation);
     if (unprobed && !reports && !touchesNoHost)
       this.context.fleet.leaveUnmade(station.session, frame.settings.has('delegate_to') ? 'all hosts' : 'host');
-    const assignments = registeredBy(frame.task, turns);
     this.#assign(host, assignments);
-    if (frame.runOnce)
-      this.#sharedResults.set(step, [
-        ...outcomes.flatMap((outcome) => factsSetBy(frame.task, outcome)),
-        ...assignments,
-      ]);
+    if (frame.runOnce) this.#sharedResults.set(step, assignments);
     const event = { ...taskEvent(step, name, turns, since), ...placement };
     this.context.timeline.end(host, placement, event.status);
     const ignored = event.status === 'failed' && !turns.some(({ outcome }) => stopsHost(outcome));
@@ -139,21 +173,47 @@ export class Executor implements Performer {
     return ignored ? 'ok' : event.status;
   }
 
+  /** It runs for each run that notified it, with that run's results, but does not repeat the calls of the one before. */
+  async #runHandler(current: Performance, handler: Handler, { own, earlier }: Claim): Promise<Turn[]> {
+    const { step, name, inputs, replay } = current;
+    const notice = (message: string): void => this.context.emit({ type: 'notice', host: step.host.name, message });
+    const readsResults = inputs.existFor(handler);
+    const records = readsResults ? earlier : earlier.slice(-1);
+    let turns: Turn[] = [];
+    let [before, calls] = [new Set<string>(), new Set<string>()];
+    const repeats = ({ params, settings, wanted }: Invocation): boolean => {
+      const call = digest(inspect([params, settings, wanted], WHOLE));
+      calls.add(call);
+      return before.has(call);
+    };
+    for (const [index, record] of records.entries()) {
+      const variables = readsResults ? replay.variablesFor(step, handler, records.slice(index)) : current.variables;
+      const ran = await this.#runItems({ ...current, variables, repeats });
+      if (calls.size === 0 && ran.every(({ outcome }) => outcome.status === 'skipped')) notice(skippedNotice(name));
+      if (readsResults && ran.some(({ outcome }) => stopsHost(outcome))) notice(failedNotice(name, record));
+      turns = turns.concat(ran);
+      [before, calls] = [calls, new Set()];
+    }
+    if (!own || (records.length > 0 && !readsResults)) return turns;
+    if (own === 'perhaps') return [...turns, turnOf(this.context, step, PERHAPS)];
+    return turns.concat(await this.#runItems({ ...current, ...(before.size > 0 && { repeats }) }));
+  }
+
   async #runItems(current: Performance): Promise<Turn[]> {
-    const { step, readAhead } = current;
+    const { step, readAhead, variables, inputs } = current;
     const { host, frame } = step;
-    const scope = this.context.variables.scope(host, frame);
+    const scope = variables.scope(host, frame);
     let items: (Layer | undefined)[];
     try {
-      if (!this.context.guards.admit(host, frame, scope)) return [this.#turn(step, SKIPPED)];
+      if (!this.context.guards.admit(host, frame, scope)) return [turnOf(this.context, step, SKIPPED)];
       items = itemsOf(frame.task, scope);
     } catch (error) {
-      return [this.#turn(step, outcomeOf(withoutSecrets(error, scope)))];
+      return [turnOf(this.context, step, outcomeOf(withoutSecrets(error, scope)))];
     }
     const turns: Turn[] = [];
     for (const [index, item] of items.entries()) {
       const turn = await this.#runItem(current, item, () => readAhead.from(step, items, index));
-      this.#assign(host, factsSetBy(frame.task, turn.outcome));
+      if (item && !stopsHost(turn.outcome)) inputs.noteItem(step, turn.result);
       turns.push(turn);
       if (turn.outcome.status === 'unreachable') break;
     }
@@ -161,26 +221,33 @@ export class Executor implements Performer {
   }
 
   async #runItem(current: Performance, item: Layer | undefined, readAhead: () => void): Promise<Turn> {
-    const { variables, fleet, mode } = this.context;
-    const { step } = current;
+    const { fleet, mode } = this.context;
+    const { step, variables, facts } = current;
     const { host, frame } = step;
     const scope = variables.scope(host, frame).with(item);
     let invocation: Invocation | undefined;
     let outcome: Outcome;
     try {
-      if (!allHold(frame.task.when, scope)) return this.#turn(step, SKIPPED, item);
-      invocation = invoke(this.context, host, frame, scope);
+      if (!allHold(frame.task.when, scope)) return turnOf(this.context, step, SKIPPED, item);
+      invocation = invoke({ ...this.context, variables }, host, frame, scope);
+      if (current.repeats?.(invocation)) return turnOf(this.context, step, SKIPPED, item);
       const target = await fleet.open(invocation.target);
       readAhead();
-      const call = this.#callOf(current, invocation, target);
+      const call = this.#callOf(current, invocation, target, item);
       outcome = await trackSecretFiles(call, (tracked) => runTurn(frame.task, scope, tracked));
     } catch (error) {
       outcome = outcomeOf(withoutSecrets(error, scope));
     }
-    return this.#turn(step, { ...(mode === 'plan' ? outcome : withoutUnknown(outcome)), invocation }, item, scope);
+    outcome = { ...(mode === 'plan' ? outcome : withoutUnknown(outcome)), invocation };
+    for (const fact of factsSetBy(frame.task, outcome)) {
+      variables.set(host, ...fact);
+      facts.set(fact[1], fact);
+    }
+    return turnOf(this.context, step, outcome, item, scope);
   }
 
-  #callOf({ step, session, debts, name, since }: Performance, invocation: Invocation, target: Session): Call {
+  #callOf(current: Performance, invocation: Invocation, target: Session, item: Layer | undefined): Call {
+    const { step, session, debts, inputs, name, since } = current;
     const { fleet, redactor, emit, mode } = this.context;
     const { module } = step.frame.task;
     const disclosure = new Disclosure(module, invocation, redactor);
@@ -204,7 +271,11 @@ export class Executor implements Performer {
           since,
           change: { summary: disclosure.line(change.summary), on: target.name },
         });
-        if (mode !== 'observe' || runsInPlan(change, invocation)) return debts.advance(step);
+        if (mode !== 'observe' || runsInPlan(change, invocation)) {
+          if (inputs.readersOf(step).length > 0)
+            inputs.noteItem(step, turnOf(this.context, step, { ...CHANGING, invocation }, item).result);
+          return debts.advance(step);
+        }
         const hint = change.command && 'mark a command that only reads with check_mode: false';
         throw new InputError({ message: `observing must change nothing, but this would ${change.summary}`, hint });
       },
@@ -218,29 +289,21 @@ export class Executor implements Performer {
     };
   }
 
-  #turn({ host, frame }: Step, found: Outcome, item?: Layer, scope?: Scope): Turn {
-    const { task } = frame;
-    const unrendered = found.status === 'failed' && !found.invocation;
-    const outcome = unrendered ? { ...found, invocation: abortedInvocation(this.context, host, frame) } : found;
-    const disclosure = new Disclosure(task.module, outcome.invocation, this.context.redactor, outcome);
-    const label = item && scope && outcome.message !== undefined ? labelOf(task, item, scope) : undefined;
-    return {
-      // A change holds a file's whole text, twice, which a loop must not keep for each of its turns.
-      outcome: { ...outcome, changes: [] },
-      changes: disclosure.changes(outcome),
-      disclosure,
-      item,
-      label: label ? disclosure.line(label) : undefined,
-    };
-  }
-
   async #stationOf(host: Host): Promise<Station> {
-    const session = await this.context.fleet.open(host);
-    return remembered(this.#stations, host, () => ({
-      session,
-      debts: new Debts(session, this.context.mode === 'apply'),
-      readAhead: new ReadAhead(this.context, session, this.chains.get(host)?.steps ?? []),
-    }));
+    const { fleet, variables, mode, emit } = this.context;
+    const session = await fleet.open(host);
+    return remembered(this.#stations, host, () => {
+      const chain = this.chains.get(host) ?? new Chain(host);
+      const inputs = new HandlerInputs(this.context, chain);
+      const debts = new Debts(session.pending, chain.steps, inputs, mode === 'apply');
+      for (const record of chain.hasAllRoles ? debts.unmatched : []) {
+        if (!record.isReported) emit({ type: 'notice', host: host.name, message: unmatchedNotice(record) });
+        record.isReported = true;
+      }
+      const atStart = session.pending.records.size > 0 ? variables.fork(host) : variables;
+      const replay = new Replay({ ...this.context, variables: atStart }, inputs);
+      return { session, debts, inputs, replay, readAhead: new ReadAhead(this.context, session, chain.steps) };
+    });
   }
 
   #assign(host: Host, assignments: readonly Assignment[]): void {

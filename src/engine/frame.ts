@@ -11,6 +11,8 @@ export interface Frame<Kind extends Task = Task> {
   key: string;
   /** The innermost first, as in all of these lists. */
   roles: Role[];
+  /** Where the innermost role is listed or included. */
+  use: Frame | undefined;
   loopItems: Layer[];
   taskVars: Layer[];
   entryVars: Layer[];
@@ -40,6 +42,7 @@ export class Frames {
         task,
         key: `${parent?.key ?? ''}/${listed ? (task.role.text ?? '') : `${file.path}:${offset}`}`,
         roles: parent?.roles ?? [],
+        use: parent?.use,
         loopItems: parent?.loopItems ?? [],
         taskVars: [...(listed ? [] : vars), ...(parent?.taskVars ?? [])],
         entryVars: [...(listed ? vars : []), ...(parent?.entryVars ?? [])],
@@ -55,11 +58,10 @@ export class Frames {
   }
 
   inRole<Kind extends Task>(frame: Frame<Kind>, role: Role): Frame<Kind> {
-    return this.#child(frame, role, () => ({
-      ...frame,
-      key: `${frame.key}:${role.name}`,
-      roles: [role, ...frame.roles],
-    }));
+    return this.#child(frame, role, () => {
+      const use = { ...frame, key: `${frame.key}:${role.name}`, roles: [role, ...frame.roles] };
+      return Object.assign(use, { use });
+    });
   }
 
   /** One turn of an include's loop. */

@@ -1,20 +1,23 @@
+import { remembered } from '../remembered.ts';
+import type { ActionTask } from '../config/task.ts';
 import type { Handler } from './step.ts';
 
 /** Follows one host's tasks in written order, and tells where a handler could be due, so that it gets no other turns. */
 export class HandlerTurns {
-  readonly #notified = new Set<string>();
+  readonly #notified = new Map<ActionTask, Map<string, Handler>>();
   /** Those whose last turn comes after all that notify them, and is certain to have been taken. */
   readonly #served = new Set<string>();
 
   notify(handlers: readonly Handler[]): void {
-    for (const { key } of handlers) {
-      this.#notified.add(key);
-      this.#served.delete(key);
+    for (const handler of handlers) {
+      remembered(this.#notified, handler.frame.task, () => new Map()).set(handler.key, handler);
+      this.#served.delete(handler.key);
     }
   }
 
-  isNotified({ key }: Handler): boolean {
-    return this.#notified.has(key);
+  /** The handler in each use of its role in which it has been notified. */
+  notifiedUses({ frame }: Handler): Handler[] {
+    return [...(this.#notified.get(frame.task)?.values() ?? [])];
   }
 
   /** Whether the handler needs a turn here. A turn that is not `certain` may be passed over in the run. */

@@ -1,9 +1,26 @@
 import type { Role } from '../config/roles.ts';
-import { InputError } from '../diagnostics/diagnostic.ts';
+import { InputError, textAt } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 import { remembered } from '../remembered.ts';
 import type { Frame, Frames } from './frame.ts';
+import { digest } from './pending-store.ts';
 import type { Handler } from './step.ts';
+
+const USE_LENGTH = 16;
+const useKeys = new WeakMap<Frame, string>();
+const handlersOfUse = new WeakMap<Frame, Handler[]>();
+
+/** Stands for the parameters, as they are written, with which the frame's role is listed or included. */
+export function useKeyOf({ use }: Frame): string {
+  if (!use) return '';
+  return remembered(useKeys, use, () => {
+    const { roles, entryVars, taskVars, settings, loopItems } = use;
+    const sources = [...[...entryVars, ...taskVars].map(({ source }) => source), ...settings.values()];
+    const written = sources.map((source) => source && textAt(source.at).trim());
+    const names = [...new Set(roles.map(({ name }) => name))];
+    return digest(JSON.stringify([names, written, loopItems.map(({ values }) => values)])).slice(0, USE_LENGTH);
+  });
+}
 
 /** The handlers that tasks can notify once certain roles have been met. It never changes, so hosts share it. */
 export class Handlers {
@@ -27,17 +44,25 @@ export class Handlers {
   with(roleFrame: Frame): Handlers {
     const [role] = roleFrame.roles;
     if (!role?.handlers.length) return this;
-    return remembered(this.#extended, roleFrame, () => {
-      const handlers = role.handlers.map((task, index) => ({
-        key: `${role.name}/${task.name === undefined ? `${task.topics.join()}#${index}` : (task.topics[0] ?? '')}`,
-        frame: this.frames.handler(task, roleFrame),
-      }));
-      return new Handlers(this.frames, new Map(this.byRole).set(role, handlers));
-    });
+    const extend = (): Handlers => new Handlers(this.frames, new Map(this.byRole).set(role, this.of(roleFrame)));
+    return remembered(this.#extended, roleFrame, extend);
   }
 
-  of(role: Role): readonly Handler[] {
-    return this.byRole.get(role) ?? [];
+  has({ roles: [role] }: Frame): boolean {
+    return role !== undefined && this.byRole.has(role);
+  }
+
+  /** The handlers of one use of a role. */
+  of(roleFrame: Frame): Handler[] {
+    const [role] = roleFrame.roles;
+    if (!role) return [];
+    return remembered(handlersOfUse, roleFrame, () =>
+      role.handlers.map((task, index) => {
+        const name = `${role.name}/${task.name === undefined ? `${task.topics.join()}#${index}` : (task.topics[0] ?? '')}`;
+        const use = useKeyOf(roleFrame);
+        return { name, digest: digest(name), use, key: `${name} ${use}`, frame: this.frames.handler(task, roleFrame) };
+      }),
+    );
   }
 
   notifiedBy(frame: Frame): readonly Handler[] {
@@ -45,13 +70,17 @@ export class Handlers {
   }
 
   /** A name in the task's own role hides the same name in another role; a `listen` topic reaches every role. */
-  #hearing({ topic, at }: Frame['notify'][number], { roles }: Frame): Handler[] {
+  #hearing({ topic, at }: Frame['notify'][number], { roles, use }: Frame): Handler[] {
     const listening = this.#byTopic.get(topic);
     if (!listening) {
       const hint = didYouMean(topic, this.#byTopic.keys());
       throw new InputError({ message: `there is no handler "${topic}"`, at, hint, missing: topic });
     }
     const isOwn = ({ frame }: Handler): boolean => frame.roles[0] === roles[0];
-    return listening.filter((handler) => isOwn(handler) || handler.frame.task.name !== topic || !listening.some(isOwn));
+    const ofOwnUse = (handler: Handler): Handler =>
+      (use && this.of(use).find(({ frame }) => frame.task === handler.frame.task)) ?? handler;
+    return listening
+      .filter((handler) => isOwn(handler) || handler.frame.task.name !== topic || !listening.some(isOwn))
+      .map(ofOwnUse);
   }
 }

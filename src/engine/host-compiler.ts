@@ -11,7 +11,7 @@ import type { Foresight } from './foresight.ts';
 import type { Frame, Frames } from './frame.ts';
 import type { Guards } from './guards.ts';
 import { HandlerTurns } from './handler-turns.ts';
-import type { Handlers } from './handlers.ts';
+import { useKeyOf, type Handlers } from './handlers.ts';
 import { Includes, type IncludeFrame } from './includes.ts';
 import type { Setup } from './invocation.ts';
 import type { Shared } from './shared.ts';
@@ -57,12 +57,13 @@ export class HostCompiler {
     });
     this.#perform = performing(context.performer);
     const listed = context.variables.listedRoles(chain.host);
-    this.#handlers = listed.reduce((handlers, frame) => handlers.with(frame), context.noHandlers);
+    this.#handlers = listed.reduce((known, use) => (known.has(use) ? known : known.with(use)), context.noHandlers);
   }
 
   roles(): void {
     const { command } = this.context;
     if (command !== undefined) return this.#command(command);
+    this.chain.hasAllRoles = true;
     this.#tasks(this.chain.host.roles, undefined);
     this.#flush();
   }
@@ -101,7 +102,7 @@ export class HostCompiler {
   #role(role: Role, tasks: readonly Task[], frame: Frame): void {
     this.#handlers = this.#handlers.with(frame);
     this.#tasks([...role.dependencies, ...tasks], frame);
-    for (const handler of this.#handlers.of(role)) this.#handler(handler);
+    for (const handler of this.#handlers.of(frame)) this.#handler(handler);
   }
 
   #tasks(tasks: readonly Task[], parent: Frame | undefined): void {
@@ -156,28 +157,36 @@ export class HostCompiler {
 
   #action(frame: Frame<ActionTask>, handler?: Handler): void {
     const { chain } = this;
-    const { shared, performer, wantsTags, inspect } = this.context;
-    const { at, register, module, params } = frame.task;
+    const { shared, wantsTags, inspect } = this.context;
+    const { at } = frame.task;
     const notifies = this.#handlers.notifiedBy(frame);
     this.#turns.notify(notifies);
     const { onlyIf, undrained, rescue, wrapper } = chain.surroundings;
-    if (!handler && !wrapper && !wantsTags(frame.tags)) return;
+    if (!handler && !wrapper && !wantsTags(frame.tags)) return this.#noteSetter(frame, notifies, undefined);
     const { host } = chain;
     const step: Step = { host, frame, index: chain.steps.length, notifies, handler, onlyIf, undrained, rescue };
     chain.steps.push(step);
+    this.#noteSetter(frame, notifies, step);
     inspect(step);
     const throttle = frame.throttle && this.foresight.value(frame.throttle, Throttle, 'throttle', frame);
     const runner = frame.runOnce
-      ? appendOnce(chain, step, shared.once(this.#uniqueKey(frame.key), { host, at }), performer)
+      ? appendOnce(chain, step, shared.once(this.#uniqueKey(frame.key), { host, at }), this.context)
       : chain.append(at, this.#perform, step);
     runner.queues = shared.queues(frame.key, throttle ?? 0);
-    if (register) this.#sets(step, register);
-    if (module.setsVariables) for (const name of Object.keys(params)) this.#sets(step, name);
+    for (const variable of namesSetBy(frame.task)) {
+      this.foresight.expect(variable);
+      chain.produced(variable, step);
+    }
   }
 
-  #sets(step: Step, variable: string): void {
-    this.foresight.expect(variable);
-    this.chain.produced(variable, step);
+  #noteSetter(frame: Frame<ActionTask>, notifies: readonly Handler[], step: Step | undefined): void {
+    const { setters, steps, surroundings } = this.chain;
+    const names = namesSetBy(frame.task);
+    if (names.length === 0) return;
+    const use = useKeyOf(frame);
+    const id = this.#uniqueKey(`${use}/${names.join()}`).slice(use.length + 1);
+    const isDerived = !frame.task.register && !frame.runOnce && !step?.handler && !surroundings.onlyIf;
+    setters.push({ names, id, use, frame, notifies, position: setters.length, before: steps.length, isDerived, step });
   }
 
   #block(frame: Frame<BlockTask>): void {
@@ -222,7 +231,7 @@ export class HostCompiler {
 
   /** One that an earlier handler notifies is among them. */
   #flush(): void {
-    for (const handler of this.#handlers.all) if (this.#turns.isNotified(handler)) this.#handler(handler);
+    for (const handler of this.#handlers.all) for (const use of this.#turns.notifiedUses(handler)) this.#handler(use);
   }
 
   #handler(handler: Handler): void {
@@ -236,4 +245,8 @@ export class HostCompiler {
     this.#occurrences.set(key, earlier + 1);
     return earlier === 0 ? key : `${key}#${earlier}`;
   }
+}
+
+function namesSetBy({ register, module, params }: ActionTask): string[] {
+  return [...(register ? [register] : []), ...(module.setsVariables ? Object.keys(params) : [])];
 }

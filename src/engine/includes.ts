@@ -3,6 +3,7 @@ import type { Sourced } from '../config/sourced.ts';
 import { Name } from '../config/task-schema.ts';
 import type { IncludeTask, RoleTask, Task } from '../config/task.ts';
 import { InputError, textAt } from '../diagnostics/diagnostic.ts';
+import { remembered } from '../remembered.ts';
 import { placeOf } from './blame.ts';
 import type { Chain } from './chain.ts';
 import { expressionsIn } from './expressions.ts';
@@ -51,6 +52,7 @@ export class Includes {
     if (!task.loop) return [frame];
     if (this.foresight.admits(frame) === false) return;
     const items = this.foresight.require(task.loop.items, frame, (scope) => itemsOf(task, scope));
+    if (!items) this.#noteUnresolved(frame);
     return items?.flatMap((item) => (item ? [frames.forItem(frame, item)] : []));
   }
 
@@ -67,7 +69,7 @@ export class Includes {
     if (own === false) return false;
     const source = task.kind === 'role' ? task.role : task.file;
     const name = this.foresight.value(source, Name, task.kind === 'role' ? 'the role' : 'the file', outer);
-    if (name === undefined) return false;
+    if (name === undefined) return this.#noteUnresolved(outer);
     const frame = task.kind === 'role' ? frames.inRole(outer, library.role(name, source.at)) : outer;
     const [role] = frame.roles;
     if (!role) return false;
@@ -78,6 +80,11 @@ export class Includes {
       : library.tasks(name, source.at, role);
     this.contents.tasks(tasks, frame);
     return true;
+  }
+
+  #noteUnresolved({ key }: Frame): false {
+    remembered(this.context.shared.unresolved, key, () => []).push(this.chain.host);
+    return false;
   }
 
   /** A file that is missing is the mistake of whoever set the variable that names it. */
@@ -100,7 +107,7 @@ export class Includes {
     const file = tasksFrom && this.foresight.value(tasksFrom, Name, 'tasks_from', frame);
     if (!tasksFrom) this.contents.role(role, library.mainTasks(role), frame);
     else if (file !== undefined) this.contents.role(role, library.tasks(file, tasksFrom.at, role, false), frame);
-    return !tasksFrom || file !== undefined;
+    return !tasksFrom || file !== undefined || this.#noteUnresolved(frame);
   }
 
   /** An earlier use counts only if it is sure to run all that this one would. */

@@ -1,5 +1,4 @@
 import type { Host } from '../config/inventory.ts';
-import type { Scope } from '../config/scope.ts';
 import type { ActionTask } from '../config/task.ts';
 import { remembered } from '../remembered.ts';
 import { isMap } from '../schema/types.ts';
@@ -19,6 +18,9 @@ export interface PeerRead {
   host: string;
   variable: string;
 }
+
+/** Without a host, it is read on the task's own. */
+type Read = PeerRead | { host: undefined; variable: string };
 
 /** Finds what steps read from other hosts, once for each kind of host. */
 export class PeerReads {
@@ -46,28 +48,32 @@ export class PeerReads {
   }
 
   #find(host: Host, frame: Frame<ActionTask>): PeerRead[] {
-    const { project, variables } = this.setup;
-    const scope = variables.scope(host, frame);
-    const open = (path: string): Template | undefined => unlessUnknown(() => project.library.template(path));
-    const files = templatePaths(project, frame, scope).flatMap((path) => open(path) ?? []);
-    const reads = readsOf(frame, scope, files);
+    const reads = readsOf(this.setup, host, frame).filter((read): read is PeerRead => read.host !== undefined);
     for (const read of reads) if (read.variable === 'facts' || read.variable === '*') this.#factSources.add(read.host);
     return reads;
   }
 }
 
-/** What the task could read from other hosts, directly or through the variables that it uses. */
-function readsOf(frame: Frame<ActionTask>, scope: Scope, templateFiles: Template[]): PeerRead[] {
+/** The names of all variables that the task could read. */
+export function variablesReadBy(setup: Setup, host: Host, frame: Frame<ActionTask>): string[] {
+  return readsOf(setup, host, frame).map(({ variable }) => variable);
+}
+
+/** What the task could read, directly or through the variables that it uses. */
+function readsOf({ project, variables }: Setup, own: Host, frame: Frame<ActionTask>): Read[] {
   const { task } = frame;
+  const scope = variables.scope(own, frame);
+  const open = (path: string): Template | undefined => unlessUnknown(() => project.library.template(path));
+  const templateFiles = templatePaths(project, frame, scope).flatMap((path) => open(path) ?? []);
   const seen = new Set<string>();
-  const reads: PeerRead[] = [];
+  const reads: Read[] = [];
 
   function follow([variable = '', ...rest]: Path, host: string | undefined): void {
     if (variable === 'hostvars') return follow(rest.length > 1 ? rest.slice(1) : ['*'], String(rest[0] ?? '*'));
     const key = JSON.stringify([host, variable]);
     if (seen.has(key)) return;
     seen.add(key);
-    if (host !== undefined) reads.push({ host, variable: String(variable) });
+    reads.push({ host, variable: String(variable) });
     for (const { values } of scope.layers) if (Object.hasOwn(values, variable)) visit(values[variable], host);
   }
 

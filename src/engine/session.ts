@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { FACTS_SCRIPT, parseFacts, type Facts } from '../modules/facts.ts';
 import { TaskFailure, type ProtectedFile } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
@@ -10,6 +9,7 @@ import { Shell, type Exit, type Request } from '../remote/shell.ts';
 import { asUser, withEnvironment } from '../remote/wrappers.ts';
 import { commandFailure } from './command-failure.ts';
 import { PathLocks } from './path-locks.ts';
+import { PendingStore, READ_PENDING } from './pending-store.ts';
 import { Reads } from './reads.ts';
 import { Unmade } from './unmade.ts';
 
@@ -24,8 +24,6 @@ export const ROOT: Identity = { user: 'root' };
 /** Another writer is at work on the host. */
 export class Locked extends TaskFailure {}
 
-/** Each owed handler is one file, named by the SHA-256 of its key. The folder's name carries the format's version. */
-const OWED = sh`"$KPROV_STATE/owed-v1"`;
 /** The paths of the files that hold secrets, each between two NULs, so that one which was cut short spoils no other. */
 const SECRET_FILES = sh`"$KPROV_STATE/secret-files-v1"`;
 const READ_SECONDS = 120;
@@ -40,7 +38,8 @@ interface Login {
   link: Link;
   shell: Shell;
   facts: Facts;
-  owed: Set<string>;
+  /** The output of `READ_PENDING`. */
+  pending: string;
   secretFiles: Set<string>;
   /** Who holds the lock, as seen by a run that takes none. */
   writer: string | undefined;
@@ -54,13 +53,16 @@ export class Session {
   readonly unmade = new Unmade();
   readonly locks = new PathLocks();
   protects: readonly ProtectedFile[] = [];
+  readonly pending: PendingStore;
   readonly #reads = new Map<string, Reads>();
 
   private constructor(
     readonly name: string,
     private login: Login,
     private readonly logIn: () => Promise<Login>,
-  ) {}
+  ) {
+    this.pending = new PendingStore(login.pending, (request) => this.login.shell.run(request));
+  }
 
   /** For a `writer`, takes the host's lock. Rejects with `Unreachable`, `Locked` or `TaskFailure`. */
   static async open(
@@ -108,28 +110,6 @@ export class Session {
     return remembered(this.#reads, JSON.stringify(identity), () => new Reads(send));
   }
 
-  owes(handler: string): boolean {
-    return this.login.owed.size > 0 && this.login.owed.has(digest(handler));
-  }
-
-  /** Records on the host which of these handlers are owed, where that is news. */
-  async setOwed(handlers: ReadonlyMap<string, boolean>): Promise<void> {
-    const { shell, owed } = this.login;
-    const turning = (to: boolean): string[] =>
-      [...handlers].flatMap(([handler, isOwed]) => (isOwed === to && this.owes(handler) !== to ? digest(handler) : []));
-    const [added, removed] = [turning(true), turning(false)];
-    if (added.length + removed.length === 0) return;
-    const script = lines([
-      sh`set -e; mkdir -p ${OWED}; cd ${OWED}`,
-      added.length > 0 && sh`touch ${added}; sync -d . ..`,
-      removed.length > 0 && sh`rm -f ${removed}`,
-    ]);
-    const exit = await shell.run({ script, timeout: READ_SECONDS });
-    if (exit.status !== 0) throw commandFailure('recording which handlers are owed', exit);
-    for (const name of added) owed.add(name);
-    for (const name of removed) owed.delete(name);
-  }
-
   /** The files that tasks of this run or an earlier one have written a secret into. */
   get secretFiles(): ReadonlySet<string> {
     return this.login.secretFiles;
@@ -148,15 +128,11 @@ export class Session {
   }
 }
 
-function digest(handler: string): string {
-  return createHash('sha256').update(handler).digest('hex');
-}
-
 async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
   const shell = new Shell(link);
   const script = lines([
     FACTS_SCRIPT,
-    sh`for file in ${OWED}/*; do [ ! -e "$file" ] || echo "owed \${file##*/}"; done`,
+    READ_PENDING,
     sh`[ ! -s ${SECRET_FILES} ] || echo "secret-files $(base64 -w 0 <${SECRET_FILES})"`,
     !writer && lines([sh`printf 'writer '`, LOCK_HOLDER, sh`echo`]),
   ]);
@@ -178,7 +154,7 @@ async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
       link,
       shell,
       facts: parseFacts(output, { user: link.user, ssh_address: link.serverAddress ?? null }),
-      owed: new Set(output.match(/(?<=^owed ).+/gm)),
+      pending: output,
       secretFiles: new Set(secretFiles.match(/[^\0]+/g)),
       writer: /^writer (.+)/m.exec(output)?.[1],
     };

@@ -1,4 +1,5 @@
 import PQueue from 'p-queue';
+import type { Host } from '../config/inventory.ts';
 import { Vertex, type Dependencies } from '../graph/vertex.ts';
 import { widthOf, Window } from '../graph/window.ts';
 import { remembered } from '../remembered.ts';
@@ -8,7 +9,10 @@ import type { Label, Node, Step } from './step.ts';
 export interface Once {
   /** Succeeds as soon as an attempt has run the task. */
   decided: Node;
+  steps: Step[];
   ran?: Step;
+  /** Whether nobody ran it because the hosts that it is for were lost. */
+  isMissed?: boolean;
 }
 
 /** Where the hosts that have one block with `drain` wait for each other. */
@@ -29,6 +33,8 @@ export class Shared {
   readonly rolls = { stopped: false };
   /** What each value of `hosts` in `needs` comes to. Every host may name one list of all hosts. */
   readonly patterns = new Map<unknown, string>();
+  /** By the key of an include, the hosts whose chains lack it because their facts are not known. */
+  readonly unresolved = new Map<string, Host[]>();
   readonly #slots: PQueue[];
   readonly #throttles = new Map<string, PQueue[]>();
   readonly #onces = new Map<string, Once>();
@@ -45,7 +51,7 @@ export class Shared {
   }
 
   once(key: string, label: Label): Once {
-    return remembered(this.#onces, key, () => ({ decided: this.barrier(label, { anyOne: true }) }));
+    return remembered(this.#onces, key, () => ({ decided: this.barrier(label, { anyOne: true }), steps: [] }));
   }
 
   /** A roll starts when nothing else runs, since any task may be relying on a host that the roll takes down. */

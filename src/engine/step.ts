@@ -6,15 +6,38 @@ import type { Status } from './events.ts';
 import type { Frame } from './frame.ts';
 
 export interface Handler {
-  /** Names it in the host's record of what is owed, so it must stay the same from one run to the next. */
+  /** `role/name`. Like `use`, it is recorded on the host, and so must stay the same from one run to the next. */
+  name: string;
+  digest: string;
+  /** Tells apart the uses of its role that have different parameters. */
+  use: string;
+  /** Both together. */
   key: string;
   frame: Frame<ActionTask>;
+}
+
+/** A task that sets variables on one host, whether or not the tags chose it. */
+export interface Setter {
+  names: string[];
+  /** With `use`, it finds the same task in another run, also after other tasks were edited. */
+  id: string;
+  use: string;
+  frame: Frame<ActionTask>;
+  notifies: readonly Handler[];
+  /** Its place among the host's setters. */
+  position: number;
+  /** The index of the first step after it. */
+  before: number;
+  /** It only computes values from other variables, and so can be evaluated again. */
+  isDerived: boolean;
+  /** Undefined if the tags left it out. */
+  step: Step | undefined;
 }
 
 /** The `rescue` of one block on one host. */
 export interface Rescue {
   /** A task of the block failed, and no block further in took that failure. */
-  called: boolean;
+  called: Due;
   outer: Rescue | undefined;
 }
 
@@ -36,6 +59,8 @@ export interface Step {
   undrained?: (() => boolean) | undefined;
   /** The innermost one that stands ready for it. */
   rescue?: Rescue | undefined;
+  /** Its conditions were tested, which those of a handler are only if it was notified. */
+  wasDue?: boolean;
   /** Once it has run. A failure that was ignored counts as `ok`. */
   status?: Status;
 }
@@ -54,6 +79,8 @@ export interface Performer {
   perform(step: Step): Promise<Status>;
   /** Gives `step` the result of the `run_once` step that another host ran. */
   adopt(step: Step, ran: Step): Promise<Status>;
+  /** Whether a `run_once` task that all other hosts have `skipped` was for one of the `lost` to run. */
+  mustAwait(lost: readonly Host[], skipped: Step): boolean;
   /** The host has waited for others, so what it read before may no longer be so. */
   catchUp(host: Host): void;
   isConnected(host: Host): boolean;
@@ -68,6 +95,7 @@ export interface Performer {
 export function conclude(step: Step, status: Status): boolean {
   step.status = status;
   if (status === 'failed' && step.rescue) step.rescue.called = true;
+  if (status === 'unknown' && step.rescue) step.rescue.called ||= 'perhaps';
   return status !== 'failed' && status !== 'unreachable';
 }
 
@@ -78,6 +106,6 @@ export function performing(performer: Performer): Work<Label> {
 
 /** Whether a step that never ran is missed. A handler's turn is not, nor is one that a `rescue` has taken the place of. */
 export function isMissed({ handler, onlyIf, rescue }: Step): boolean {
-  for (let around = rescue; around; around = around.outer) if (around.called) return false;
+  for (let around = rescue; around; around = around.outer) if (around.called === true) return false;
   return !handler && onlyIf?.() !== false;
 }

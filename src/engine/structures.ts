@@ -2,7 +2,7 @@ import { InputError, type Location } from '../diagnostics/diagnostic.ts';
 import type { Window } from '../graph/window.ts';
 import type { Chain } from './chain.ts';
 import type { Frame } from './frame.ts';
-import type { Once } from './shared.ts';
+import type { Once, Shared } from './shared.ts';
 import { conclude, type Node, type Performer, type Rescue, type Step } from './step.ts';
 
 /** Each of these writes its tasks to the chain. */
@@ -22,7 +22,7 @@ export function appendBlock(chain: Chain, at: Location, parts: BlockParts): void
     const rescue: Rescue = { called: false, outer: chain.surroundings.rescue };
     const body = chain.within({ rescue }, () => chain.behind(entry, parts.block));
     const rescued = chain.within({ onlyIf: () => rescue.called }, () => afterwards(body, buildRescue));
-    return chain.branch(at, { needs: [rescued] }, () => body.state === 'done' || rescue.called);
+    return chain.branch(at, { needs: [rescued] }, () => body.state === 'done' || rescue.called === true);
   }
 
   const outcome = parts.rescue ? withRescue(parts.rescue) : chain.behind(entry, parts.block);
@@ -59,7 +59,13 @@ export function appendSerial(
 }
 
 /** Returns the host's attempt at a `run_once` task, after which a vertex takes over the result of whichever ran. */
-export function appendOnce(chain: Chain, step: Step, once: Once, performer: Performer): Node {
+export function appendOnce(
+  chain: Chain,
+  step: Step,
+  once: Once,
+  context: { performer: Performer; shared: Shared },
+): Node {
+  const { performer } = context;
   const { at } = step.frame.task;
   if (chain.surroundings.slot)
     throw new InputError({ message: 'run_once waits for other hosts, so it cannot be inside serial', at });
@@ -71,12 +77,25 @@ export function appendOnce(chain: Chain, step: Step, once: Once, performer: Perf
     return once.ran === step;
   });
   once.decided.need(attempt);
+  once.steps.push(step);
+  const mayGoOn = (): boolean => once.ran !== undefined || !step.wasDue || !(once.isMissed ??= isMissed(once, context));
+  const gate = chain.branch(at, { needs: [before], awaits: [once.decided] }, mayGoOn);
   const adopt = async (): Promise<boolean> => {
     const { ran } = once;
     if (ran && ran !== step) return conclude(step, await performer.adopt(step, ran));
     // Without a status the host was passed over as lost, which performing the step reports.
     return conclude(step, step.status ?? (await performer.perform(step)));
   };
-  chain.continueAfter(chain.branch(at, { needs: [before], awaits: [once.decided] }, adopt, step));
+  chain.continueAfter(chain.branch(at, { needs: [gate] }, adopt, step));
   return attempt;
+}
+
+function isMissed({ steps }: Once, { performer, shared }: { performer: Performer; shared: Shared }): boolean {
+  const skipped = steps.find(({ wasDue }) => wasDue);
+  if (!skipped) return false;
+  const lost = [
+    ...steps.flatMap(({ host, status, onlyIf }) => (status === undefined && onlyIf?.() !== false ? host : [])),
+    ...[...shared.unresolved].flatMap(([include, hosts]) => (skipped.frame.key.startsWith(include) ? hosts : [])),
+  ];
+  return lost.length > 0 && performer.mustAwait(lost, skipped);
 }

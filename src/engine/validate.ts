@@ -16,6 +16,7 @@ import { Variables } from './variables.ts';
 const NEVER_RUN: Performer = {
   perform: () => Promise.resolve('skipped'),
   adopt: () => Promise.resolve('skipped'),
+  mustAwait: () => false,
   catchUp: () => undefined,
   isConnected: () => true,
   wouldChange: () => Promise.resolve(true),
@@ -57,7 +58,7 @@ export function validate(project: Project, selection: Selection): Graph {
   compile({ ...options, part: 'observations', wantsTags: () => true, inspect });
   const graph = compile({ ...options, part: 'roles', wantsTags: tags.wants, inspect });
 
-  for (const mistake of [...rehearsal.mistakes(), ...twins(hosts)]) problems.add(mistake);
+  for (const mistake of [...withoutLeftOut(rehearsal.mistakes(), graph), ...twins(hosts)]) problems.add(mistake);
   checkUnused(project);
   // What is absent may be in the part that could not be read.
   if (problems.isEmpty) problems.add(...tags.unmatched());
@@ -66,6 +67,15 @@ export function validate(project: Project, selection: Selection): Graph {
   }
   problems.throwIfAny();
   return graph;
+}
+
+/** A handler may read what a task sets that the tags leave out: if it is pending, its record supplies that. */
+function withoutLeftOut(mistakes: Diagnostic[], graph: Graph): Diagnostic[] {
+  if (mistakes.length === 0) return mistakes;
+  const chains = [...new Set(graph.chains.values())];
+  const leftOut = new Set(chains.flatMap(({ setters }) => setters.flatMap(({ step, names }) => (step ? [] : names))));
+  const files = new Set(chains.flatMap(({ steps }) => steps.map(({ handler }) => handler?.frame.task.at.file)));
+  return mistakes.filter(({ missing, at }) => !(missing && leftOut.has(missing) && at && files.has(at.file)));
 }
 
 /** Two names for one machine would converge it twice at once. */

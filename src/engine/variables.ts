@@ -29,6 +29,7 @@ export class Variables {
   readonly #listings = new Map<string, Listing>();
   readonly #groups: Finished;
   #forecasting = false;
+  #origin: Variables | undefined;
 
   constructor(
     private readonly project: Project,
@@ -44,6 +45,14 @@ export class Variables {
     const copy = new Variables(this.project, this.frames, this.factsOf);
     for (const [host, learnt] of this.#learnt) copy.#learnt.set(host, copyOf(learnt));
     copy.#forecasting = true;
+    return copy;
+  }
+
+  /** A copy in which `host` learns apart from this one. Other hosts' variables stay shared. */
+  fork(host: Host): Variables {
+    const copy = new Variables(this.project, this.frames, this.factsOf);
+    copy.#origin = this;
+    copy.#learnt.set(host, copyOf(this.#learntBy(host)));
     return copy;
   }
 
@@ -93,7 +102,7 @@ export class Variables {
   }
 
   #learntBy(host: Host): Learnt {
-    return remembered(this.#learnt, host, copyOf);
+    return remembered(this.#learnt, host, () => (this.#origin ? this.#origin.#learntBy(host) : copyOf()));
   }
 
   #listingOf(host: Host): Listing {

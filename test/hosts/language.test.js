@@ -197,6 +197,6 @@ describe('the role language', () => {
       ...['before', 'still before', 'first', 'second', 'chained'],
       ...['last task', 'second', 'chained', 'later role', 'listener'],
     ]);
-    assert.equal(await lab.sh(1, 'ls /var/lib/kprov/owed-v1'), '');
+    assert.equal(await lab.sh(1, 'ls /var/lib/kprov/pending-v2'), '');
   });
 });

@@ -12,7 +12,7 @@ export const nowhere = (lab) => ({ address: lab.address(1), ssh: { port: 1 } });
 export function useStage({ hosts }) {
   const lab = useLab({ hosts });
   const clear = `[ ! -e /run/kprov/lock ] || flock /run/kprov/lock true
-    rm -rf /t /var/lib/kprov/owed-v1; mkdir -m 777 /t`;
+    rm -rf /t /var/lib/kprov/owed-v1 /var/lib/kprov/pending-v2; mkdir -m 777 /t`;
   beforeEach(() => Promise.all(Array.from({ length: hosts }, (_, i) => lab.sh(i + 1, clear))));
   return lab;
 }
