@@ -1,3 +1,4 @@
+import { END_JOB } from './end-job.ts';
 import { sh } from './script.ts';
 
 /** The most that one request may return on each of stdout and stderr. */
@@ -29,9 +30,9 @@ const REPLIER = sh`(
 
 /**
  * Runs the script `$0.sh` under `timeout`, and announces its end: uutils' timeout would take up to 100 ms to notice it.
- * It exits with 0 only if it has done so. After a TERM it waits for the script, so that a KILL can follow.
+ * It exits with 0 only if it has done so. A TERM ends it at once, and `END_JOB` then deals with what is left.
  */
-const JOB = sh`trap 'exit 143' TERM; (. "$0.sh") <"$0.in" >"$0.out" 2>"$0.err" 8>&-; echo "\${0##*/} $?" >&8`;
+const JOB = sh`(. "$0.sh") <"$0.in" >"$0.out" 2>"$0.err" 8>&-; echo "\${0##*/} $?" >&8`;
 
 /**
  * Under `KillUserProcesses=yes`, logind ends all that is in a login's scope when the connection closes. So the shell
@@ -60,6 +61,7 @@ fi </dev/null >/dev/null 2>&1`;
  * and outlives the connection. The subshell that waits for it keeps the host's lock (descriptor 9) and the way to the
  * replier (8), which the job and any daemon that it starts do not get. With SECONDS set to `inline` the dispatcher runs
  * the script itself. Starting a program costs more than all else in a request, so built-ins do what they can.
+ * A job that times out or is told to end is answered, and lets go of the lock, only once all that it started is gone.
  *
  * When the folder for those files is full, the reply has status 125 and says so, and a request that did not fit is not run.
  * Payloads are read by dd, since not every head stops at the count, and in the background, so that a signal
@@ -117,8 +119,11 @@ while read -r id seconds script_bytes stdin_bytes boundary; do
   (
     trap : HUP TERM
     exec 2>/dev/null
-    (exec $detach timeout -k 5 "$seconds" sh -c ${JOB.text} "$job" >/dev/null 9>&-) && exit
-    status=$?
+    (export KPROV_JOB="$job"; exec $detach timeout -k 5 "$seconds" sh -c ${JOB.text} "$job" >/dev/null 9>&-) &
+    trap '' HUP TERM
+    wait $! && exit
+    status=$? group=$!
+    ${END_JOB}
     exec 9>&-
     echo "$id $status" >&8
   ) &

@@ -36,11 +36,12 @@ const BLOCK_BYTES = 512;
 
 /**
  * For scripts that kprov did not write. Their stdout and stderr are pipes, as programs expect, and each closes
- * once `limit` bytes are exceeded. A daemon that keeps one open delays the result by a second at most.
+ * once `limit` bytes are exceeded. A daemon that keeps one open delays the result by a second at most. They stay open
+ * after a TERM, so that a script can clean up at its timeout without dying of SIGPIPE.
  */
 export function piped(script: Script, limit: number): Script {
   const blocks = Math.floor(limit / BLOCK_BYTES) + 1;
-  const drain = sh`{ (trap '' XFSZ; ulimit -f ${blocks}; exec cat <&6) 2>/dev/null & } 6<&0`;
+  const drain = sh`{ (trap '' XFSZ TERM; ulimit -f ${blocks}; exec cat <&6) 2>/dev/null & } 6<&0`;
   // The pipe that brings the status ends when both drains have.
   const conclude = sh`{ read -r status; sleep 1 & nap=$!; { read -r _ <&6; kill $nap; } &
   wait $nap && kill $!; exit "$status"; } 6<&0 2>/dev/null`;
