@@ -1,4 +1,5 @@
 import type { Ajv, Options, ValidateFunction } from 'ajv';
+import { withinMatchLimit } from '../diagnostics/match-limit.ts';
 import { remembered } from '../remembered.ts';
 import loadAjv from './load-ajv.cts';
 import { PRECOMPILED } from './precompiled.ts';
@@ -9,6 +10,17 @@ const LEAN = { strict: false, meta: false, validateSchema: false, validateFormat
 
 export const AJV_OPTIONS: Options = { ...LEAN, allErrors: true, useDefaults: true, verbose: true };
 
+/** How ajv makes the `pattern` of a user's schema. It tells patterns apart by their `toString`. */
+function limitedRegExp(pattern: string, flags: string): { test: (text: string) => boolean; toString: () => string } {
+  const regex = new RegExp(pattern, flags);
+  return {
+    test: (text) => withinMatchLimit([pattern], text.length, () => regex.test(text)),
+    toString: () => String(regex),
+  };
+}
+
+const USER_OPTIONS = { ...AJV_OPTIONS, code: { ...LEAN.code, regExp: Object.assign(limitedRegExp, { code: '' }) } };
+
 const validators = new WeakMap<object, ValidateFunction>();
 let ajv: Ajv | undefined;
 
@@ -16,7 +28,7 @@ let ajv: Ajv | undefined;
 export function validatorOf(schema: object): ValidateFunction {
   return remembered(validators, schema, () => {
     const precompiled = PRECOMPILED.get(JSON.stringify(schema));
-    return precompiled ? precompiled() : (ajv ??= new (loadAjv().Ajv)(AJV_OPTIONS)).compile(schema);
+    return precompiled ? precompiled() : (ajv ??= new (loadAjv().Ajv)(USER_OPTIONS)).compile(schema);
   });
 }
 

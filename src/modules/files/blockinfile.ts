@@ -38,6 +38,7 @@ export const blockinfile = defineModule({
       options: given,
       whenAbsent: given.state === 'absent' ? 'ignore' : given.create ? 'create' : 'fail',
       hint: 'add `create: true` to make it',
+      patterns: [given.insertafter, given.insertbefore],
       apply: blockEdit(given),
     };
   },

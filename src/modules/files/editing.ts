@@ -1,3 +1,4 @@
+import { withinMatchLimit } from '../../diagnostics/match-limit.ts';
 import { TaskFailure, type Result, type Verdict } from '../module.ts';
 import type { WriteOptions } from './atomic.ts';
 import { UNSUPPORTED_ATTRIBUTES } from './params.ts';
@@ -25,6 +26,8 @@ export interface Edit {
   hint?: string;
   /** The edit is about carriage returns, so it must see them. */
   raw?: boolean;
+  /** The user's regular expressions that `apply` runs. It must have no effects, since it may be cut off. */
+  patterns: (string | undefined)[];
   apply(text: string): Edited;
 }
 
@@ -36,7 +39,9 @@ export function editFile(edit: Edit, file: TextFile): Verdict {
   }
   const before = file.text ?? '';
   const isCrlf = edit.raw !== true && before.includes('\r\n') && !/(?<!\r)\n/.test(before);
-  const { text, result } = edit.apply(isCrlf ? before.replaceAll('\r\n', '\n') : before);
+  const { text, result } = withinMatchLimit(edit.patterns, before.length, () =>
+    edit.apply(isCrlf ? before.replaceAll('\r\n', '\n') : before),
+  );
   if (file.text === undefined && text === '') return { result };
   const after = isCrlf ? text.replaceAll('\n', '\r\n') : text;
   return { changes: writeTextFile(file, after, { ...edit.options, parents: true }), result };

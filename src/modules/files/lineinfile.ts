@@ -46,7 +46,8 @@ export const lineinfile = defineModule({
   prepare(given): Edit {
     checkWriteOptions(given);
     assertNotBoth(given, 'regexp', 'search_string');
-    const common = { path: given.path, options: given, hint: 'add `create: true` to make it' };
+    const patterns = [given.regexp, given.insertafter, given.insertbefore];
+    const common = { path: given.path, options: given, patterns, hint: 'add `create: true` to make it' };
     if (given.state === 'absent') return { ...common, whenAbsent: 'ignore', apply: removal(given) };
     return { ...common, whenAbsent: given.create ? 'create' : 'fail', apply: insertion(given) };
   },

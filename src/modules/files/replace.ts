@@ -29,6 +29,7 @@ export const replace = defineModule({
       options: given,
       whenAbsent: 'fail',
       raw: /\r|\\r/.test(given.regexp),
+      patterns: [given.regexp, `${given.after ?? ''}.*${given.before ?? ''}`],
       apply: substitution(given),
     };
   },

@@ -1,4 +1,5 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
+import { withinMatchLimit } from '../../diagnostics/match-limit.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { assertNotBoth, hostPath, text } from '../files/params.ts';
@@ -55,7 +56,9 @@ export const waitFor = defineModule({
   probe: (wanted, host) =>
     wanted.path === undefined ? lookAtPort(wanted, host) : lookAtPath(wanted.path, wanted, host),
   diff({ state, path, host, port, regex, search_regex, timeout, msg }, sighting) {
-    const match = sighting.isThere ? regex?.exec(sighting.said) : null;
+    const match = sighting.isThere
+      ? withinMatchLimit([search_regex], sighting.said.length, () => regex?.exec(sighting.said))
+      : null;
     const wantsIt = state === 'started' || state === 'present';
     if ((match !== null) === wantsIt) {
       const groups = { match_groups: match?.slice(1) ?? [], match_groupdict: { ...match?.groups } };

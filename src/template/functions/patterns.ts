@@ -1,3 +1,5 @@
+import { InputError } from '../../diagnostics/diagnostic.ts';
+import { withinMatchLimit } from '../../diagnostics/match-limit.ts';
 import { checkTextLength } from '../limits.ts';
 import { ValueError } from '../values.ts';
 import type { Arguments } from './arguments.ts';
@@ -26,8 +28,17 @@ function fillGroups(replacement: string, match: RegExpExecArray): string {
   });
 }
 
-function regexReplace(args: Arguments): string {
-  const [text, pattern, replacement] = [args.text(0), compile(args.text(1), 'g'), args.has(2) ? args.text(2) : ''];
+/** Gives `use` the text and the pattern that are the call's first two arguments. */
+function matching<T>(args: Arguments, flags: string, use: (text: string, pattern: RegExp) => T): T {
+  const [text, pattern] = [args.text(0), compile(args.text(1), flags)];
+  try {
+    return withinMatchLimit([pattern.source], text.length, () => use(text, pattern));
+  } catch (error) {
+    throw error instanceof InputError ? new ValueError(error.message, error.diagnostics[0]?.hint) : error;
+  }
+}
+
+function replaceMatches(text: string, pattern: RegExp, replacement: string): string {
   let result = '';
   let done = 0;
   for (const match of text.matchAll(pattern)) {
@@ -40,19 +51,16 @@ function regexReplace(args: Arguments): string {
 
 export const patterns: Definitions = {
   match: define('text pattern', 'Whether the regular expression matches at the start.', (args) =>
-    compile(args.text(1), 'y').test(args.text(0)),
+    matching(args, 'y', (text, pattern) => pattern.test(text)),
   ),
   search: define('text pattern', 'Whether the regular expression matches anywhere.', (args) =>
-    compile(args.text(1)).test(args.text(0)),
+    matching(args, '', (text, pattern) => pattern.test(text)),
   ),
-  regexSearch: define(
-    'text pattern',
-    'The first match, or null.',
-    (args) => compile(args.text(1)).exec(args.text(0))?.[0] ?? null,
+  regexSearch: define('text pattern', 'The first match, or null.', (args) =>
+    matching(args, '', (text, pattern) => pattern.exec(text)?.[0] ?? null),
   ),
-  regexReplace: define(
-    'text pattern [new]',
-    'With every match replaced; `\\1` and `\\g<name>` are groups.',
-    regexReplace,
-  ),
+  regexReplace: define('text pattern [new]', 'With every match replaced; `\\1` and `\\g<name>` are groups.', (args) => {
+    const replacement = args.has(2) ? args.text(2) : '';
+    return matching(args, 'g', (text, pattern) => replaceMatches(text, pattern, replacement));
+  }),
 };
