@@ -10,9 +10,15 @@ const DEFAULT_TIMEOUT_SECONDS = 3600;
 const DETAIL_LINES = 30;
 
 export const commandParams = {
-  chdir: Type.Optional(Type.String({ description: 'The folder to run in. The default is the home folder.' })),
-  creates: Type.Optional(Type.String({ description: 'A path or glob. If it exists, nothing is run.' })),
-  removes: Type.Optional(Type.String({ description: 'A path or glob. Unless it exists, nothing is run.' })),
+  chdir: Type.Optional(
+    Type.String({ description: 'The folder to run in. The default is the home folder. `~` and `$NAME` are expanded.' }),
+  ),
+  creates: Type.Optional(
+    Type.String({ description: 'A path or glob, expanded like `chdir`. If it exists, nothing is run.' }),
+  ),
+  removes: Type.Optional(
+    Type.String({ description: 'A path or glob, expanded like `chdir`. Unless it exists, nothing is run.' }),
+  ),
   stdin: Type.Optional(Type.String({ description: "The command's input." })),
   stdin_add_newline: Type.Boolean({ description: 'End the input with a line break.', default: true }),
   strip_empty_ends: Type.Boolean({ description: "Drop the line breaks at the output's end.", default: true }),
@@ -57,29 +63,45 @@ export function throughFile(text: string, use: Script): Script {
     ${use}`;
 }
 
-function fromHome(path: string): Script {
-  return /^~(\/|$)/.test(path) ? sh`"$HOME"${path.slice(1)}` : sh`${path}`;
+/**
+ * As in Ansible, `~`, `~user`, `$NAME` and `${NAME}` are expanded on the host.
+ * A variable that is not set stays as text, as does an empty one with `keepsEmpty`.
+ */
+function expanded(path: string, { keepsEmpty = false } = {}): Script {
+  const [tilde] = /^~(?:[a-z_][\w.-]*)?(?=\/|$)/i.exec(path) ?? [];
+  const home = tilde === '~' ? sh`"$HOME"` : tilde !== undefined && sh`"$(printf %s ${new Script(tilde)})"`;
+  const parts = path.slice(tilde?.length).split(/(\$[a-z_]\w*|\$\{[a-z_]\w*\})/i);
+  const word = (part: string, i: number): Script =>
+    i % 2 === 0
+      ? sh`${part}`
+      : sh`"$(printenv ${part.replace(/\W/g, '')} ${keepsEmpty && sh`| grep .`} || printf %s ${part})"`;
+  return parts.map(word).reduce((whole, part) => sh`${whole}${part}`, sh`${home}`);
 }
 
-/** Whether anything matches a glob. */
+/** Whether anything matches a glob. The key is the folder in which a relative glob starts, a NUL, and the glob. */
 const globMatches: Reader<string, boolean> = {
   // Only the host knows what a pattern matches, but tasks that have the same one are still serialised.
-  paths: (path) =>
-    /^\/[^*?[$\\]*$/.test(path) ? [{ path, part: 'status' }] : [{ path: `/${path}` }, { path: '/', input: true }],
-  script: (patterns) => sh`IFS=; cd 2>/dev/null
-    for pattern in ${patterns.map(fromHome)}; do
-      set -- $pattern
-      if [ -e "$1" ] || [ -L "$1" ] || [ -e "$pattern" ]; then printf 1; else printf 0; fi
-    done`,
+  paths(key) {
+    const [folder = '', glob = ''] = key.split('\0');
+    const path = /^[/~$]/.test(glob) || folder === '.' ? glob : `${folder}/${glob}`;
+    const isLiteral = /^\/[^*?[$\\]*$/.test(path);
+    return isLiteral ? [{ path, part: 'status' }] : [{ path: `/${path}` }, { path: '/', input: true }];
+  },
+  script: (keys) => sh`IFS=
+    matches() {
+      cd 2>/dev/null || cd /
+      case $2 in /*) ;; *) cd -- "$1" 2>/dev/null || return; esac
+      set -- "$2" $2
+      [ -e "$1" ] || [ -e "$2" ] || [ -L "$2" ]
+    }
+    ${lines(keys.map((key) => sh`if matches ${key.split('\0').map((path) => expanded(path))}; then printf 1; else printf 0; fi`))}`,
   parse: ({ stdout }) => [...stdout].map((byte) => String.fromCharCode(byte) === '1'),
 };
 
 /** Resolves to whether `creates` and `removes` let the command run. */
 export async function probeCommand({ chdir, creates, removes }: UserCommand, host: HostReader): Promise<boolean> {
   const exists = async (path: string | undefined): Promise<boolean | undefined> =>
-    path === undefined
-      ? undefined
-      : host.read(globMatches, chdir === undefined || /^[/~]/.test(path) ? path : `${chdir}/${path}`);
+    path === undefined ? undefined : host.read(globMatches, `${chdir ?? '.'}\0${path}`);
   const [created, remaining] = await Promise.all([exists(creates), exists(removes)]);
   return created !== true && remaining !== false;
 }
@@ -105,7 +127,8 @@ export async function executeCommand(wanted: UserCommand, host: HostWriter): Pro
   const limit = MAX_OUTPUT_MIB * 2 ** 20;
   const whole = lines([
     sh`export LC_ALL=C.UTF-8; cd 2>/dev/null`,
-    chdir !== undefined && sh`cd -- ${fromHome(chdir)} || exit`,
+    // With an empty variable, the command would run in the folder above.
+    chdir !== undefined && sh`cd -- ${expanded(chdir, { keepsEmpty: true })} || exit`,
     script,
   ]);
   const exit = await host.attempt(piped(whole, limit), {
