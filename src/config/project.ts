@@ -8,6 +8,7 @@ import { Library } from './roles.ts';
 import type { Layer } from './scope.ts';
 import { Secrets } from './secrets.ts';
 import { Sourced } from './sourced.ts';
+import { UnquotedNumbers } from './unquoted-numbers.ts';
 import { loadUserModules } from './user-modules.ts';
 import { variableLayer } from './variables.ts';
 import { parseYaml, plainScalar, type Reading } from './yaml.ts';
@@ -17,6 +18,7 @@ export interface Project {
   inventory: Inventory;
   library: Library;
   secrets: Secrets;
+  unquoted: UnquotedNumbers;
   /** From `--var`, the last first. */
   overrides: Layer[];
   /** The mistakes found so far. Roles add theirs as they load, while the graph is compiled. */
@@ -33,7 +35,7 @@ export interface ProjectSources {
 
 /** Throws only when there is no inventory to go on with. Other mistakes wait in `problems` for `validate` to add to. */
 export async function loadProject(sources: ProjectSources): Promise<Project> {
-  const reading = { secrets: new Secrets(), problems: new Problems() };
+  const reading = { secrets: new Secrets(), problems: new Problems(), unquoted: new UnquotedNumbers() };
   const { problems } = reading;
   const inventory = problems.attempt(() => loadInventory(sources.inventory, reading));
   const overrides = sources.overrides

@@ -20,6 +20,7 @@ export interface Layer {
   source?: Sourced | undefined;
   /** Its maps hide those of less specific layers instead of merging with them. */
   replaces?: boolean;
+  unquotedAt?: Lookup['unquotedAt'];
 }
 
 /** Something was read that only a real run would know. */
@@ -60,6 +61,10 @@ export class Scope implements Lookup {
 
   with(layer: Layer | undefined): Scope {
     return layer ? new Scope([layer, ...this.layers], this.trace, this.namesRead) : this;
+  }
+
+  get unquotedAt(): Lookup['unquotedAt'] {
+    return this.layers.find((layer) => layer.unquotedAt)?.unquotedAt;
   }
 
   /** Whether any layer sets the variable. Its value is not read. */

@@ -17,6 +17,7 @@ import { PREPARSED } from './preparsed.ts';
 import { UNKNOWN } from './scope.ts';
 import { SECRET_TAGS, type Secrets } from './secrets.ts';
 import { Sourced } from './sourced.ts';
+import type { UnquotedNumbers } from './unquoted-numbers.ts';
 import { MAX_DEPTH, parseSyntax, type Syntax } from './yaml-syntax.ts';
 
 const TOO_DEEP = `values are nested more than ${MAX_DEPTH} deep`;
@@ -31,6 +32,7 @@ type Scalar = Extract<Syntax, { kind: 'scalar' }>;
 export interface Reading {
   secrets: Secrets;
   problems: Problems;
+  unquoted: UnquotedNumbers;
 }
 
 const SYNTAX_ERRORS: Partial<Record<ErrorCode, Pick<Diagnostic, 'message' | 'hint'>>> = {
@@ -115,7 +117,7 @@ class Converter {
     } else if (node.kind === 'map') {
       value = this.#map(node.pairs, at, depth);
     } else {
-      const items = node.items.map((item) => this.#convert(item, at, depth + 1));
+      const items = node.items.map((item, index) => this.#part(String(index), item, at, depth));
       const parts = new Map(items.map((item, index) => [String(index), item]));
       value = new Sourced(
         items.map((item) => item.value),
@@ -126,6 +128,12 @@ class Converter {
     }
     if (node.anchor) this.#anchors.set(node.anchor, { value, size: this.#size - sizeBefore });
     return value;
+  }
+
+  #part(key: string, node: Syntax | null, near: Location, depth: number): Sourced {
+    const part = this.#convert(node, near, depth + 1);
+    if (node?.kind === 'scalar') this.reading.unquoted.note(node.text, key, !node.plain || !!node.tag, part.at);
+    return part;
   }
 
   #alias(name: string, at: Location): Sourced {
@@ -175,7 +183,7 @@ class Converter {
         return new Sourced(UNKNOWN, at, textAt(at));
       }
       const [name, keyAt] = [key.text, this.#locate(key)];
-      const part = this.#convert(value, keyAt, depth + 1).underKey(keyAt);
+      const part = this.#part(name, value, keyAt, depth).underKey(keyAt);
       const earlier = parts.get(name)?.keyAt;
       if (name === '<<' && key.plain) merged.push(...part.items());
       else if (name.includes('{{')) problems.add({ message: 'a key cannot be a template', at: keyAt });

@@ -19,6 +19,8 @@ export interface Diagnostic {
   at?: Location | undefined;
   /** What to write instead. */
   hint?: string | undefined;
+  /** In place of a `hint` that takes a search. Most mistakes are never shown, so `InputError` calls it only on demand. */
+  findHint?: () => string | undefined;
   related?: { message: string; at: Location }[];
   /** In place of `at`, from a module: the engine points at where the user wrote this. */
   about?: Subject | undefined;
@@ -29,15 +31,24 @@ export interface Diagnostic {
 /** Of several variables, each a name and the keys below it, the one that is set most specifically is blamed. */
 export type Subject = { variables: readonly (readonly string[])[] } | { host: string } | 'inventory';
 
+/** Only so many mistakes get a hint that takes a search. The terminal shows no more than these. */
+const MAX_SEARCHES = 50;
+
 /** The user's input is wrong; never a bug in kprov, and never a host's fault. */
 export class InputError extends Error {
   readonly diagnostics: Diagnostic[];
 
   constructor(problems: Diagnostic | Diagnostic[]) {
-    const diagnostics = [problems].flat();
+    const diagnostics = [problems].flat().map(withHintOnDemand);
     super(diagnostics.map(({ message }) => message).join('\n'));
     this.diagnostics = diagnostics;
   }
+}
+
+function withHintOnDemand(diagnostic: Diagnostic): Diagnostic {
+  if (!diagnostic.findHint) return diagnostic;
+  const { findHint, ...rest } = diagnostic;
+  return Object.defineProperty(rest, 'hint', { get: findHint, enumerable: true, configurable: true });
 }
 
 /** Gathers mistakes so that one pass reports all of them, each once however many hosts share it. */
@@ -82,17 +93,28 @@ export class Problems {
 
   /** File by file, each from top to bottom. */
   error(): InputError {
-    const unread = [...this.#unread].join('\n');
+    const isUnread = mentionedIn([...this.#unread].join('\n'));
     const found = this.all;
     const files = new Map([...new Set(found.map(({ at }) => at?.file.path))].map((path, index) => [path, index]));
     const rank = ({ at }: Diagnostic): number => files.get(at?.file.path) ?? 0;
     found.sort((a, b) => rank(a) - rank(b) || (a.at?.offset ?? 0) - (b.at?.offset ?? 0));
-    return new InputError(found.filter(({ missing }) => missing === undefined || !mentions(unread, missing)));
+    const real = found.filter(({ missing }) => missing === undefined || !isUnread(missing));
+    return new InputError(
+      real.map((diagnostic, index) => (index < MAX_SEARCHES ? diagnostic : withoutSearch(diagnostic))),
+    );
   }
 }
 
-export function mentions(text: string, name: string): boolean {
-  return new RegExp(`(?<!\\w)${name.replace(/\W/g, '\\$&')}(?!\\w)`).test(text);
+function withoutSearch(diagnostic: Diagnostic): Diagnostic {
+  const { hint, ...rest } = Object.getOwnPropertyDescriptors(diagnostic);
+  return hint && 'get' in hint ? (Object.defineProperties({}, rest) as Diagnostic) : diagnostic;
+}
+
+/** A test of whether the text holds a name as a word of its own. */
+export function mentionedIn(text: string): (name: string) => boolean {
+  const words = new Set(text.match(/\w+/g));
+  return (name) =>
+    /^\w+$/.test(name) ? words.has(name) : new RegExp(`(?<!\\w)${name.replace(/\W/g, '\\$&')}(?!\\w)`).test(text);
 }
 
 export function wholeOf(file: SourceFile): Location {

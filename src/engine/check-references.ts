@@ -1,8 +1,9 @@
-import type { Scope } from '../config/scope.ts';
+import type { Layer, Scope } from '../config/scope.ts';
 import type { ActionTask } from '../config/task.ts';
 import { textAt, type Diagnostic, type Location } from '../diagnostics/diagnostic.ts';
-import { nearest } from '../diagnostics/suggest.ts';
+import { NameIndex, nearest } from '../diagnostics/suggest.ts';
 import { parseFacts } from '../modules/facts.ts';
+import { remembered } from '../remembered.ts';
 import { insteadOfAnsibleVariable } from '../template/ansible-variables.ts';
 import { Condition } from '../template/condition.ts';
 import { lookupIn, type Lookup, type Path } from '../template/lookup.ts';
@@ -62,11 +63,23 @@ function optionalNames({ references, required }: Expression): (string | number)[
 }
 
 function namesOf(scope: Scope, own: (string | undefined)[]): Lookup {
-  return lookupIn(Object.fromEntries([...(scope.keys([]) ?? []), ...own].flatMap((name) => (name ? [[name, 0]] : []))));
+  const names = (): string[] => [...(scope.keys([]) ?? []), ...own].filter((name) => name !== undefined);
+  return { get: () => undefined, keys: (path) => (path.length === 0 ? names() : undefined) };
 }
 
+/** For the variables of each file. What tasks set changes, and is searched anew. */
+const indexes = new WeakMap<object, NameIndex>();
+
 function isNearMiss(name: string, scope: Scope, own: (string | undefined)[]): boolean {
-  return nearest(name, namesOf(scope, own).keys([]) ?? [], Math.min(2, Math.floor(name.length / 3))) !== undefined;
+  const distance = Math.min(2, Math.floor(name.length / 3));
+  const nearestIn = ({ source, values }: Layer): string | undefined =>
+    source
+      ? remembered(indexes, values, () => new NameIndex(Object.keys(values))).nearest(name, distance)
+      : nearest(name, Object.keys(values), distance);
+  const ownNames = own.filter((other) => other !== undefined);
+  return (
+    nearest(name, ownNames, distance) !== undefined || scope.layers.some((layer) => nearestIn(layer) !== undefined)
+  );
 }
 
 /** Ansible's variables and facts that do not exist. A default or "is defined" would hide them for ever. */
@@ -88,8 +101,8 @@ function wrongFact(path: Path): Diagnostic[] {
   const wrong = path.findIndex((key, i) => key === '*' || !FACTS.keys(path.slice(0, i))?.includes(String(key)));
   const keys = FACTS.keys(path.slice(0, wrong));
   if (wrong < 0 || path[wrong] === '*' || !keys) return [];
-  const { message, hint } = new Reference(FACTS, path).explainMissing();
-  return [{ message, hint: nearest(String(path[wrong]), keys) ? hint : `there are ${keys.join(', ')}` }];
+  const { message, findHint } = new Reference(FACTS, path).explainMissing();
+  return [{ message, hint: nearest(String(path[wrong]), keys) ? findHint?.() : `there are ${keys.join(', ')}` }];
 }
 
 /** The same place that evaluating it would report, where that can be told. */

@@ -3,7 +3,7 @@ import type { Project } from '../config/project.ts';
 import type { Library } from '../config/roles.ts';
 import type { Layer } from '../config/scope.ts';
 import type { Sourced } from '../config/sourced.ts';
-import { nearest } from '../diagnostics/suggest.ts';
+import { NameIndex } from '../diagnostics/suggest.ts';
 import { remembered } from '../remembered.ts';
 import { Template } from '../template/template.ts';
 
@@ -26,6 +26,7 @@ export function checkUnused({ inventory, library, overrides, problems }: Project
     ...new Set<Layer>([...overrides, ...inventory.vars, ...entryVars, ...hosts.flatMap(({ vars }) => vars)]),
   ];
   const verdicts = new Map<string, string | undefined>();
+  let index: NameIndex | undefined;
   let used: Set<string> | undefined;
 
   const hintFor = (name: string): string | undefined => {
@@ -33,11 +34,8 @@ export function checkUnused({ inventory, library, overrides, problems }: Project
     if (used.has(name)) return undefined;
     // A role with schemas owns the names that start with its own, so there any stranger is suspect.
     const owner = roles.find((role) => name.startsWith(`${role.name}_`) && Object.keys(role.schemas).length > 0);
-    const meant = nearest(
-      name,
-      declared,
-      owner ? Math.ceil(name.length / 3) : Math.min(2, Math.floor(name.length / 4)),
-    );
+    index ??= new NameIndex(declared);
+    const meant = index.nearest(name, owner ? Math.ceil(name.length / 3) : Math.min(2, Math.floor(name.length / 4)));
     if (meant === undefined && !owner) return undefined;
     return meant === undefined
       ? `role ${owner?.name ?? ''} lists its variables in its defaults`

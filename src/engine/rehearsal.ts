@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { Host } from '../config/inventory.ts';
 import { UnknownValue, type Scope } from '../config/scope.ts';
 import type { ActionTask } from '../config/task.ts';
-import { InputError, mentions, Problems, type Diagnostic } from '../diagnostics/diagnostic.ts';
+import { InputError, mentionedIn, Problems, type Diagnostic } from '../diagnostics/diagnostic.ts';
 import { remembered } from '../remembered.ts';
 import type { Template } from '../template/template.ts';
 import { wrongNames } from './check-references.ts';
@@ -10,6 +10,7 @@ import { templatePaths } from './expressions.ts';
 import type { Frame } from './frame.ts';
 import { allHold, type Guards } from './guards.ts';
 import { invoke, itemsOf, type Setup } from './invocation.ts';
+import { checkJsonParams } from './json-params.ts';
 import { areOwn } from './kinds.ts';
 
 /** Whether a task runs, if that is known. */
@@ -35,8 +36,9 @@ export class Rehearsal {
   mistakes(): Diagnostic[] {
     if (this.#found.isEmpty) return [];
     const unopened = this.setup.project.library.unopenedTaskFiles.map((path) => readFileSync(path, 'utf8')).join('\n');
+    const isMentioned = mentionedIn(unopened);
     return this.#found.all.filter(
-      ({ missing, about }) => missing === undefined || about === 'inventory' || !mentions(unopened, missing),
+      ({ missing, about }) => missing === undefined || about === 'inventory' || !isMentioned(missing),
     );
   }
 
@@ -84,7 +86,7 @@ export class Rehearsal {
       for (const turn of itemsOf(frame.task, scope).map((item) => scope.with(item))) {
         if (!allHold(frame.task.when, turn)) continue;
         runs = true;
-        invoke(this.setup, host, frame, turn);
+        checkJsonParams(frame.task, invoke(this.setup, host, frame, turn), turn);
       }
       return runs ?? false;
     } catch (error) {

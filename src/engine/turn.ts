@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurnOfEventLoop, setTimeout as sleep } from 'node:timers/promises';
 import { Finished, UNKNOWN, UnknownValue, type Scope } from '../config/scope.ts';
 import { Retries } from '../config/task-schema.ts';
 import type { ActionTask } from '../config/task.ts';
@@ -7,14 +7,30 @@ import type { Condition } from '../template/condition.ts';
 import { Convergence, mayBeMended, type Call } from './convergence.ts';
 import { allHold } from './guards.ts';
 import { evaluate } from './invocation.ts';
+import { checkJsonParams } from './json-params.ts';
 import { outcomeOf, registered, type Outcome } from './outcome.ts';
 import { unlessUnknown } from './unknown.ts';
 
+const MAX_BUSY_MS = 250;
+
+/** When tasks began to run in the present turn of the event loop. */
+let busySince: number | undefined;
+
+/** A long loop that waits for no host would otherwise hold up signals, heartbeats and the progress display. */
+async function yieldIfBusy(): Promise<void> {
+  if (busySince === undefined) {
+    busySince = performance.now();
+    setImmediate(() => (busySince = undefined));
+  } else if (performance.now() - busySince > MAX_BUSY_MS) await nextTurnOfEventLoop();
+}
+
 /** Runs a task once, or for one item of its loop, with its retries. */
 export async function runTurn(task: ActionTask, scope: Scope, call: Call): Promise<Outcome> {
+  checkJsonParams(task, call.invocation, scope);
   const { retries, delay } = task.retry ? evaluate(task.retry, Retries, '', scope) : { retries: 0, delay: 0 };
   for (let attempt = 1; ; attempt++) {
     const outcome = await runOnce(task, scope, call);
+    await yieldIfBusy();
     if (outcome.status === 'failed' && outcome.result?.['rc'] !== undefined && mayBeMended(call))
       throw new UnknownValue(`for now, ${outcome.message ?? ''}`);
     if (!task.retry || outcome.status === 'unreachable' || !outcome.result) return outcome;

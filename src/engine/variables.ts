@@ -151,7 +151,7 @@ export class Variables {
       facts: facts ? new Finished(facts) : this.#forecasting ? UNKNOWN : undefined,
       hostvars: new Virtual((reader) => this.#hostvars(host, frame, reader)),
     };
-    return { origin: 'built in', values, replaces: true };
+    return { origin: 'built in', values, replaces: true, unquotedAt: this.project.unquoted.find };
   }
 
   #hostvars(host: Host, frame: Frame | undefined, { trace, namesRead }: Scope): Lookup {

@@ -28,6 +28,8 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   conditions?: readonly string[];
   /** The parameter that names a template file, so that the graph learns what the file reads. */
   templateParam?: string;
+  /** Parameters whose list or map is written as JSON, in which a number must not turn into text. */
+  writtenAsJson?: readonly string[];
   /** Its result describes the host, which it leaves as it is. */
   reports?: boolean;
   /** Set for users' own, whose scripts may do anything unless they name their `paths`. */

@@ -33,7 +33,8 @@ export function coerce(value: unknown, schema: JsonSchema | boolean | undefined,
   const written = spelling?.text ?? '';
   const text = BOOLEAN_WORDS.get(written.toLowerCase()) === value ? written : String(value);
   if (schema.type === 'boolean') return BOOLEAN_WORDS.get(text.toLowerCase()) ?? value;
-  if (schema.type === 'number' || schema.type === 'integer') return /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : value;
+  if (schema.type === 'number' || schema.type === 'integer')
+    return /^-?\d+(\.\d+)?$/.test(text) && Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : value;
   return schema.type === 'string' || schema.enum ? text : value;
 }
 

@@ -5,12 +5,15 @@ import type { Source } from './source.ts';
 
 export interface Requirement {
   path: Path;
-  at: Location | undefined;
+  /** Found when it is read, which may take a search of the whole text. */
+  readonly at: Location | undefined;
 }
 
 /** Finds the variable paths that statements may read, without running them. A computed key is '*'. */
 export class Analysis {
   readonly #references = new Map<string, Path>();
+  /** The references, and each start of one. */
+  readonly #prefixes = new Set<string>();
   readonly #required = new Map<string, Requirement>();
   /** For each open block, the paths at which its item may be. */
   readonly #items: Path[][] = [];
@@ -48,7 +51,7 @@ export class Analysis {
       this.#visit(body, false);
       this.#items.pop();
       // Listing the subject beside its fields would claim that all of it is read.
-      this.#refer(paths.filter((path) => !this.references.some((known) => startsWith(known, path))));
+      this.#refer(paths.filter((path) => !this.#prefixes.has(JSON.stringify(path))));
     }
     this.#visit(otherwise, false);
   }
@@ -87,17 +90,23 @@ export class Analysis {
   }
 
   #refer(paths: readonly Path[]): void {
-    for (const path of paths) this.#references.set(JSON.stringify(path), path);
+    for (const path of paths) {
+      this.#references.set(JSON.stringify(path), path);
+      for (let end = 0; end <= path.length; end++) this.#prefixes.add(JSON.stringify(path.slice(0, end)));
+    }
   }
 
   #require(paths: readonly Path[], { span }: Expression): void {
+    const { source } = this;
     for (const path of paths) {
       const key = JSON.stringify(path);
-      if (!this.#required.has(key)) this.#required.set(key, { path, at: this.source.locate(span) });
+      if (this.#required.has(key)) continue;
+      this.#required.set(key, {
+        path,
+        get at() {
+          return source.locate(span);
+        },
+      });
     }
   }
-}
-
-function startsWith(path: Path, prefix: Path): boolean {
-  return prefix.every((key, i) => path[i] === key);
 }

@@ -1,7 +1,9 @@
+import { remembered } from '../remembered.ts';
 import { asBoolean, asNumber, asText, describe, isList, isMap, ValueError } from './values.ts';
 
 const VERSION = /^v?(\d+(?:\.\d+)*)([^+]*)/;
 const PLAIN_VERSION = /^v?\d+(\.\d+)*$/;
+const INTEGER = /^\s*[-+]?\d+\s*$/;
 const PRERELEASE = /^[-.]?(alpha|beta|rc|pre|dev)|^~/i;
 
 function parseVersion(text: string): { parts: number[]; suffix: string; stage: number } {
@@ -26,6 +28,7 @@ export function compareVersions(left: string, right: string): number {
 export function compare(left: unknown, right: unknown): number {
   if (typeof left === 'number' && typeof right === 'number') return Math.sign(left - right);
   const [a, b] = [asText(left) ?? '', asText(right) ?? ''];
+  if (INTEGER.test(a) && INTEGER.test(b)) return Math.sign(Number(BigInt(a) - BigInt(b)));
   const asVersions = PLAIN_VERSION.test(a) && PLAIN_VERSION.test(b) ? compareVersions(a, b) : undefined;
   const [x, y] = [asNumber(left), asNumber(right)];
   const asNumbers = x === undefined || y === undefined ? undefined : Math.sign(x - y);
@@ -56,4 +59,20 @@ export function equal(left: unknown, right: unknown): boolean {
   if (typeof text !== 'string') return false;
   if (typeof other === 'boolean') return asBoolean(text) === other;
   return typeof other === 'number' && asNumber(text) === other && compare(text, other) === 0;
+}
+
+/** The same for any two values that are `equal`, and for few others. */
+function fingerprint(value: unknown): string {
+  if (isList(value)) return `[${value.map(fingerprint).join()}]`;
+  if (!isMap(value))
+    return String(asNumber(asBoolean(value) === undefined ? value : Number(asBoolean(value))) ?? value);
+  const entries = Object.entries(value).map(([key, part]) => `${key}:${fingerprint(part)}`);
+  return `{${entries.sort().join()}}`;
+}
+
+/** Searches a list many times, without going through all of it each time. Gives the first item that is `equal`. */
+export function finderIn(list: readonly unknown[]): (wanted: unknown) => unknown {
+  const alike = new Map<string, unknown[]>();
+  for (const item of list) remembered(alike, fingerprint(item), () => []).push(item);
+  return (wanted) => alike.get(fingerprint(wanted))?.find((item) => equal(item, wanted));
 }

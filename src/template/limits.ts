@@ -20,7 +20,8 @@ export function checkItemCount(count: number): void {
 /** Refuses before building the text. */
 export function joinWithinLimit(parts: readonly string[], separator: string): string {
   checkTextLength(parts.reduce((length, part) => length + part.length, separator.length * (parts.length - 1)));
-  return parts.join(separator);
+  // Unlike join, + does not copy a long text to which a loop adds a little on each turn.
+  return parts.length === 2 ? parts.reduce((first, second) => first + separator + second) : parts.join(separator);
 }
 
 /** Data that shares its parts can be small in memory and vast when written out. */

@@ -1,4 +1,5 @@
 import type { Provenance } from './provenance.ts';
+import type { Location } from '../diagnostics/diagnostic.ts';
 import { isList, isMap } from './values.ts';
 
 export const BUILT_IN_VARIABLES = ['inventory_hostname', 'group_names', 'groups', 'hostvars', 'facts'];
@@ -12,6 +13,8 @@ export interface Lookup {
   keys(path: Path): string[] | undefined;
   /** Where an evaluation notes what went into its texts. */
   readonly trace?: Provenance;
+  /** Where text that is now under `key` may have been written as a number without quotes, such as 1.0. */
+  unquotedAt?: (text: string, key: string) => Location | undefined;
 }
 
 function child(parent: unknown, key: string | number): unknown {

@@ -3,7 +3,7 @@ import { didYouMean } from '../diagnostics/suggest.ts';
 import { insteadOfAnsibleVariable } from './ansible-variables.ts';
 import { formatPath, lookupIn, type Lookup, type Path } from './lookup.ts';
 import type { Span } from './source.ts';
-import { describe, isList } from './values.ts';
+import { describe, includesText, isList } from './values.ts';
 
 /** A value that has been named but not read. Reading has effects, so it waits until the path is complete. */
 export class Reference {
@@ -67,14 +67,19 @@ export class Deferred extends Reference {
 }
 
 function missingStep(parent: Reference, key: string | number): Diagnostic | undefined {
-  const { name } = parent.child(key);
+  const child = parent.child(key);
+  const { name } = child;
   const message = `"${name}" is undefined`;
+  const findHint = (): string | undefined => {
+    const names = parent.keys() ?? [];
+    if (names.includes(String(key))) return undefined;
+    return ansibleHint(name) ?? didYouMean(String(key), names) ?? 'define it, or use "default"';
+  };
+  // Listing all the variables for each that is missing would take quadratic time.
+  if (parent.name === '')
+    return child.keys() || child.read() !== undefined ? undefined : { message, findHint, missing: name };
   const keys = parent.keys();
-  if (keys) {
-    if (keys.includes(String(key))) return undefined;
-    const hint = ansibleHint(name) ?? didYouMean(String(key), keys) ?? 'define it, or use "default"';
-    return { message, hint, missing: parent.name === '' ? name : undefined };
-  }
+  if (keys) return includesText(keys, String(key)) ? undefined : { message, findHint };
   const value = parent.read();
   if (value === undefined) return { message: `"${parent.name}" is undefined` };
   if (key === 'length') return { message, hint: 'use the function "length"' };

@@ -45,6 +45,7 @@ export const copy = defineModule({
   name: 'copy',
   summary: 'Puts text, a file or a folder on the host.',
   params,
+  writtenAsJson: ['content'],
   unsupported: {
     ...UNSUPPORTED_ATTRIBUTES,
     checksum: 'remove it: files are compared by SHA-256, and SSH guards the transfer',

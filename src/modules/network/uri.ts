@@ -1,6 +1,7 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { fields, isMap, Type, type Static } from '../../schema/types.ts';
+import { parseJson } from '../../template/numerals.ts';
 import { flag, hostPath, text } from '../files/params.ts';
 import { resolvePath } from '../files/paths.ts';
 import { fileStatus } from '../files/readers.ts';
@@ -46,6 +47,7 @@ export const uri = defineModule({
   name: 'uri',
   summary: 'Sends an HTTP request from the host, with curl.',
   params,
+  writtenAsJson: ['body'],
   aliases: { user: 'url_username', password: 'url_password' },
   unsupported: {
     ...UNSUPPORTED_IN_REQUESTS,
@@ -140,7 +142,7 @@ function judge(wanted: Params, { status, message, url, redirected, headers, cook
       .map(([name, value]) => `${name}=${value}`)
       .join('; '),
     ...((wanted.return_content || !isWanted) && { content: body }),
-    ...(/[/+]json\b/.test(headers.content_type ?? '') && parseJson(body)),
+    ...(/[/+]json\b/.test(headers.content_type ?? '') && jsonIn(body)),
   };
   if (isWanted) return result;
   const request = `${wanted.method} ${shownUrl(wanted.url)}`;
@@ -148,9 +150,9 @@ function judge(wanted: Params, { status, message, url, redirected, headers, cook
   throw new TaskFailure(`${request} gave status ${status}, not ${wanted.status_code.join(' or ')}`, { result });
 }
 
-function parseJson(body: string): { json: unknown } | undefined {
+function jsonIn(body: string): { json: unknown } | undefined {
   try {
-    return { json: JSON.parse(body) };
+    return { json: parseJson(body) };
   } catch {
     return undefined;
   }

@@ -1,5 +1,7 @@
 import type { Evaluation } from '../evaluation.ts';
 import type { Expression } from '../expression.ts';
+import type { Lookup } from '../lookup.ts';
+import { losesDigits } from '../numerals.ts';
 import { Deferred, Outline, type Reference } from '../reference.ts';
 import { asNumber, asText, describe, isList, isMap, ValueError, type Data } from '../values.ts';
 
@@ -15,6 +17,10 @@ export class Arguments {
 
   get count(): number {
     return this.#expressions.length;
+  }
+
+  get variables(): Lookup {
+    return this.#evaluation.lookup;
   }
 
   has(index: number): boolean {
@@ -66,6 +72,8 @@ export class Arguments {
   }
 
   number(index: number, value = this.value(index)): number {
+    if (typeof value === 'string' && /^\s*[-+]?\d{16,}\s*$/.test(value) && losesDigits(value))
+      throw new ValueError('the number has too many digits to calculate with');
     return asNumber(value) ?? this.refuse(index, value, 'a number');
   }
 

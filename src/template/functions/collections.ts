@@ -1,5 +1,5 @@
-import { mergeMaps } from '../../schema/types.ts';
-import { equal } from '../comparison.ts';
+import { equal, finderIn } from '../comparison.ts';
+import { appended, merged } from '../growing.ts';
 import { checkItemCount, joinWithinLimit } from '../limits.ts';
 import { Outline, Reference } from '../reference.ts';
 import { asBoolean, asNumber, includesText, isList, ValueError, type Data } from '../values.ts';
@@ -13,7 +13,7 @@ export function concatenate(args: Arguments, values = args.every((i) => args.val
   }
   const lists = values.map((value, i) => args.list(i, value));
   checkItemCount(lists.reduce((count, list) => count + list.length, 0));
-  return lists.flat();
+  return lists.reduce(appended);
 }
 
 function contains(args: Arguments, whole: number, part: number): boolean {
@@ -54,12 +54,13 @@ function sort(args: Arguments): unknown[] {
 
 function unique(list: readonly unknown[]): unknown[] {
   const distinct = [...new Set(list)];
-  return distinct.filter((item, i) => typeof item !== 'object' || distinct.findIndex((x) => equal(x, item)) === i);
+  const first = finderIn(distinct.filter((item) => typeof item === 'object'));
+  return distinct.filter((item) => typeof item !== 'object' || first(item) === item);
 }
 
 function difference(args: Arguments): unknown[] {
-  const [list, unwanted] = [args.list(0), args.list(1)];
-  return list.filter((item) => !hasItem(unwanted, item));
+  const [list, unwanted] = [args.list(0), finderIn(args.list(1))];
+  return list.filter((item) => unwanted(item) === undefined);
 }
 
 function pluck(args: Arguments): unknown[] {
@@ -96,7 +97,7 @@ export const collections: Definitions = {
   dict: define('[pair...]', 'A map: `dict a=1 b=2`, or `dict key value` for a computed key.', dict),
   concat: define('value...', 'Lists joined into one list, or anything else into one string.', concatenate),
   merge: define('map...', 'Maps merged as variables are: deeply, the last winning, and null deleting.', (args) =>
-    args.every((i) => args.map(i)).reduce(mergeMaps),
+    args.every((i) => args.map(i)).reduce(merged),
   ),
   dict2items: define('map', 'A list of `{ key, value }`, to loop over.', (args) =>
     Object.entries(args.map(0)).map(([key, value]) => ({ key, value })),

@@ -1,5 +1,6 @@
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { member, type Expression } from '../expression.ts';
+import { ambiguous, isFragileNumeral } from '../numerals.ts';
 import type { Source, Span } from '../source.ts';
 import { ANSIBLE_ADVICE, ANSIBLE_NAMES, lookupPluginAdvice } from './ansible.ts';
 import { collections } from './collections.ts';
@@ -45,8 +46,19 @@ export function makeCall(source: Source, written: WrittenCall): Expression {
     throw source.error(named[0].span, `"${written.name}" takes no named arguments`, usage);
   const expected = unmetCount(definition, args.length);
   if (expected) throw source.error(span, `"${written.name}" takes ${expected}, not ${args.length}`, usage);
+  if ((name === 'toJson' || name === 'toYaml') && first) refuseUnquotedNumbers(source, first);
   if (name === 'lookup' && first) return keys.reduce((of, key) => member(of, key, span), first);
   return { kind: 'call', name, definition, args, span };
+}
+
+/** Such as the 1.0 of `toJson (dict ratio=1.0)`, which is held as text. */
+function refuseUnquotedNumbers(source: Source, data: Expression): void {
+  if (data.kind === 'call' && ['list', 'dict', 'merge', 'default', 'ternary'].includes(data.name))
+    for (const part of data.args) refuseUnquotedNumbers(source, part);
+  const written = source.slice(data.span);
+  if (data.kind !== 'literal' || data.value !== written || !isFragileNumeral(written)) return;
+  const { message, hint } = ambiguous(written, written);
+  throw source.error(data.span, message, hint);
 }
 
 function unmetCount({ parameters }: Definition, count: number): string | undefined {

@@ -3,6 +3,7 @@ import { literal, numeral, quoted, type Expression, type Statement } from '../ex
 import { FUNCTIONS, makeCall } from '../functions/table.ts';
 import { MAX_NESTING } from '../limits.ts';
 import type { Source } from '../source.ts';
+import { refuseAmbiguousEscape } from './escapes.ts';
 import { explainForeignTag, refuseJinjaText } from './foreign.ts';
 import { KEYWORDS } from './infix.ts';
 import { resolvePath, type Scope } from './scope.ts';
@@ -62,8 +63,7 @@ class Translation {
   #statement(node: hbs.AST.Statement): Statement {
     switch (node.type) {
       case 'ContentStatement':
-        refuseJinjaText(this.#source, this.#tree.span(node));
-        return { kind: 'text', text: (node as hbs.AST.ContentStatement).value };
+        return { kind: 'text', text: this.#content(node as hbs.AST.ContentStatement) };
       case 'CommentStatement':
         return { kind: 'text', text: '' };
       case 'MustacheStatement':
@@ -73,6 +73,15 @@ class Translation {
       default:
         throw this.#tagError(node, 'kprov has no partials or decorators', 'put shared text in a variable');
     }
+  }
+
+  #content(node: hbs.AST.ContentStatement): string {
+    const span = this.#tree.span(node);
+    refuseJinjaText(this.#source, span);
+    // Text starts with braces only after an escape.
+    const escaped = /^\{\{.*?\}\}+/.exec(node.value)?.[0];
+    if (escaped !== undefined) refuseAmbiguousEscape(this.#source, span.start, escaped);
+    return node.value;
   }
 
   #mustache(node: hbs.AST.MustacheStatement): Expression {
