@@ -22,6 +22,7 @@ import { assertNewFile, makeNewFile } from '../local/new-file.ts';
 import { sh } from '../remote/script.ts';
 import { printable } from '../report/text.ts';
 import { EXIT } from './exit.ts';
+import { exitOnInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
 import type { ProjectOptions } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
@@ -38,7 +39,7 @@ export async function bundleCommand(path: string, file: string, flags: BundleFla
   validate(project, {});
   const host = chooseHost(project.inventory, flags.host);
   assertNewFile(file, 'a bundle');
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(EXIT.interrupted));
+  exitOnInterrupt();
   const bundle = await makeNewFile(file, async (draft) => {
     await fetchBundle(project, host, draft);
     return verifyBundle(await openBundle(draft));

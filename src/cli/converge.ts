@@ -11,6 +11,7 @@ import { Roster } from '../report/roster.ts';
 import { terminalReporter } from '../report/terminal/reporter.ts';
 import { inline, jsonLine, painterFor } from '../report/text.ts';
 import { EXIT, exitStatus } from './exit.ts';
+import { onInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
 import type { RunFlags } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
@@ -64,7 +65,7 @@ async function perform(project: Project, { mode, title, flags, command }: Reques
   const terminal = flags.json ? undefined : await terminalReporter(process.stdout, { ...look, mode, title });
   const show: Listener = terminal?.onEvent ?? ((event) => process.stdout.write(jsonLine(event)));
   const interrupt = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interrupt.abort());
+  onInterrupt(() => interrupt.abort());
   const options = { ...flags, signal: interrupt.signal, command };
 
   async function agrees(action: string): Promise<boolean> {

@@ -21,6 +21,7 @@ import { countOf, findingEvents, formatCheckup } from '../report/findings.ts';
 import { jsonLine, painterFor, plural, printable } from '../report/text.ts';
 import { clusterHosts } from './cluster-hosts.ts';
 import { EXIT } from './exit.ts';
+import { exitOnInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
 import { EMPTY_SUMMARY, type ProjectOptions } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
@@ -42,10 +43,10 @@ export async function doctorCommand(path: string, flags: DoctorFlags): Promise<n
   const selected = new Set(nodes.filter(({ host }) => limited.has(host)).map(({ host }) => host.name));
   if (selected.size === 0) throw new InputError({ message: 'no host of "masters" or "workers" is left to check' });
   if (flags.bundle !== undefined) assertNewFile(flags.bundle, 'a support bundle');
+  exitOnInterrupt();
   const scrubber = new Scrubber([await secrets.fetch(), revealTargets(nodes.map(({ host }) => host))]);
   const waivers = waiversOf(project);
   const fleet = new Fleet(inventory, { lock: false, prompter: terminalPrompter() });
-  process.once('SIGINT', () => process.exit(EXIT.interrupted));
 
   const writers = new Set<string>();
   async function open(host: Host): Promise<HostReader> {

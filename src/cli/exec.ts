@@ -10,6 +10,7 @@ import { remembered } from '../remembered.ts';
 import { Script, sh } from '../remote/script.ts';
 import { jsonLine, painterFor, printable } from '../report/text.ts';
 import { EXIT } from './exit.ts';
+import { exitOnInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
 import { EMPTY_SUMMARY, type ProjectOptions } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
@@ -32,11 +33,11 @@ interface Answer {
 export async function execCommand(path: string, pattern: string, words: string[], flags: ExecFlags): Promise<number> {
   const { inventory, secrets } = await load(path, flags);
   const hosts = selectHosts(inventory, pattern);
+  exitOnInterrupt();
   const redactor = new Redactor();
   redactor.add([await secrets.fetch(), revealTargets(hosts)]);
   const script = words.length === 1 ? new Script(words.join()) : sh`${words}`;
   const fleet = new Fleet(inventory, { lock: false, prompter: terminalPrompter() });
-  process.once('SIGINT', () => process.exit(EXIT.interrupted));
 
   async function runOn(host: Host): Promise<Answer & { host: string }> {
     const hooks = { what: 'the command', showOutput: false, progress: () => undefined, conceal: () => undefined };

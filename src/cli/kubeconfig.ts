@@ -16,6 +16,7 @@ import { ADMIN_CONF, parseRecord, RECORD } from '../kubernetes/record.ts';
 import { fileContent } from '../modules/files/readers.ts';
 import { TaskFailure } from '../modules/module.ts';
 import { EXIT } from './exit.ts';
+import { exitOnInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
 import type { ProjectOptions } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
@@ -38,6 +39,7 @@ export async function kubeconfigCommand(path: string, flags: KubeconfigFlags): P
   const { inventory, secrets } = await load(path, flags);
   const masters = [...inventory.hosts.values()].filter(({ groups, absent }) => groups.includes('masters') && !absent);
   if (masters.length === 0) throw new InputError({ message: 'the inventory has no host in the group "masters"' });
+  exitOnInterrupt();
   await secrets.fetch();
   const fleet = new Fleet(inventory, { lock: false, prompter: terminalPrompter() });
   const access = await firstAccess(fleet, masters, inventory.name).finally(() => fleet.close());

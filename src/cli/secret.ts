@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { stringify } from 'yaml';
 import { createKey, decrypt, encrypt, keyFile } from '../config/age.ts';
-import { trimLoneLine } from '../config/secrets.ts';
+import { trimLoneLine, wholeText } from '../config/secrets.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { indented } from '../report/text.ts';
 import { EXIT } from './exit.ts';
@@ -21,7 +21,7 @@ export async function encryptCommand(name: string | undefined, flags: { recipien
   const value = (await terminalPrompter()?.secret('Value:')) ?? trimLoneLine(await text(process.stdin));
   if (value === '')
     throw new InputError({ message: 'there is nothing to encrypt', hint: 'give the value on standard input' });
-  const armored = (await encrypt(value, flags.recipient ?? [])).trimEnd();
+  const armored = (await encrypt(wholeText(value, 'the value'), flags.recipient ?? [])).trimEnd();
   process.stdout.write(
     `${name === undefined ? '' : `${stringify(name, { lineWidth: 0 }).trimEnd()}: `}!age |\n${indented(armored, '  ')}\n`,
   );
@@ -31,6 +31,6 @@ export async function encryptCommand(name: string | undefined, flags: { recipien
 export async function decryptCommand(): Promise<number> {
   const armored = /-----BEGIN AGE.*?-----END AGE ENCRYPTED FILE-----/s.exec(await text(process.stdin))?.[0];
   if (armored === undefined) throw new InputError({ message: 'standard input holds no !age value' });
-  process.stdout.write(await decrypt(armored.replace(/^[ \t]+|\r/gm, '')));
+  process.stdout.write(wholeText(await decrypt(armored.replace(/^[ \t]+|\r/gm, '')), 'the decrypted value'));
   return EXIT.success;
 }

@@ -5,6 +5,7 @@ import { reportOf, splitOff, statusRows, type NodeStatus } from '../kubernetes/s
 import { jsonLine, printable } from '../report/text.ts';
 import { clusterHosts } from './cluster-hosts.ts';
 import { EXIT } from './exit.ts';
+import { exitOnInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
 import { EMPTY_SUMMARY, type ProjectOptions } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
@@ -22,6 +23,7 @@ const COLUMNS: Record<keyof NodeStatus, string> = {
 export async function statusCommand(path: string, flags: ProjectOptions): Promise<number> {
   const { inventory, secrets } = await load(path, flags);
   const nodes = clusterHosts(inventory);
+  exitOnInterrupt();
   await secrets.fetch();
   const fleet = new Fleet(inventory, { lock: false, prompter: terminalPrompter() });
   const notes = new Set<string>();

@@ -1,8 +1,8 @@
-import { exec } from 'node:child_process';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, Problems, type Location } from '../diagnostics/diagnostic.ts';
 import { readSource, resolvePath } from '../local/files.ts';
+import { runProgram } from '../local/programs.ts';
 
 export const SECRET_TAGS = ['!env', '!file', '!cmd', '!age'] as const;
 type SecretTag = (typeof SECRET_TAGS)[number];
@@ -57,17 +57,26 @@ async function textOf({ tag, argument, at }: Secret): Promise<string> {
   switch (tag) {
     case '!env': {
       const value = process.env[argument];
-      if (typeof value === 'string') return value;
+      if (typeof value === 'string') return wholeText(value, `the environment variable ${argument}`);
       const hint = argument.startsWith('$') ? 'write the name without "$"' : undefined;
       throw new InputError({ message: `the environment variable ${argument} is not set`, hint });
     }
     case '!file':
       return readSource(resolvePath(folder, argument)).text;
     case '!cmd':
-      return outputOf(argument, folder);
+      return wholeText(await outputOf(argument, folder), "the command's output");
     case '!age':
-      return (await import('./age.ts')).decrypt(argument);
+      return wholeText(await (await import('./age.ts')).decrypt(argument), 'the decrypted value');
   }
+}
+
+/** Decoding turns each byte that is not UTF-8 into U+FFFD, and so would change a key without a word. */
+export function wholeText(decoded: string, what: string): string {
+  if (!decoded.includes('\uFFFD')) return decoded;
+  throw new InputError({
+    message: `${what} is not UTF-8 text`,
+    hint: 'encode it with base64, and decode it on the host',
+  });
 }
 
 /** A password ends before its line break, while a key of many lines keeps its last one. */
@@ -76,9 +85,10 @@ export function trimLoneLine(text: string): string {
 }
 
 async function outputOf(command: string, cwd: string): Promise<string> {
-  const running = promisify(exec)(command, { cwd, timeout: COMMAND_SECONDS * 1000 });
-  running.child.stdin?.end();
-  const { stdout } = await running.catch((error: unknown) => {
+  const running = runProgram('/bin/sh', ['-c', command], { cwd, seconds: COMMAND_SECONDS });
+  const { stdout } = await running.catch(async (error: unknown) => {
+    // Ctrl-C reaches the command too, and its end may be noticed before the signal is.
+    await sleep(100);
     const { killed, code, stderr } = error as { killed: boolean; code: number | null; stderr: string };
     if (error instanceof RangeError) throw new InputError({ message: 'the command printed more than 1 MiB' });
     const outcome = killed ? `did not finish in ${COMMAND_SECONDS} s` : `exited with ${code ?? 'a signal'}`;

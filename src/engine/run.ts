@@ -221,7 +221,7 @@ class Run {
       concurrency: options.concurrency ?? Infinity,
     });
     project.problems.throwIfAny();
-    this.#redactor.add(await project.secrets.fetch());
+    this.#redactor.add(await this.#unlessInterrupted(() => project.secrets.fetch()));
     executor.chains = chains;
     this.#lookout?.watchGraph(part === 'roles' ? 'converge' : 'observe', this.#round, executor);
     await this.#unlessInterrupted(() => this.#gatherFacts(factSources));

@@ -1,7 +1,7 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { isDeepStrictEqual, promisify } from 'node:util';
+import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
+import { runProgram } from '../local/programs.ts';
 import { remembered } from '../remembered.ts';
 import { addressClasses, type Classify } from './address-classes.ts';
 import { Unreachable, type Target } from './link.ts';
@@ -104,7 +104,7 @@ export class SshConfig {
 
   async #run(args: string[], { address }: Target): Promise<Answer> {
     try {
-      const { stdout, stderr } = await promisify(execFile)('ssh', args, { timeout: LOOKUP_SECONDS * 1000 });
+      const { stdout, stderr } = await runProgram('ssh', args, { seconds: LOOKUP_SECONDS });
       const files = stderr.match(/(?<=^debug1: Reading configuration data ).+/gm) ?? [];
       return { options: parse(stdout, address), files };
     } catch (error) {
