@@ -11,9 +11,9 @@ import { COMPONENTS } from '../kubernetes/live-changes.ts';
 import { fingerprint, type NodeRole } from '../kubernetes/record.ts';
 import { healthUrl, MANIFESTS, parseStaticPod } from '../kubernetes/static-pod.ts';
 import { filesMatching } from './files-matching.ts';
-import { within } from './patience.ts';
 
-const API_SECONDS = 5;
+/** As long as an API server may be silent. */
+const HEALTH_SECONDS = 10;
 
 function curlProblem({ stderr }: Exit): string {
   return /^curl: \(\d+\) (.*)/m.exec(stderr.toString())?.[1] ?? stderr.toString().trim();
@@ -56,14 +56,8 @@ export async function readControlPlane(host: HostReader, role: NodeRole): Promis
 
 /** Anybody may ask whether the server is ready, so a second question shows whether the admin has any rights. */
 async function apiHealth(master: HostReader): Promise<ControlPlane['api']> {
-  const asking = async (): Promise<ControlPlane['api']> => {
-    const ready = await ask(master, '/readyz');
-    return ready.problem === undefined ? ask(master, '/api/v1/namespaces/default') : ready;
-  };
-  const { status, problem } = await within(API_SECONDS, asking()).catch((error: unknown) => ({
-    status: 0,
-    problem: (error as Error).message,
-  }));
+  const ready = await ask(master, '/readyz');
+  const { status, problem } = ready.problem === undefined ? await ask(master, '/api/v1/namespaces/default') : ready;
   return { status, problem };
 }
 
@@ -72,9 +66,8 @@ async function unhealthyOf(master: HostReader, pods: ControlPlane['pods']): Prom
     const pod = pods[component];
     // A hand edit may have taken the probe out.
     if (!pod || !('livenessProbe' in pod.spec.containers[0])) return [];
-    const exit = await master.query(sh`curl -q -fsSk --noproxy '*' --max-time 3 -o /dev/null ${healthUrl(pod)}`, {
-      slow: true,
-    });
+    const curl = sh`curl -q -fsSk --noproxy '*' --max-time ${HEALTH_SECONDS} -o /dev/null ${healthUrl(pod)}`;
+    const exit = await master.query(curl, { slow: true });
     return exit.status === 0 ? [] : [{ component, problem: `${healthUrl(pod)}: ${curlProblem(exit)}` }];
   });
   return (await Promise.all(checks)).flat();
@@ -88,7 +81,7 @@ async function readEtcd(master: HostReader): Promise<ControlPlane['etcd']> {
 }
 
 async function statusOf(master: HostReader, ip: string): Promise<MemberStatus | undefined> {
-  const exit = await master.query(sh`${etcdCurl(ip, '/v3/maintenance/status', 3)} -d {}`, { slow: true });
+  const exit = await master.query(sh`${etcdCurl(ip, '/v3/maintenance/status', HEALTH_SECONDS)} -d {}`, { slow: true });
   if (exit.status !== 0) return undefined;
   const told = JSON.parse(exit.stdout.toString()) as { leader?: string; dbSize?: string; errors?: string[] };
   return {

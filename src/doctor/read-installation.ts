@@ -33,18 +33,18 @@ const BOOTSTRAP_CONF = '/etc/kubernetes/bootstrap-kubelet.conf';
 /** Whatever kubeadm has left on the host, and whether it works. No key and no token leaves the host. */
 export async function readInstallation(host: HostReader, role: NodeRole): Promise<Installation> {
   const paths = [...AUTHORITIES, ...LEAVES, KUBELET_CONF, KUBELET_CERTIFICATE, ROOT_KUBECONFIG];
-  const [kubeletConf, ca, unfinished, certificates, kubelet, servers, rootKubeconfig, controlPlane, curl] =
-    await Promise.all([
-      host.read(fileStatus, KUBELET_CONF),
-      host.read(fileContent, CA_CERTIFICATE),
-      host.read(fileContent, UNFINISHED),
-      readCertificates(host, paths),
-      kubeletSettings(host),
-      clustersIn(host, [KUBELET_CONF, BOOTSTRAP_CONF, ADMIN_CONF]),
-      clustersIn(host, [ROOT_KUBECONFIG]),
-      readControlPlane(host, role),
-      host.query(sh`command -v curl`),
-    ]);
+  const [kubeletConf, ca, unfinished, certificates, kubelet, servers, rootKubeconfig, curl] = await Promise.all([
+    host.read(fileStatus, KUBELET_CONF),
+    host.read(fileContent, CA_CERTIFICATE),
+    host.read(fileContent, UNFINISHED),
+    readCertificates(host, paths),
+    kubeletSettings(host),
+    clustersIn(host, [KUBELET_CONF, BOOTSTRAP_CONF, ADMIN_CONF]),
+    clustersIn(host, [ROOT_KUBECONFIG]),
+    host.query(sh`command -v curl`),
+  ]);
+  // Health checks have short timeouts, which the reads above could use up on a slow host.
+  const controlPlane = await readControlPlane(host, role);
   const certified = certificates.map(({ subject }) => /^CN=system:node:(.*)/m.exec(subject)?.[1]).find(Boolean);
   const stage = kubeletConf ? 'joined' : servers.length > 0 || controlPlane ? 'begun' : 'bare';
   // Everything would seem to be down.
