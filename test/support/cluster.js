@@ -52,7 +52,13 @@ export class Cluster extends Project {
     return Object.values({ ...this.layout.masters, ...this.layout.workers });
   }
 
-  kubectl(args, { input, on = Object.values(this.layout.masters)[0] } = {}) {
+  /** The hosts of the masters that are not absent. */
+  get masters() {
+    const { masters, absent = [] } = this.layout;
+    return Object.keys(masters).flatMap((name) => (absent.includes(name) ? [] : masters[name]));
+  }
+
+  kubectl(args, { input, on = this.masters[0] } = {}) {
     return this.lab.sh(on, `kubectl --kubeconfig /etc/kubernetes/admin.conf ${args}`, { input });
   }
 
@@ -66,6 +72,13 @@ export class Cluster extends Project {
       const ready = status.conditions.find(({ type }) => type === 'Ready').status === 'True';
       return `${metadata.name} ${status.nodeInfo.kubeletVersion} ${ready ? 'Ready' : 'NotReady'}`;
     });
+  }
+
+  /** Asks the etcd member on host `on`, by a path of its JSON gateway. */
+  async etcd(on, path, request = {}) {
+    const tls = '--cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key';
+    const curl = `cd /etc/kubernetes/pki/etcd; curl -sSf -m 20 ${tls} -d @- https://127.0.0.1:2379/v3/${path}`;
+    return JSON.parse(await this.lab.sh(on, curl, { input: JSON.stringify(request) }));
   }
 
   tokens() {

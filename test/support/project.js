@@ -32,6 +32,9 @@ export function labSsh(lab) {
 }
 
 export class Project {
+  /** Another kprov.js to run in place of the present source's. */
+  program;
+
   /** Without a `lab` the command runs on this machine's network, so it must be one that does not connect. */
   constructor(lab, files = {}) {
     this.lab = lab;
@@ -60,7 +63,7 @@ export class Project {
   start(args, { env, input } = {}) {
     const options = this.surroundings;
     Object.assign(options.env, env);
-    const child = (this.lab?.spawn ?? spawn)(process.execPath, [kprovPath(), ...args], options);
+    const child = (this.lab?.spawn ?? spawn)(process.execPath, [this.program ?? kprovPath(), ...args], options);
     const output = { stdout: '', stderr: '' };
     for (const name of Object.keys(output))
       child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
