@@ -1,6 +1,7 @@
 // A Debian VM with a real kernel and cgroup v2, in software emulation, as one more host on a lab's bridge.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before } from 'mocha';
@@ -14,10 +15,13 @@ export const VM = 241;
 const BOOT_SECONDS = 600;
 const BOOT_ID = 'cat /proc/sys/kernel/random/boot_id';
 
-/** Like `useLab`, but the lab's `exec`, `sh` and `reboot` also take the host `VM`. It ends with the lab, and so do its writes. */
+/**
+ * Like `useLab`, but the lab's `exec`, `sh`, `reboot`, `start` and `reimage` also take the host `VM`.
+ * It ends with the lab, and so do its writes.
+ */
 export function useVm({ hosts, cpus, megabytes }) {
   const lab = useLab({ hosts });
-  let qemu;
+  let image, qemu, bootId;
 
   function exec(script, { input } = {}) {
     const settings = [`UserKnownHostsFile=${lab.knownHosts}`, 'BatchMode=yes', 'ConnectTimeout=60'];
@@ -31,11 +35,13 @@ export function useVm({ hosts, cpus, megabytes }) {
     return stdout.trim();
   }
 
-  async function awaitBootAfter(earlierBoot) {
+  async function awaitNextBoot() {
     const hasBooted = async () => {
       assert.equal(qemu.exitCode, null, 'QEMU has ended');
       const { status, stdout } = await exec(`systemctl is-system-running --wait >/dev/null; ${BOOT_ID}`);
-      return status === 0 && stdout.trim() !== earlierBoot;
+      if (status !== 0 || stdout === bootId) return false;
+      bootId = stdout;
+      return true;
     };
     await eventually('the VM to boot', hasBooted, BOOT_SECONDS).catch((error) => {
       throw new Error(`${error.message}\n${readFileSync(join(lab.folder, 'console.log'), 'utf8').slice(-2000)}`);
@@ -43,21 +49,20 @@ export function useVm({ hosts, cpus, megabytes }) {
   }
 
   async function reboot() {
-    const soon = 'systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1';
-    await awaitBootAfter(await sh(`${BOOT_ID}; ${soon} systemctl reboot`));
+    await sh('systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 systemctl reboot');
+    await awaitNextBoot();
   }
 
-  before('start the VM', async () => {
-    const stdio = ['ignore', 'pipe', 'inherit'];
-    const build = join(import.meta.dirname, 'build.sh');
-    const image = execFileSync(build, [join(lab.folder, 'build')], { encoding: 'utf8', stdio }).trim();
-    appendFileSync(lab.knownHosts, `${lab.address(VM)} ${readFileSync(join(image, 'host-key.pub'), 'utf8')}`);
-    const input = 'tuntap add vm mode tap vnet_hdr\nlink set vm master br0 up\n';
-    const tap = await lab.run('ip', ['-batch', '-'], { input });
-    assert.equal(tap.status, 0, tap.stderr);
+  /** A reset loses what the kernel has not written to disk, as a power cut does. */
+  async function start() {
+    qemu.stdin.write('system_reset\n');
+    await awaitNextBoot();
+  }
 
+  async function reimage() {
+    if (qemu?.kill()) await once(qemu, 'exit');
     const options = [
-      ['-nodefaults', '-display', 'none', '-serial', `file:${join(lab.folder, 'console.log')}`],
+      ['-nodefaults', '-display', 'none', '-monitor', 'stdio', '-serial', `file:${join(lab.folder, 'console.log')}`],
       ['-accel', 'tcg', '-smp', cpus, '-m', megabytes],
       ['-kernel', join(image, 'kernel'), '-initrd', join(image, 'initrd')],
       // QEMU 7.2 can panic a kernel that boots on two CPUs. It then boots again.
@@ -66,10 +71,21 @@ export function useVm({ hosts, cpus, megabytes }) {
       ['-nic', 'tap,model=virtio-net-pci,ifname=vm,script=no,downscript=no'],
       ['-device', 'virtio-rng-pci'],
     ];
-    qemu = lab.spawn('qemu-system-x86_64', options.flat(), { stdio });
-    await awaitBootAfter(undefined);
+    qemu = lab.spawn('qemu-system-x86_64', options.flat(), { stdio: ['pipe', 'ignore', 'inherit'] });
+    await awaitNextBoot();
+  }
 
-    for (const [name, ofVm] of Object.entries({ exec, sh, reboot })) {
+  before('start the VM', async () => {
+    const stdio = ['ignore', 'pipe', 'inherit'];
+    const build = join(import.meta.dirname, 'build.sh');
+    image = execFileSync(build, [join(lab.folder, 'build')], { encoding: 'utf8', stdio }).trim();
+    appendFileSync(lab.knownHosts, `${lab.address(VM)} ${readFileSync(join(image, 'host-key.pub'), 'utf8')}`);
+    const input = 'tuntap add vm mode tap vnet_hdr\nlink set vm master br0 up\n';
+    const tap = await lab.run('ip', ['-batch', '-'], { input });
+    assert.equal(tap.status, 0, tap.stderr);
+    await reimage();
+
+    for (const [name, ofVm] of Object.entries({ exec, sh, reboot, start, reimage })) {
       const ofOthers = lab[name];
       lab[name] = (i, ...args) => (i === VM ? ofVm(...args) : ofOthers(i, ...args));
     }
