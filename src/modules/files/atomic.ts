@@ -1,8 +1,8 @@
 import { split } from 'shlex';
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { lines, quote, Script, sh } from '../../remote/script.ts';
-import { finalAttributes, setAttributes, type Attributes } from './attributes.ts';
-import { formatMode } from './mode.ts';
+import { lines, quote, Script, sh, type Part } from '../../remote/script.ts';
+import { finalAttributes, type Attributes } from './attributes.ts';
+import { commitFiles, COPY_TARGET, prepareFiles } from './commit.ts';
 import type { FileStatus } from './readers.ts';
 
 export interface WriteOptions extends Attributes {
@@ -17,7 +17,7 @@ export interface WriteOptions extends Attributes {
 }
 
 /** Sets `$target` to the file that is to be written, and `$folder` to its folder, with a final slash. */
-export function locateTarget(path: string, { parents, follow }: WriteOptions): Script {
+export function locateTarget(path: Part, { parents, follow }: WriteOptions): Script {
   // The dot shields a newline that ends a name.
   return lines([
     sh`target=${path}`,
@@ -29,51 +29,36 @@ export function locateTarget(path: string, { parents, follow }: WriteOptions): S
   ]);
 }
 
-/** Replaces the file with what `fill` writes to `$temp`, a private file beside it. Prints as `commitFile` does. */
-export function replaceFile(path: string, old: FileStatus | undefined, fill: Script, options: WriteOptions): Script {
+/**
+ * Replaces the file, whose status is `old`, with what `fill` writes to `$temp`, which is in a private folder.
+ * Prints the name of the backup, and nothing else. `precondition` runs last before the file changes, and may exit.
+ */
+export function replaceFile(
+  path: Part,
+  old: FileStatus | undefined,
+  fill: Script,
+  options: WriteOptions,
+  precondition?: Script,
+): Script {
+  const file = { name: sh`"\${target##*/}"`, old, attributes: finalAttributes(old, options) };
+  const batches = [{ stage: sh`"$stage"`, folder: sh`"$folder"`, files: [file] }];
   return lines([
     locateTarget(path, options),
-    sh`temp=$(mktemp -- "$folder.kprov.XXXXXXXX")`,
-    sh`trap '[ ! -e "$temp" ] || rm -f -- "$temp"' EXIT; trap 'exit 143' TERM`,
+    sh`stage=$(mktemp -d -- "$folder.kprov.XXXXXXXX"); temp=$stage/${file.name}`,
+    sh`trap 'rm -rf -- "$stage" "$stage.new"' EXIT; trap 'exit 143' TERM`,
     fill,
-    commitFile(old, options),
-  ]);
-}
-
-/** Puts `$temp` in the place of `$target`, whose status is `old`. Prints the name of the backup, and nothing else. */
-export function commitFile(old: FileStatus | undefined, options: WriteOptions): Script {
-  const final = finalAttributes(old, options);
-  const keepsMode = old !== undefined && final.mode === formatMode(old.mode);
-  const mode = keepsMode ? undefined : final.mode;
-  return lines([
-    setAttributes(sh`"$temp"`, { ...final, mode }),
-    // Unlike chmod, this brings the access control list along.
-    keepsMode && sh`cp --attributes-only --preserve=mode -- "$target" "$temp"`,
-    old && underSelinux(sh`chcon --reference="$target" -- "$temp"`),
-    options.validate !== undefined && validation(options.validate),
-    sh`sync -d -- "$temp"`,
-    old && options.backup === true && BACK_UP_TARGET,
-    // A file that is itself a mount point cannot be renamed over, so it is rewritten where it is.
-    sh`complaint=$(mv -fT -- "$temp" "$target" 2>&1) || case $complaint in
-  *'resource busy'*)
-    ${setAttributes(sh`"$target"`, { ...options, mode })}
-    cat -- "$temp" >"$target"
-    sync -d -- "$target" ;;
-  *) printf '%s\n' "$complaint" >&2; exit 1 ;;
-esac`,
-    !old && underSelinux(sh`restorecon -- "$target"`),
+    prepareFiles(batches),
+    // Beside the old file, the paths that it includes lead where they will later, and other accounts can reach it.
+    options.validate !== undefined &&
+      sh`mv -T -- "$temp" "$stage.new"; (temp=$stage.new; ${validation(options.validate)}); mv -T -- "$stage.new" "$temp"`,
+    commitFiles(batches, lines([precondition, old && options.backup === true && BACK_UP_TARGET])),
   ]);
 }
 
 /** Prints the name of the copy, which has the form that Ansible gives it. */
-const BACK_UP_TARGET = sh`backup=$target.$$.$(date +%Y-%m-%d@%H:%M:%S)~
-cp -p -- "$target" "$backup"
-printf %s "$backup"`;
-
-/** Some file systems hold no labels, so a failure is let pass. */
-export function underSelinux(command: Script): Script {
-  return sh`[ ! -e /sys/fs/selinux/enforce ] || ${command} >/dev/null 2>&1 || true`;
-}
+const BACK_UP_TARGET = sh`copy=$target.$$.$(date +%Y-%m-%d@%H:%M:%S)~
+${COPY_TARGET}
+printf %s "$copy"`;
 
 /** The command is split into words, and no shell interprets it. */
 export function validation(command: string): Script {

@@ -10,7 +10,10 @@ import { readTextFile } from './write.ts';
 const params = fields({
   path: hostPath('The file to edit.'),
   state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the block should be there.' }),
-  block: Type.String({ default: '', description: 'The text between the markers. If empty, the block is removed.' }),
+  block: Type.String({
+    default: '',
+    description: 'The text between the markers. If empty or omitted, the block and its markers are removed.',
+  }),
   marker: Type.String({
     default: '# {mark} ANSIBLE MANAGED BLOCK',
     description: "The line before and after the block. The default is Ansible's, so its blocks are taken over.",
@@ -18,8 +21,8 @@ const params = fields({
   marker_begin: Type.String({ default: 'BEGIN', description: 'What `{mark}` stands for before the block.' }),
   marker_end: Type.String({ default: 'END', description: 'What `{mark}` stands for after the block.' }),
   ...PLACEMENT_PARAMS,
-  prepend_newline: flag(false, 'Keep a blank line before the block, unless it starts the file.'),
-  append_newline: flag(false, 'Keep a blank line after the block, unless it ends the file.'),
+  prepend_newline: flag(false, 'Add a blank line before the block if there is none, unless the block starts the file.'),
+  append_newline: flag(false, 'Add a blank line after the block if there is none, unless the block ends the file.'),
   create: flag(false, 'Make the file, and its folders, if it does not exist.'),
   ...WRITE_PARAMS,
 });

@@ -4,9 +4,10 @@ import { groupsOf } from '../../groups-of.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import type { Change } from '../module.ts';
 import { finalAttributes, type Attributes } from './attributes.ts';
+import { commitFiles, prepareFiles, type Batch } from './commit.ts';
+import { inGroups } from './in-groups.ts';
 import { locally, type Source } from './sources.ts';
-import { pipelined, withScratchFolder } from './transfer.ts';
-import { inGroups, moveIntoPlace, setManyAttributes } from './tree.ts';
+import { pipelined, withScratchFolders } from './transfer.ts';
 import type { Target } from './write.ts';
 
 /** The host writes one batch while the next is made. */
@@ -24,29 +25,29 @@ export interface BulkFile {
 export function writeInBulk(root: string, files: readonly BulkFile[]): Change[] {
   const [first] = files;
   if (!first) return [];
-  const apply: Change['apply'] = (host) =>
-    withScratchFolder(host, { locate: sh`folder=${root}/`, purpose: root }, async (scratch) => {
-      const staged = files.map((file) => {
-        const name = posix.relative(root, file.target.path);
-        return {
-          ...file,
-          name,
-          path: posix.join(scratch, name),
-          unmet: finalAttributes(file.target.status, file.attributes),
-        };
-      });
-      const folders = [...new Set(staged.map(({ path }) => posix.dirname(path)))];
-      await host.run(inGroups(folders, (group) => sh`mkdir -p -- ${group}`));
-      await pipelined(batches(writes(staged)), (script) => host.run(script));
-      const names = staged.map(({ name }) => name);
-      await host.run(lines([setManyAttributes(staged, false), moveIntoPlace(names, scratch, root)]));
-      return undefined;
+  const byFolder = groupsOf(files, ({ target }) => posix.dirname(target.path));
+  // Staged inside its own folder, a file is on the right file system and gets that folder's default ACL and group.
+  const apply: Change['apply'] = async (host) => {
+    await withScratchFolders(host, { folders: [...byFolder.keys()], purpose: root }, async (scratchIn) => {
+      await pipelined(requests(writes(byFolder, scratchIn)), (script) => host.run(script));
+      const batches = [...byFolder].map(([folder, inside]): Batch => ({
+        stage: scratchIn(folder),
+        folder: `${folder}/`,
+        files: inside.map(({ target: { path, status }, attributes }) => ({
+          name: posix.basename(path),
+          old: status,
+          attributes: finalAttributes(status, attributes),
+        })),
+      }));
+      await host.run(lines([prepareFiles(batches), commitFiles(batches)]));
     });
+    return undefined;
+  };
   const alters = files.map(({ target }) => target.path);
   return [{ summary: `write ${files.length} files below ${root}, such as ${first.target.path}`, alters, apply }];
 }
 
-function* batches(commands: Iterable<Script>): Generator<Script> {
+function* requests(commands: Iterable<Script>): Generator<Script> {
   let batch: Script[] = [];
   let size = 0;
   for (const command of commands) {
@@ -61,13 +62,17 @@ function* batches(commands: Iterable<Script>): Generator<Script> {
 }
 
 /** A file of the host keeps its name, so one `cp` serves a folder. */
-function* writes(files: readonly { source: Source; path: string }[]): Generator<Script> {
-  for (const [folder, inside] of groupsOf(files, ({ path }) => posix.dirname(path))) {
+function* writes(byFolder: ReadonlyMap<string, BulkFile[]>, stageOf: (folder: string) => string): Generator<Script> {
+  for (const [folder, inside] of byFolder) {
+    const stage = stageOf(folder);
     const onHost = inside.flatMap(({ source }) => (source.on === 'host' ? source.path : []));
-    yield inGroups(onHost, (group) => sh`cp -t ${folder} -- ${group}`);
-    for (const { source, path } of inside) {
+    yield inGroups(onHost, (group) => sh`cp -t ${stage} -- ${group}`);
+    // An account other than root cannot give attributes to a read-only copy.
+    if (onHost.length > 0) yield sh`chmod -R u+w -- ${stage}`;
+    for (const { source, target } of inside) {
       if (source.on === 'host') continue;
-      yield sh`${printBytes(source.on === 'memory' ? source.bytes : locally(() => readFileSync(source.path)))} >${path}`;
+      const bytes = source.on === 'memory' ? source.bytes : locally(() => readFileSync(source.path));
+      yield sh`${printBytes(bytes)} >${posix.join(stage, posix.basename(target.path))}`;
     }
   }
 }

@@ -1,15 +1,18 @@
 import { posix } from 'node:path';
-import type { Change, HostReader } from '../module.ts';
+import { groupsOf } from '../../groups-of.ts';
+import { TaskFailure, type Change, type HostReader } from '../module.ts';
 import { unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
 import { BULK_FILE_BYTES, writeInBulk } from './bulk.ts';
+import { inodeOf } from './commit.ts';
 import { compare, deliver, folderAttributes, needsWriting, optionsFor, withContents } from './deliver.ts';
 import type { Comparison, DeliveryOptions } from './deliver.ts';
+import { durably } from './durable.ts';
 import { assertFolderOrAbsent, makeFolders, missingFolders } from './folders.ts';
 import { assertReplaceable, makeSymlink, type Place } from './links.ts';
 import { formatMode } from './mode.ts';
 import { predictStatus } from './predictions.ts';
 import { linkStatus, linkTarget } from './readers.ts';
-import type { SourceTree } from './sources.ts';
+import { sourceDigest, type SourceTree } from './sources.ts';
 import { describeCorrections, setManyAttributes } from './tree.ts';
 import { assertFileOrAbsent, readTarget, type Target } from './write.ts';
 
@@ -53,6 +56,7 @@ export async function compareTree(
   ]);
 
   const stale = files.filter((file) => needsWriting(file, options));
+  if (stale.length > 0 && options.force) await assertLinksAgree(host, files);
   const allowsBulk = stale.length > MOST_FILES_SHOWN && options.validate === undefined && options.backup !== true;
   const isBulk = ({ source, target }: Comparison): boolean =>
     allowsBulk && source.size <= BULK_FILE_BYTES && target.isLink !== true;
@@ -70,6 +74,23 @@ export async function compareTree(
         : await Promise.all(single.map((file) => withContents(host, file, options))),
     bulk: stale.filter(isBulk),
   };
+}
+
+/** A hard link stays one, so two names of one file cannot get different content. */
+async function assertLinksAgree(host: HostReader, files: readonly Comparison[]): Promise<void> {
+  const linked = [...groupsOf(files, ({ target }) => inodeOf(target.status)).values()].filter(
+    ({ length }) => length > 1,
+  );
+  await Promise.all(
+    linked.map(async (names) => {
+      const digests = await Promise.all(names.map(({ source }) => sourceDigest(host, source)));
+      const other = names.find((_, i) => digests[i] !== digests[0]);
+      if (!other) return;
+      throw new TaskFailure(`${names[0].target.path} and ${other.target.path} are one file, but their sources differ`, {
+        hint: 'remove one of these links on the host',
+      });
+    }),
+  );
 }
 
 export function treeChanges(tree: TreeComparison, options: TreeOptions): Change[] {
@@ -115,7 +136,10 @@ function correctAttributes(entries: readonly { target: Target; wanted: Attribute
       predicts: wrong.flatMap(({ path, status, isLink, unmet }) =>
         predictStatus(path, withAttributes(status, unmet), isLink),
       ),
-      apply: setManyAttributes(wrong, false),
+      apply: durably(
+        wrong.map(({ path }) => path),
+        setManyAttributes(wrong, false),
+      ),
     },
   ];
 }

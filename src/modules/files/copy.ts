@@ -27,8 +27,13 @@ const params = fields({
   ),
   remote_src: flag(false, '`src` is on the host.'),
   ...DELIVERY_PARAMS,
-  directory_mode: text('The permissions of the folders that are copied or made.'),
-  local_follow: flag(true, "Copy what links in the controller's folder lead to, and not the links."),
+  directory_mode: text(
+    'The permissions of the folders that are copied, whether they exist or not, and of parent folders that are created.',
+  ),
+  local_follow: flag(
+    true,
+    'For symbolic links inside `src` on the controller: `true` copies their targets, `false` copies them as links.',
+  ),
 });
 type Params = Static<typeof params>;
 

@@ -1,6 +1,6 @@
-import { lines, sh } from '../../remote/script.ts';
+import { sh } from '../../remote/script.ts';
 import type { Change, HostReader, Result, Verdict } from '../module.ts';
-import { commitFile, locateTarget, replaceFile, type WriteOptions } from './atomic.ts';
+import { locateTarget, replaceFile, type WriteOptions } from './atomic.ts';
 import type { Attributes } from './attributes.ts';
 import { decodeText } from './encoding.ts';
 import { makeFolders, missingFolders } from './folders.ts';
@@ -18,7 +18,7 @@ import { statusAfterWrite, textDiff, writeBytes, type Target } from './write.ts'
 /** The parameters that `copy` and `template` share. */
 export const DELIVERY_PARAMS = {
   dest: hostPath('The path on the host. A folder, or a path that ends in `/`, gets the file under its own name.'),
-  force: flag(true, 'Replace a file that differs. With `false`, one that exists is left alone.'),
+  force: flag(true, 'Replace a file that differs. With `false`, an existing file keeps its content, owner and mode.'),
   follow: flag(true, 'Write through a link at `dest`. With `false`, the file replaces the link.'),
   ...WRITE_PARAMS,
   mode: text("Permissions, in octal (`0644`) or symbolic (`u=rw,go=r`), or `preserve` for the source's."),
@@ -143,7 +143,7 @@ function stream(source: Source & { path: string }, { path, status }: Target, opt
     withScratchFolder(host, { locate, purpose: path }, async (scratch) => {
       const temp = `${scratch}/new`;
       await upload(host, source, temp);
-      return backupResult(await host.run(lines([locate, sh`temp=${temp}`, commitFile(status, options)])));
+      return backupResult(await host.run(replaceFile(path, status, sh`mv -T -- ${temp} "$temp"`, options)));
     });
 }
 

@@ -31,19 +31,34 @@ export interface Edit {
   apply(text: string): Edited;
 }
 
-/** A file whose lines all end in CRLF is edited as if they ended in LF, and new lines get CRLF too. */
+const BYTE_ORDER_MARK = '\ufeff';
+/** How UTF-16 and UTF-32 start, as `decodeText` gives them: with their byte order mark, or with ASCII between NULs. */
+const WIDE_ENCODING = /^(\udcff\udcfe|(\0\0)?\udcfe\udcff|([\t-~]\0){2}|(\0[\t-~]){2})/u;
+
+/**
+ * A file whose lines all end in CRLF is edited as if they ended in LF, and new lines get CRLF too.
+ * A byte order mark is no part of the first line, and stays at the start, unless a pattern names it.
+ */
 export function editFile(edit: Edit, file: TextFile): Verdict {
   if (file.text === undefined && edit.whenAbsent !== 'create') {
     if (edit.whenAbsent === 'ignore') return { result: { msg: 'file not present' } };
     throw new TaskFailure(`${file.path} does not exist`, { hint: edit.hint });
   }
-  const before = file.text ?? '';
+  const whole = file.text ?? '';
+  if (WIDE_ENCODING.test(whole)) {
+    throw new TaskFailure(`${file.path} is in UTF-16 or UTF-32, which cannot be edited as UTF-8`, {
+      hint: 'convert it with iconv, or replace it with `copy`',
+    });
+  }
+  const namesMark = edit.patterns.some((pattern) => /\ufeff|\\ufeff/i.test(pattern ?? ''));
+  const mark = !namesMark && whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
+  const before = whole.slice(mark.length);
   const isCrlf = edit.raw !== true && before.includes('\r\n') && !/(?<!\r)\n/.test(before);
   const { text, result } = withinMatchLimit(edit.patterns, before.length, () =>
     edit.apply(isCrlf ? before.replaceAll('\r\n', '\n') : before),
   );
   if (file.text === undefined && text === '') return { result };
-  const after = isCrlf ? text.replaceAll('\n', '\r\n') : text;
+  const after = mark + (isCrlf ? text.replaceAll('\n', '\r\n') : text);
   return { changes: writeTextFile(file, after, { ...edit.options, parents: true }), result };
 }
 

@@ -33,7 +33,10 @@ export const fetch = defineModule({
       minLength: 1,
       description: 'A folder, relative to the inventory. The file goes to `dest/HOST/src`.',
     }),
-    flat: flag(false, 'Write to `dest` itself, or just inside it if it ends in `/`.'),
+    flat: flag(
+      false,
+      'Write to the file `dest`, without the folders `HOST/src`. If `dest` ends in `/`, the file goes into that folder under its own name.',
+    ),
     fail_on_missing: flag(true, 'Fail if `src` does not exist.'),
   }),
   unsupported: { validate_checksum: 'remove it: the copy is always checked' },
@@ -93,10 +96,18 @@ async function save(host: HostWriter, file: RemoteFile, dest: string): Promise<u
     if ((await localDigest(temp, size)) !== file.sha256)
       throw new TaskFailure(`${file.path} changed while it was being fetched`);
     await rename(temp, dest);
+    await syncFolder(dirname(dest));
   } catch (error) {
     await rm(temp, { force: true }).catch(() => undefined);
     throw isSystemError(error) ? new TaskFailure(`cannot write ${dest}: ${error.message}`) : error;
   }
+}
+
+/** Not every file system can. */
+async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path).catch(() => undefined);
+  await folder?.sync().catch(() => undefined);
+  await folder?.close();
 }
 
 /** Returns the number of bytes, which for a file in /proc is not the size that it claims. */

@@ -5,6 +5,7 @@ import { fields, Type, type Static } from '../../schema/types.ts';
 import { anticipate } from '../anticipate.ts';
 import { defineModule, TaskFailure, type Change, type HostReader } from '../module.ts';
 import { describeAttributes, newStatus, setAttributes, unmetAttributes, withAttributes } from './attributes.ts';
+import { durably } from './durable.ts';
 import { assertFolderOrAbsent, makeFolders, missingFolders } from './folders.ts';
 import { assertReplaceable, isSameFile, makeHardLink, makeSymlink, type Place } from './links.ts';
 import { ATTRIBUTE_PARAMS, checkWriteOptions, flag, hostPath, UNSUPPORTED_ATTRIBUTES } from './params.ts';
@@ -147,12 +148,12 @@ function changesFor(wanted: Params, observed: Observed): Change[] {
 
 function remove(path: string, { type }: FileStatus): Change {
   if (type !== 'directory')
-    return { summary: `remove ${path}`, predicts: predictAbsent(path), apply: sh`rm -f -- ${path}` };
+    return { summary: `remove ${path}`, predicts: predictAbsent(path), apply: durably([path], sh`rm -f -- ${path}`) };
   return {
     summary: `remove the folder ${path} and all in it`,
     predicts: predictAbsent(path),
     alters: [path],
-    apply: sh`rm -rf --one-file-system -- ${path}`,
+    apply: durably([path], sh`rm -rf --one-file-system -- ${path}`),
   };
 }
 
@@ -160,7 +161,7 @@ function touch({ access_time, modification_time }: Params, { path, isLink }: Tar
   const flags = [access_time !== 'preserve' && '-a', modification_time !== 'preserve' && '-m'];
   const predicts = modification_time === 'preserve' ? [] : predictStatus(path, modifiedNow(status), isLink);
   return flags.some(Boolean)
-    ? [{ summary: `touch ${path}`, predicts, alters: [], apply: sh`touch ${flags} -- ${path}` }]
+    ? [{ summary: `touch ${path}`, predicts, alters: [], apply: durably([path], sh`touch ${flags} -- ${path}`) }]
     : [];
 }
 
@@ -195,7 +196,7 @@ function attributeChanges(wanted: Params, observed: Observed): Change[] {
     {
       summary: `change the link ${path}: ${describeAttributes(own, unmet)}`,
       alters: [{ path, part: 'status', follow: false }],
-      apply: setAttributes(path, unmet, true),
+      apply: durably([path], setAttributes(path, unmet, true)),
     },
   ];
 }
@@ -211,7 +212,7 @@ function attributeChangesBelow(wanted: Params, { path, below }: Observed): Chang
     {
       summary: describeCorrections(first, wrong.length, ` below ${path}`),
       alters: wrong.map((entry) => ({ path: entry.path, part: 'status', follow: false })),
-      apply: setManyAttributes(wrong.toReversed(), true),
+      apply: durably(wrong.map((entry) => entry.path).toReversed(), setManyAttributes(wrong.toReversed(), true)),
     },
   ];
 }

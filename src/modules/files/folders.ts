@@ -1,10 +1,12 @@
 import { lines, sh } from '../../remote/script.ts';
 import { TaskFailure, type Change, type HostReader } from '../module.ts';
 import { newStatus, withAttributes, type Attributes } from './attributes.ts';
+import { durably } from './durable.ts';
+import { inGroups } from './in-groups.ts';
 import { formatMode } from './mode.ts';
 import { ancestors } from './paths.ts';
 import { predictStatus } from './predictions.ts';
-import { inGroups, setManyAttributes } from './tree.ts';
+import { setManyAttributes } from './tree.ts';
 import { readTarget, type Target } from './write.ts';
 
 export function assertFolderOrAbsent({ path, status, isLink }: Target): void {
@@ -36,11 +38,14 @@ export function makeFolders(paths: readonly string[], attributesOf: (path: strin
       predicts: folders.flatMap(({ path, unmet }) =>
         predictStatus(path, withAttributes(newStatus('directory'), unmet)),
       ),
-      apply: lines([
-        startsPrivate && sh`umask 077`,
-        inGroups(paths, (group) => sh`mkdir -p -- ${group}`),
-        setManyAttributes(folders.toReversed(), false),
-      ]),
+      apply: durably(
+        paths,
+        lines([
+          startsPrivate && sh`umask 077`,
+          inGroups(paths, (group) => sh`mkdir -p -- ${group}`),
+          setManyAttributes(folders.toReversed(), false),
+        ]),
+      ),
     },
   ];
 }

@@ -22,7 +22,9 @@ const params = fields({
   path: hostPath('The file to edit.'),
   state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the line should be there.' }),
   line: text('The line, without its ending.'),
-  regexp: text('The last line that matches is replaced; when `absent`, every line that matches is removed.'),
+  regexp: text(
+    'The last line that matches is replaced; if none does, `line` is added. With `state: absent`, every line that matches is removed.',
+  ),
   search_string: text('Like `regexp`, but plain text that the line contains.'),
   backrefs: flag(false, 'Expand `\\1` and `\\g<name>` in `line`, and do nothing unless `regexp` matches.'),
   ...PLACEMENT_PARAMS,
@@ -92,22 +94,30 @@ function insertion(given: Params): Edit['apply'] {
 
   return (before) => {
     const unchanged = { text: before, result: { msg: '' } };
-    const lines = wholeLines(before);
-    const isThere = (): boolean => `\n${ended(before.replaceAll('\r\n', '\n'))}`.includes(`\n${wanted}\n`);
     // Text of several lines would otherwise replace its own first line on every run.
-    if (wanted.includes('\n') && isThere()) return unchanged;
+    if ((!matches || wanted.includes('\n')) && holdsLines(before, wanted)) return unchanged;
+    const added = { msg: 'line added' };
+    // A long loop would otherwise split the whole file for each of its lines.
+    if (!matches && (given.insertafter ?? given.insertbefore) === undefined)
+      return { text: `${ended(before)}${wanted}\n`, result: added };
 
+    const lines = wholeLines(before);
     const index = matches ? findLine(lines, matches, given.firstmatch) : -1;
     const old = lines[index];
     if (old === undefined) {
-      if (given.backrefs || isThere()) return unchanged;
-      return { text: insertLines(lines, place(lines), [wanted]), result: { msg: 'line added' } };
+      if (given.backrefs || holdsLines(before, wanted)) return unchanged;
+      return { text: insertLines(lines, place(lines), [wanted]), result: added };
     }
     const replaced = rewrite(old) + old.slice(withoutEnding(old).length);
     return replaced === old
       ? unchanged
       : { text: lines.with(index, replaced).join(''), result: { msg: 'line replaced' } };
   };
+}
+
+function holdsLines(text: string, lines: string): boolean {
+  const plain = ended(text.includes('\r') ? text.replaceAll('\r\n', '\n') : text);
+  return plain.startsWith(`${lines}\n`) || plain.includes(`\n${lines}\n`);
 }
 
 function expansion(regexp: string | undefined, template: string): (line: string) => string {

@@ -2,6 +2,7 @@ import { lines, sh, type Script } from '../../remote/script.ts';
 import { predict, TaskFailure, type Change } from '../module.ts';
 import { locateTarget } from './atomic.ts';
 import { newStatus } from './attributes.ts';
+import { durably } from './durable.ts';
 import { predictContent, predictStatus } from './predictions.ts';
 import { linkStatus, linkTarget, type FileStatus } from './readers.ts';
 
@@ -34,7 +35,7 @@ export function makeSymlink(place: Place, src: string, source: FileStatus | unde
       // The content of a file that is reached through the link is not known here.
       predicts: source?.type === 'file' ? undefined : predicts,
       alters: [{ path, follow: false }],
-      apply: link(place, sh`ln -sT -- ${src}`),
+      apply: durably([path], link(place, sh`ln -sT -- ${src}`)),
     },
   ];
 }
@@ -46,7 +47,10 @@ export function isSameFile(one: FileStatus | undefined, other: FileStatus | unde
 }
 
 export function makeHardLink(place: Place, src: string): Change {
-  return { summary: `hard link ${place.path} to ${src}`, apply: link(place, sh`ln -LT -- ${src}`) };
+  return {
+    summary: `hard link ${place.path} to ${src}`,
+    apply: durably([place.path], link(place, sh`ln -LT -- ${src}`)),
+  };
 }
 
 /** What was there is replaced by a rename, so the path is never missing. A folder must be empty. */

@@ -4,9 +4,11 @@ import { isMultiline, pythonRegex } from './python-regex.ts';
 
 export const PLACEMENT_PARAMS = {
   insertafter: text(
-    'Add new text after the last line that matches this expression. Default, and without a match: `EOF`.',
+    'Add new text after the last line that matches this expression. If omitted, `EOF` or without a match, the text goes at the end.',
   ),
-  insertbefore: text('Add new text before the last line that matches this expression, or at `BOF`.'),
+  insertbefore: text(
+    'Add new text before the last line that matches this expression. `BOF` means the start of the file. Without a match, the text goes at the end.',
+  ),
 };
 
 /** Gives the index of the line before which new text goes. */

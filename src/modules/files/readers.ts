@@ -59,17 +59,39 @@ export const fileStatus = statusReader(true);
 /** Of the path itself, even if it is a link. */
 export const linkStatus = statusReader(false);
 
-/** The whole of a regular file; undefined for anything else. */
+/** Editing a file takes about ten times its size in the controller's memory. */
+export const MAX_READ_BYTES = 32 * 1024 * 1024;
+
+export function tooLargeToRead(path: string): TaskFailure {
+  return new TaskFailure(
+    `${path} is larger than ${MAX_READ_BYTES / 2 ** 20} MiB, the most that kprov reads into memory`,
+    {
+      hint: 'edit it with `command`, replace it with `copy`, or download it with `fetch`',
+    },
+  );
+}
+
+/** The whole of a regular file; undefined for anything else. One that is too large is refused unread. */
 export const fileContent: Reader<string, Buffer | undefined> = {
   paths: (path) => [{ path, part: 'content' }],
-  script: (paths) => sh`for path in ${paths}; do
-    if [ -f "$path" ]; then base64 -w 0 <"$path" || exit; else printf %s -; fi; echo
+  script: (paths) => sh`fit() {
+    for size in $(stat -Lc %s -- "$@" 2>/dev/null); do [ "$size" -le ${MAX_READ_BYTES} ] || return; done
+  }
+  set -- ${paths}; all_fit=true; fit "$@" || all_fit=false
+  for path; do
+    if [ ! -f "$path" ]; then printf %s -
+    elif $all_fit || fit "$path"; then base64 -w 0 <"$path" || exit
+    else printf large.; fi; echo
   done`,
   parse: ({ stdout }, paths) =>
     stdout
       .toString()
       .split('\n', paths.length)
-      .map((line) => (line === '-' ? undefined : Buffer.from(line, 'base64'))),
+      .map((line, i) => {
+        // The answer's promise adopts this one, so the other files of the request are still read.
+        if (line === 'large.') return Promise.reject(tooLargeToRead(paths[i] ?? '')) as never;
+        return line === '-' ? undefined : Buffer.from(line, 'base64');
+      }),
 };
 
 export const ALGORITHMS = ['md5', 'sha1', 'sha224', 'sha256', 'sha384', 'sha512'] as const;

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import { sh } from '../../remote/script.ts';
+import { lines, sh } from '../../remote/script.ts';
 import type { HostReader, HostWriter, Reader } from '../module.ts';
+import { replaceFile } from './atomic.ts';
 import { fileChecksum, fileStatus, linkStatus, linkTarget } from './readers.ts';
 
 /**
@@ -35,12 +36,8 @@ function parseReceipt(text: string): Receipt | undefined {
 }
 
 export async function saveReceipt(host: HostWriter, key: string, content: Receipt): Promise<void> {
-  const script = sh`${LOCATE_RECEIPTS}
-mkdir -p -- "$receipts"
-umask 077
-cat >"$receipts/"${key}.new
-mv -f -- "$receipts/"${key}.new "$receipts/"${key}`;
-  await host.run(script, { stdin: JSON.stringify(content) });
+  const script = replaceFile(sh`"$receipts"/${key}`, undefined, sh`cat >"$temp"`, { parents: true, mode: '0600' });
+  await host.run(lines([LOCATE_RECEIPTS, script]), { stdin: JSON.stringify(content) });
 }
 
 /** Of a folder only its presence counts, since other archives and tasks may share it. */

@@ -7,10 +7,19 @@ import { readTextFile } from './write.ts';
 
 const params = fields({
   path: hostPath('The file to edit.'),
-  regexp: Type.String({ description: 'What to look for. `^` and `$` match at each line; `.` matches no newline.' }),
-  replace: Type.String({ default: '', description: 'What to put there, with `\\1` or `\\g<name>` for groups.' }),
+  regexp: Type.String({
+    minLength: 1,
+    expected: 'a pattern that is not empty',
+    description: 'What to look for. `^` and `$` match at each line; `.` matches no newline.',
+  }),
+  replace: Type.String({
+    default: '',
+    description: 'What to put there, with `\\1` or `\\g<name>` for groups. If omitted, the matches are deleted.',
+  }),
   after: text('Replace only after the first match of this expression, in which `.` also matches a newline.'),
-  before: text('Replace only before a match of this expression, in which `.` also matches a newline.'),
+  before: text(
+    'Replace only before the last match of this expression, or with `after`, before the first match that follows it. `.` also matches a newline.',
+  ),
   ...WRITE_PARAMS,
 });
 type Params = Static<typeof params>;

@@ -7,7 +7,7 @@ import { readTextFile } from './write.ts';
 export const slurp = defineModule({
   name: 'slurp',
   summary: "Reads a file of the host into the result's `content`, in base64.",
-  params: fields({ src: hostPath('The file to read.') }),
+  params: fields({ src: hostPath('The file to read, of at most 32 MiB.') }),
   aliases: { path: 'src' },
   reports: true,
   probe: ({ src }, host) => readTextFile(host, src),

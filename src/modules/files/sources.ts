@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { createReadStream, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
@@ -51,6 +52,14 @@ export function onController(path: string): Source {
   return { on: 'controller', path, size: status.size, mode: status.mode & 0o7777 };
 }
 
+function asText(name: Buffer, where: string): string {
+  if (isUtf8(name)) return name.toString();
+  const shown = name
+    .toString('latin1')
+    .replace(/[^ -~]/g, (byte) => `\\x${Buffer.from(byte, 'latin1').toString('hex')}`);
+  throw new InputError({ message: `${where} "${shown}", which is not valid UTF-8`, hint: 'rename that file' });
+}
+
 /** A link that leads nowhere stays a link, whatever `followLinks` says. */
 export function treeOnController(root: string, followLinks: boolean): SourceTree {
   const tree: SourceTree = { folders: [], files: [], links: [] };
@@ -58,10 +67,11 @@ export function treeOnController(root: string, followLinks: boolean): SourceTree
     const real = realpathSync(join(root, folder));
     if (above.includes(real))
       throw new InputError({ message: `${join(root, folder)} is a link to a folder that holds it` });
+    for (const name of readdirSync(real, 'buffer')) asText(name, `${join(root, folder)} holds the name`);
     for (const entry of readdirSync(real, { withFileTypes: true })) {
       const [name, path] = [posix.join(folder, entry.name), join(real, entry.name)];
       const found = entry.isSymbolicLink() ? followLinks && statSync(path, { throwIfNoEntry: false }) : entry;
-      if (!found) tree.links.push({ name, leadsTo: readlinkSync(path) });
+      if (!found) tree.links.push({ name, leadsTo: asText(readlinkSync(path, 'buffer'), `${path} leads to`) });
       else if (!found.isDirectory()) tree.files.push({ name, source: onController(path) });
       else {
         tree.folders.push(name);

@@ -1,7 +1,10 @@
+import { randomBytes } from 'node:crypto';
 import { open } from 'node:fs/promises';
+import { posix } from 'node:path';
 import PQueue from 'p-queue';
-import { sh, type Script } from '../../remote/script.ts';
+import { lines, sh, type Script } from '../../remote/script.ts';
 import { TaskFailure, type HostWriter } from '../module.ts';
+import { inGroups } from './in-groups.ts';
 import { digest } from './predictions.ts';
 
 /** The most file content that one request carries. It waits in the host's memory until it is written. */
@@ -64,6 +67,10 @@ export async function upload(
   }
 }
 
+function scratchPrefix(host: HostWriter, purpose: string): string {
+  return `.kprov-${digest(Buffer.from(`${host.name} ${purpose}`)).slice(0, 12)}.`;
+}
+
 /**
  * Lends `work` a private folder inside `$folder`, which `locate` sets, so that what is made there can be renamed into
  * place. What an interrupted run left behind for the same `purpose` is removed first.
@@ -73,7 +80,7 @@ export async function withScratchFolder<Value>(
   { locate, purpose }: { locate: Script; purpose: string },
   work: (scratch: string) => Promise<Value>,
 ): Promise<Value> {
-  const prefix = `.kprov-${digest(Buffer.from(`${host.name} ${purpose}`)).slice(0, 12)}.`;
+  const prefix = scratchPrefix(host, purpose);
   const printed = await host.run(sh`${locate}
 rm -rf --one-file-system -- "$folder"${prefix}????????
 mktemp -d -- "$folder"${prefix}XXXXXXXX`);
@@ -82,5 +89,26 @@ mktemp -d -- "$folder"${prefix}XXXXXXXX`);
     return await work(scratch);
   } finally {
     await host.attempt(sh`rm -rf --one-file-system -- ${scratch}`);
+  }
+}
+
+/** The same in each of several folders. `work` gets a function from such a folder to the private one inside it. */
+export async function withScratchFolders(
+  host: HostWriter,
+  { folders, purpose }: { folders: readonly string[]; purpose: string },
+  work: (scratchIn: (folder: string) => string) => Promise<unknown>,
+): Promise<void> {
+  const [prefix, suffix] = [scratchPrefix(host, purpose), randomBytes(6).toString('base64url')];
+  const scratchIn = (folder: string): string => posix.join(folder, prefix + suffix);
+  const removal = inGroups(
+    folders.map((folder) => sh`${posix.join(folder, prefix)}????????`),
+    (patterns) => sh`rm -rf --one-file-system -- ${patterns}`,
+  );
+  const creation = inGroups(folders.map(scratchIn), (paths) => sh`mkdir -m 700 -- ${paths}`);
+  try {
+    if (folders.length > 0) await host.run(lines([removal, creation]));
+    await work(scratchIn);
+  } finally {
+    if (folders.length > 0) await host.attempt(removal);
   }
 }

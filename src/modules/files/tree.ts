@@ -3,8 +3,8 @@ import { posix } from 'node:path';
 import { groupsOf } from '../../groups-of.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { TaskFailure, type HostReader, type Reader } from '../module.ts';
-import { underSelinux } from './atomic.ts';
 import { describeAttributes, setAttributes, type Attributes } from './attributes.ts';
+import { inGroups } from './in-groups.ts';
 import { assertOnlyMissing, linkStatus, type FileStatus } from './readers.ts';
 
 export interface TreeEntry {
@@ -34,14 +34,6 @@ export async function listTree(host: HostReader, folder: string): Promise<TreeEn
   return names.flatMap((name, i) => (statuses[i] ? { name, status: statuses[i] } : []));
 }
 
-/** Few enough that their names fit in the arguments of one program. */
-const PATHS_PER_COMMAND = 1000;
-
-export function inGroups(paths: readonly string[], command: (group: readonly string[]) => Script): Script {
-  const starts = Array.from({ length: Math.ceil(paths.length / PATHS_PER_COMMAND) }, (_, i) => i * PATHS_PER_COMMAND);
-  return lines(starts.map((start) => command(paths.slice(start, start + PATHS_PER_COMMAND))));
-}
-
 export interface AttributeChange {
   path: string;
   /** With the mode in octal, and none for a link. */
@@ -69,16 +61,4 @@ export function setManyAttributes(changes: readonly AttributeChange[], ofLinks: 
       ),
     ),
   );
-}
-
-/** Moves the names from below `from` to below `to`, where their folders exist, with one `mv` for each folder. */
-export function moveIntoPlace(names: readonly string[], from: string, to: string): Script {
-  const below = (root: string, group: readonly string[]): string[] => group.map((name) => posix.join(root, name));
-  return lines([
-    sh`sync -f -- ${from}`,
-    ...[...groupsOf(names, (name) => posix.dirname(name))].map(([folder, inside]) =>
-      inGroups(inside, (group) => sh`mv -f -t ${posix.join(to, folder)} -- ${below(from, group)}`),
-    ),
-    inGroups(names, (group) => underSelinux(sh`restorecon -R -- ${below(to, group)}`)),
-  ]);
 }

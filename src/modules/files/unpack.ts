@@ -1,13 +1,18 @@
 import { posix } from 'node:path';
+import { groupsOf } from '../../groups-of.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { TaskFailure, type HostWriter } from '../module.ts';
 import { download, DOWNLOAD_SECONDS, shownUrl, type Request } from '../network/curl.ts';
 import { attemptDownload } from '../network/retry.ts';
-import { unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
+import { finalAttributes, unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
+import { commitFiles, hasOtherNames, inodeOf, prepareFiles, type Batch, type StagedFile } from './commit.ts';
+import { durably } from './durable.ts';
 import { assertFolderOrAbsent } from './folders.ts';
+import { inGroups } from './in-groups.ts';
 import { requireProgram } from './programs.ts';
-import { upload, withScratchFolder } from './transfer.ts';
-import { inGroups, listTree, moveIntoPlace, setManyAttributes, type AttributeChange, type TreeEntry } from './tree.ts';
+import { fileStatus, linkStatus, type FileStatus } from './readers.ts';
+import { upload, withScratchFolder, withScratchFolders } from './transfer.ts';
+import { listTree, setManyAttributes, type AttributeChange, type TreeEntry } from './tree.ts';
 import { readTarget } from './write.ts';
 
 export type Archive = { on: 'controller' | 'host'; path: string; size: number } | { on: 'web'; request: Request };
@@ -31,7 +36,7 @@ export function unpack(host: HostWriter, archive: Archive, dest: string, options
     if (archive.on === 'web') await downloadTo(host, archive.request, file);
     await host.run(extraction(file, staged, options));
     const entries = await listTree(host, staged);
-    await host.run(await installation(host, entries, { staged, dest }, options));
+    await install(host, entries, { staged, dest }, options);
     return entries.map(({ name, status }) => (status.type === 'directory' ? `${name}/` : name));
   });
 }
@@ -54,21 +59,23 @@ fi`;
 }
 
 /** A new folder is moved whole. One that exists already keeps the attributes that the task does not set. */
-async function installation(
+async function install(
   host: HostWriter,
   entries: readonly TreeEntry[],
   { staged, dest }: { staged: string; dest: string },
   wanted: Attributes,
-): Promise<Script> {
+): Promise<void> {
   const folders = entries.filter(({ status }) => status.type === 'directory');
-  const targets = await Promise.all(
-    folders.map(async ({ name }) => ({ name, ...(await readTarget(host, posix.join(dest, name))) })),
-  );
+  const [home, targets] = await Promise.all([
+    host.read(fileStatus, dest),
+    Promise.all(folders.map(async ({ name }) => ({ name, ...(await readTarget(host, posix.join(dest, name))) }))),
+  ]);
   targets.forEach(assertFolderOrAbsent);
   const existing = targets.flatMap(({ name, status }) => (status ? { name, status } : []));
   const receiving = new Set(['.', ...existing.map(({ name }) => name)]);
   const arriving = entries.filter(({ name }) => !receiving.has(name));
   const moved = arriving.filter(({ name }) => receiving.has(posix.dirname(name)));
+  const replaced = await replacedFiles(host, moved, dest);
   // Only root can move a read-only folder, or anything out of one.
   const readOnly = moved
     .map(({ name, status }) => ({ name, status: withAttributes(status, wanted) }))
@@ -81,16 +88,67 @@ async function installation(
       const unmet = unmetAttributes(status, wanted);
       return unmet ? { path: posix.join(root, name), unmet } : [];
     });
-  return lines([
-    chmod('u+rwx', paths(staged, existing)),
-    setManyAttributes(corrections(staged, arriving), true),
-    chmod('u+w', paths(staged, readOnly)),
-    moveIntoPlace(
-      moved.map(({ name }) => name),
-      staged,
-      dest,
-    ),
-    chmod('u-w', paths(dest, readOnly)),
-    setManyAttributes(corrections(dest, existing), false),
-  ]);
+  const withMovedParent = (name: string): string =>
+    receiving.has(posix.dirname(name)) ? name : withMovedParent(posix.dirname(name));
+  const members = groupsOf(
+    arriving.filter(({ status }) => status.type === 'file' || status.type === 'directory'),
+    ({ name }) => withMovedParent(name),
+  );
+  const stagedFile = ({ name, status }: TreeEntry): StagedFile => ({
+    name: posix.basename(name),
+    old: replaced.get(name),
+    attributes: replaced.has(name) ? finalAttributes(status, wanted) : {},
+    members: members.get(name)?.map((member) => posix.relative(posix.dirname(name), member.name)) ?? [],
+  });
+  // No rename leads to another file system, so what belongs on one is first moved to a private folder there.
+  const elsewhere = paths(
+    dest,
+    existing.filter(({ status }) => status.inode?.device !== home?.inode?.device),
+  );
+
+  await withScratchFolders(host, { folders: elsewhere, purpose: dest }, (scratchIn) => {
+    const crossings: Script[] = [];
+    const batches = [...groupsOf(moved, ({ name }) => posix.dirname(name))].map(([parent, inside]): Batch => {
+      const folder = posix.join(dest, parent);
+      const isElsewhere = elsewhere.includes(folder);
+      const stage = isElsewhere ? scratchIn(folder) : posix.join(staged, parent);
+      if (isElsewhere) crossings.push(inGroups(paths(staged, inside), (group) => sh`mv -t ${stage} -- ${group}`));
+      return { stage, folder: `${folder}/`, files: inside.map(stagedFile) };
+    });
+    const afterwards = corrections(dest, existing);
+    return host.run(
+      lines([
+        chmod('u+rwx', paths(staged, existing)),
+        setManyAttributes(corrections(staged, arriving), true),
+        chmod('u+w', paths(staged, [...readOnly, ...moved.filter(({ name }) => replaced.has(name))])),
+        ...crossings,
+        prepareFiles(batches),
+        commitFiles(batches),
+        durably(
+          [...paths(dest, readOnly), ...afterwards.map(({ path }) => path)],
+          lines([chmod('u-w', paths(dest, readOnly)), setManyAttributes(afterwards, false)]),
+        ),
+      ]),
+    );
+  });
+}
+
+/**
+ * By name, the regular files whose places the archive's own take. The archive says which of its members are hard
+ * links to each other, so a member that is or was one is a new file.
+ */
+async function replacedFiles(
+  host: HostWriter,
+  moved: readonly TreeEntry[],
+  dest: string,
+): Promise<Map<string, FileStatus>> {
+  const files = moved.filter(({ status }) => status.type === 'file' && !hasOtherNames(status));
+  const found = await Promise.all(
+    files.map(async ({ name }) => {
+      const old = await host.read(linkStatus, posix.join(dest, name));
+      return old?.type === 'file' ? [[name, old] as const] : [];
+    }),
+  );
+  const byInode = groupsOf(found.flat(), ([, old]) => inodeOf(old));
+  return new Map([...byInode.values()].filter((names) => names.length === 1).flat());
 }

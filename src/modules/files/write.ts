@@ -1,13 +1,15 @@
 import { remembered } from '../../remembered.ts';
-import { sh } from '../../remote/script.ts';
-import { TaskFailure, type Change, type HostReader, type Result, type TextDiff } from '../module.ts';
+import { sh, type Script } from '../../remote/script.ts';
+import { StaleRead, TaskFailure, type Change, type HostReader, type Result, type TextDiff } from '../module.ts';
 import { replaceFile, type WriteOptions } from './atomic.ts';
 import { describeAttributes, newStatus, setAttributes, unmetAttributes, withAttributes } from './attributes.ts';
 import type { Attributes } from './attributes.ts';
+import { undoFileOf } from './commit.ts';
+import { durably } from './durable.ts';
 import { decodeText, encodeText } from './encoding.ts';
 import { isWorldReadable } from './mode.ts';
 import { resolvePath } from './paths.ts';
-import { modifiedNow, predictAbsent, predictContent, predictStatus } from './predictions.ts';
+import { digest, modifiedNow, predictAbsent, predictContent, predictStatus } from './predictions.ts';
 import { fileContent, fileStatus, linkStatus, type FileStatus } from './readers.ts';
 
 /** An absolute path and what it leads to, which is undefined when absent. */
@@ -40,8 +42,18 @@ const decoded = new WeakMap<Buffer, string>();
 
 export async function readTextFile(host: HostReader, path: string): Promise<TextFile> {
   const absolute = await resolvePath(host, path);
-  const [target, content] = await Promise.all([readTarget(host, absolute), host.read(fileContent, absolute)]);
+  const undoFile = undoFileOf(absolute);
+  const [target, content, undo] = await Promise.all([
+    readTarget(host, absolute),
+    host.read(fileContent, absolute),
+    undoFile === undefined ? undefined : host.read(linkStatus, undoFile),
+  ]);
   assertFileOrAbsent(target);
+  if (undoFile !== undefined && undo && undo.uid === target.status?.uid) {
+    throw new TaskFailure(`${absolute} may be half written, since a write to it was interrupted`, {
+      hint: `its old content is in ${undoFile}; put that back with cp, and remove ${undoFile}`,
+    });
+  }
   if (Boolean(target.status) !== Boolean(content)) throw new TaskFailure(`${absolute} changed while it was being read`);
   return { ...target, text: content && remembered(decoded, content, () => decodeText(content)) };
 }
@@ -49,21 +61,36 @@ export async function readTextFile(host: HostReader, path: string): Promise<Text
 /** Replaces the file atomically, keeping the attributes that `options` leaves out. None when it is already so. */
 export function writeTextFile(file: TextFile, text: string, options: WriteOptions = {}): Change[] {
   if (file.text === text) return changeAttributes(file, options);
-  const change = writeBytes(file, encodeText(text), options);
+  const change = writeBytes(file, encodeText(text), options, file);
   return [{ ...change, diff: textDiff(file, text, statusAfterWrite(file, 0, options)) }];
 }
 
-/** Without a diff, and whether or not the content differs. */
-export function writeBytes(target: Target, content: Buffer, options: WriteOptions): Change {
+const STALE = 'stale';
+
+/** Another program may write to the file between the probe and the change. */
+function stopUnlessAsRead({ text }: TextFile): Script {
+  const test =
+    text === undefined
+      ? sh`[ ! -e "$target" ]`
+      : sh`[ "$(sha256sum <"$target")" = ${`${digest(encodeText(text))}  -`} ]`;
+  return sh`${test} || { printf ${STALE}; exit; }`;
+}
+
+/** Without a diff, and whether or not the content differs. `asRead` is the file that the content was made from. */
+export function writeBytes(target: Target, content: Buffer, options: WriteOptions, asRead?: TextFile): Change {
   const { path, status, isLink } = target;
-  const script = replaceFile(path, status, sh`cat >"$temp"`, options);
   return {
     summary: describeWrite(target, options),
     predicts: [
       ...predictStatus(path, modifiedNow(statusAfterWrite(target, content.length, options)), isLink),
       ...predictContent(path, content),
     ],
-    apply: async (host) => backupResult(await host.run(script, { stdin: content })),
+    async apply(host) {
+      const script = replaceFile(path, status, sh`cat >"$temp"`, options, asRead && stopUnlessAsRead(asRead));
+      const printed = await host.run(script, { stdin: content });
+      if (printed === STALE) throw new StaleRead(`${path} keeps changing while it is being edited`);
+      return backupResult(printed);
+    },
   };
 }
 
@@ -75,7 +102,7 @@ export function removeFile(file: TextFile): Change[] {
       summary: `remove ${file.path}`,
       diff: textDiff(file, '', undefined),
       predicts: predictAbsent(file.path),
-      apply: sh`rm -f -- ${file.path}`,
+      apply: durably([file.path], sh`rm -f -- ${file.path}`),
     },
   ];
 }
@@ -88,7 +115,7 @@ export function changeAttributes({ path, status, isLink }: Target, wanted: Attri
     {
       summary: `change ${path}: ${describeAttributes(status, unmet)}`,
       predicts: predictStatus(path, withAttributes(status, unmet), isLink),
-      apply: setAttributes(path, unmet),
+      apply: durably([path], setAttributes(path, unmet)),
     },
   ];
 }
@@ -103,7 +130,7 @@ export function describeWrite({ path, status }: Target, wanted: Attributes): str
   return `update ${path}${unmet ? ` (${describeAttributes(status, unmet)})` : ''}`;
 }
 
-/** Takes what `commitFile` printed. */
+/** Takes what `replaceFile` printed. */
 export function backupResult(printed: string): Result | undefined {
   return printed === '' ? undefined : { backup_file: printed };
 }

@@ -1,6 +1,7 @@
 import { groupsOf } from '../../groups-of.ts';
-import { sh } from '../../remote/script.ts';
+import { lines, sh, type Script } from '../../remote/script.ts';
 import { Type } from '../../schema/types.ts';
+import { syncPaths } from '../files/durable.ts';
 import type { Reader } from '../module.ts';
 import { splitLines } from './text-lines.ts';
 
@@ -23,6 +24,11 @@ export const UNCHOSEN_ID = -1;
 
 export function accountName(description: string): Type.TString {
   return Type.String({ pattern: '^[^\\s:,/-][^\\s:,/]*$', expected: 'the name of a user or group', description });
+}
+
+/** useradd and its kin sync the files that they write in /etc, but not their renaming. */
+export function editingAccounts(command: Script): Script {
+  return lines([command, syncPaths(['/etc'])]);
 }
 
 /** Looks keys up as the host does, so also in LDAP and the like. A key of digits is an id. */

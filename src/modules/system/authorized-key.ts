@@ -5,7 +5,7 @@ import { fields, Type, type Static } from '../../schema/types.ts';
 import { newStatus, unmetAttributes, withAttributes } from '../files/attributes.ts';
 import { ancestors, resolvePath } from '../files/paths.ts';
 import { predictStatus } from '../files/predictions.ts';
-import { fileStatus, type FileStatus } from '../files/readers.ts';
+import { fileStatus, MAX_READ_BYTES, tooLargeToRead, type FileStatus } from '../files/readers.ts';
 import {
   assertFileOrAbsent,
   readTarget,
@@ -26,13 +26,21 @@ const params = fields({
   user: accountName('Whose keys they are.'),
   key: Type.String({ description: 'Public keys, one to a line, or an https URL that the host fetches them from.' }),
   state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the keys may log in.' }),
-  exclusive: Type.Boolean({ default: false, description: 'Removes every other key from the file.' }),
+  exclusive: Type.Boolean({
+    default: false,
+    description:
+      'Removes every key that is not in `key` from the file. In a loop, each item removes the keys of the items before it.',
+  }),
   key_options: Type.Optional(
     oneLine({ description: 'Restrictions to put before each key, as in no-pty,from="10.*".' }),
   ),
   comment: Type.Optional(oneLine({ description: 'Replaces the comment after each key.' })),
   path: Type.Optional(Type.String({ description: "The file. Default: .ssh/authorized_keys in the user's home." })),
-  manage_dir: Type.Boolean({ default: true, description: "Makes the file's folder, the user's own and private." }),
+  manage_dir: Type.Boolean({
+    default: true,
+    description:
+      "Creates the file's folder if it is missing. New or not, the folder gets the user as its owner, and mode 0700.",
+  }),
   follow: Type.Boolean({ default: false, description: 'Accepts a file that is a link, and writes what it leads to.' }),
 });
 
@@ -87,6 +95,7 @@ async function probe(wanted: Wanted, host: HostReader): Promise<Observed | undef
   const isGuarded = !manage_dir && !target.isLink && [...statuses, folder.status].every(isRootsAlone);
   const fileIsSafe = account.uid === 0 || isGuarded;
   if (fileIsSafe) return { account, keys, folder, fileIsSafe, wayIsSafe, file: await readTextFile(host, path) };
+  if ((target.status?.size ?? 0) > MAX_READ_BYTES) throw tooLargeToRead(path);
   const text = target.status && (await host.read(textSeenBy, { user, path }));
   if (text instanceof TaskFailure) throw text;
   return { account, keys, folder, fileIsSafe, wayIsSafe, file: { ...target, text } };

@@ -1,7 +1,7 @@
 import { sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, predict, type Change } from '../module.ts';
-import { accountName, groupEntry, UNCHOSEN_ID } from './accounts.ts';
+import { accountName, editingAccounts, groupEntry, UNCHOSEN_ID } from './accounts.ts';
 
 export const group = defineModule({
   name: 'group',
@@ -9,10 +9,19 @@ export const group = defineModule({
   params: fields({
     name: accountName('The group.'),
     state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the group exists.' }),
-    gid: Type.Optional(Type.Integer({ minimum: 0, description: 'Its id. Left out, the host chooses.' })),
+    gid: Type.Optional(
+      Type.Integer({
+        minimum: 0,
+        description:
+          'The group id. If omitted, the host chooses one for a new group, and an existing group keeps its own.',
+      }),
+    ),
     system: Type.Boolean({ default: false, description: 'Chooses the id of a new group from the system range.' }),
     non_unique: Type.Boolean({ default: false, description: 'Allows an id that another group has.' }),
-    force: Type.Boolean({ default: false, description: "Removes the group even if it is a user's primary one." }),
+    force: Type.Boolean({
+      default: false,
+      description: "With `state: absent`, removes the group even if it is a user's primary group.",
+    }),
   }),
   unsupported: {
     gid_min: 'give gid, or set GID_MIN in /etc/login.defs',
@@ -23,7 +32,11 @@ export const group = defineModule({
   diff({ name, state, gid, system, non_unique, force }, found) {
     if (state === 'absent') {
       const predicts = [predict(groupEntry, name, undefined)];
-      const removal = { summary: `remove group ${name}`, predicts, apply: sh`groupdel ${force && '-f'} -- ${name}` };
+      const removal = {
+        summary: `remove group ${name}`,
+        predicts,
+        apply: editingAccounts(sh`groupdel ${force && '-f'} -- ${name}`),
+      };
       return { changes: found ? [removal] : [], result: { name, state } };
     }
     const id = gid !== undefined && ['-g', gid, non_unique && '-o'];
@@ -35,7 +48,9 @@ export const group = defineModule({
       // The files that have its old number lose its name.
       alters: found && ['/'],
       async apply(host) {
-        await host.run(found ? sh`groupmod ${id} -- ${name}` : sh`groupadd ${id} ${system && '-r'} -- ${name}`);
+        await host.run(
+          editingAccounts(found ? sh`groupmod ${id} -- ${name}` : sh`groupadd ${id} ${system && '-r'} -- ${name}`),
+        );
         return { gid: (await host.read(groupEntry, name))?.gid };
       },
     };

@@ -5,7 +5,7 @@ import { readTextFile, writeTextFile } from '../files/write.ts';
 import { defineModule, predict, type Change, type Reader } from '../module.ts';
 import { FSTAB, parseEntry, unescapeField } from './fstab.ts';
 import { commentOut, splitLines } from './text-lines.ts';
-import { UNIT_FILES } from './units.ts';
+import { SYNC_UNIT_LINKS, UNIT_FILES } from './units.ts';
 
 const SWAPS = '/proc/swaps';
 /** Services that turn swap on by themselves: Raspberry Pi OS's, and those of zram-tools, zram-config and zram. */
@@ -50,7 +50,7 @@ function keepOff({ name, needsMask }: BootUnit): Change {
   return {
     summary: `${verb} ${name}`,
     predicts: [predict(bootUnits, null, [])],
-    apply: sh`systemctl ${verb} -- ${name}`,
+    apply: sh`systemctl ${verb} -- ${name}; ${SYNC_UNIT_LINKS}`,
   };
 }
 
@@ -60,7 +60,7 @@ export const swap = defineModule({
   params: fields({
     state: Type.Enum(['absent'], {
       description:
-        'Comments swap out of fstab, and switches off swap units, zram and dphys-swapfile. No file is deleted.',
+        'Comments out the swap entries in fstab, and switches off swap units, zram and dphys-swapfile. No file is deleted.',
     }),
   }),
   probe: (_, host) =>

@@ -2,7 +2,16 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { defineModule, predict, TaskFailure, type Change, type HostWriter, type Verdict } from '../module.ts';
-import { isStarted, UNIT_FILES, UNIT_NAME, unitJournal, unitsEnabledBy, unitStatus, type UnitStatus } from './units.ts';
+import {
+  isStarted,
+  SYNC_UNIT_LINKS,
+  UNIT_FILES,
+  UNIT_NAME,
+  unitJournal,
+  unitsEnabledBy,
+  unitStatus,
+  type UnitStatus,
+} from './units.ts';
 
 const params = fields({
   name: Type.Optional(
@@ -25,7 +34,7 @@ const params = fields({
   masked: Type.Optional(Type.Boolean({ description: 'Whether the unit is kept from being started at all.' })),
   daemon_reload: Type.Boolean({
     default: false,
-    description: 'First has systemd read its files again, if any changed since it last did.',
+    description: 'Runs `systemctl daemon-reload` first, but only if a unit file has changed since the last reload.',
   }),
   no_block: Type.Boolean({ default: false, description: 'Does not wait for the unit to start or stop.' }),
 });
@@ -97,10 +106,11 @@ function maskAction({ masked }: Wanted, unit: UnitStatus): Action | undefined {
 
 async function perform(host: HostWriter, { verb, flag }: Action, unit: UnitStatus): Promise<undefined> {
   const starts = verb === 'start' || verb === 'restart';
+  const links = ['enable', 'disable', 'mask'].includes(verb) && sh`&& ${SYNC_UNIT_LINKS}`;
   // systemd refuses a unit that has started too often of late, even in the middle of a restart, until it is reset.
   const { status, stdout, stderr } = await host.attempt(sh`date +%s
     ${starts && sh`systemctl reset-failed -- ${unit.id} 2>/dev/null`}
-    systemctl ${verb} ${flag} -- ${unit.id} ${starts && sh`&& ! systemctl is-failed --quiet -- ${unit.id}`}`);
+    systemctl ${verb} ${flag} -- ${unit.id} ${starts && sh`&& ! systemctl is-failed --quiet -- ${unit.id}`} ${links}`);
   if (status === 0) return undefined;
   const journal = await host.attempt(unitJournal(unit.id, parseInt(stdout.toString())));
   const detail = journal.stdout.toString().trim() || stderr.toString().trim();
@@ -124,7 +134,10 @@ function convergeUnit(wanted: Wanted, name: string, observed: Observed): Verdict
   const { unit, linked, reloadDue } = observed;
   if (wanted.masked === false && unit.load === 'masked') {
     const runtime = unit.unitFile === 'masked-runtime' && '--runtime';
-    const unmask = { summary: `unmask ${unit.id}`, apply: sh`systemctl unmask ${runtime} -- ${unit.id}` };
+    const unmask = {
+      summary: `unmask ${unit.id}`,
+      apply: sh`systemctl unmask ${runtime} -- ${unit.id}; ${SYNC_UNIT_LINKS}`,
+    };
     return { changes: [unmask], again: true };
   }
   if (unit.load === 'not-found' && reloadDue) return { changes: [DAEMON_RELOAD], again: true };

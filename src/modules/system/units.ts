@@ -1,4 +1,5 @@
 import { sh, type Script } from '../../remote/script.ts';
+import { syncExisting } from '../files/durable.ts';
 import { TaskFailure, type HostReader, type Paths, type Reader } from '../module.ts';
 
 export interface UnitStatus {
@@ -92,3 +93,6 @@ export function isStarted({ active }: UnitStatus): boolean {
 export function unitJournal(unit: string, since: number): Script {
   return sh`journalctl --sync; journalctl --quiet --no-pager -o cat -n 20 --since ${`@${since}`} --unit ${unit}`;
 }
+
+/** systemctl does not sync the links with which it enables and masks units. */
+export const SYNC_UNIT_LINKS = syncExisting([sh`/etc/systemd/system/*.wants /etc/systemd/system`]);

@@ -1,10 +1,11 @@
 import { sh, type Part, type Script } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { anticipate } from '../anticipate.ts';
+import { syncExisting } from '../files/durable.ts';
 import { flag } from '../files/params.ts';
 import { fileStatus } from '../files/readers.ts';
 import { defineModule, predict, TaskFailure, type Change, type HostReader, type Result } from '../module.ts';
-import { accountName, groupEntry, memberships, passwordHash, userAccount } from './accounts.ts';
+import { accountName, editingAccounts, groupEntry, memberships, passwordHash, userAccount } from './accounts.ts';
 import type { Account, Group } from './accounts.ts';
 
 const field = (description: string): Type.TOptional<Type.TString> =>
@@ -13,10 +14,20 @@ const field = (description: string): Type.TOptional<Type.TString> =>
 const params = fields({
   name: accountName('The user.'),
   state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the account exists.' }),
-  uid: Type.Optional(Type.Integer({ minimum: 0, description: 'Its id. Left out, the host chooses.' })),
+  uid: Type.Optional(
+    Type.Integer({
+      minimum: 0,
+      description: 'The user id. If omitted, the host chooses one for a new user, and an existing user keeps theirs.',
+    }),
+  ),
   group: Type.Optional(accountName('The primary group, by name or id.')),
-  groups: Type.Optional(Type.Array(Type.String(), { description: 'The other groups. An empty list leaves them all.' })),
-  append: flag(false, 'Adds the user to groups without leaving any.'),
+  groups: Type.Optional(
+    Type.Array(Type.String(), {
+      description:
+        'All supplementary groups. Without `append`, the user is removed from every group that is not listed, so `[]` removes the user from all. If omitted, memberships stay as they are.',
+    }),
+  ),
+  append: flag(false, 'Only adds the user to `groups`, and removes the user from no group.'),
   comment: field('The full name or description.'),
   home: field('The home folder.'),
   shell: field('The login shell.'),
@@ -25,13 +36,21 @@ const params = fields({
     default: 'always',
     description: '`on_create` sets the password only for a new account.',
   }),
-  password_lock: Type.Optional(Type.Boolean({ description: 'Whether logging in by password is refused.' })),
+  password_lock: Type.Optional(
+    Type.Boolean({
+      description:
+        '`true` locks the password and `false` unlocks it. SSH keys are not affected. If omitted, the lock stays as it is.',
+    }),
+  ),
   system: flag(false, 'Makes a new account a system account.'),
   create_home: flag(true, 'Creates the home folder if it is missing.'),
-  move_home: flag(false, 'Moves the old home folder when home changes.'),
+  move_home: flag(false, 'When `home` changes, moves the files of the old home folder to the new one.'),
   non_unique: flag(false, 'Allows an id that another user has.'),
-  remove: flag(false, 'With `absent`, also deletes the home folder and mail.'),
-  force: flag(false, 'With `absent`, removes the account even while it is in use.'),
+  remove: flag(false, 'With `state: absent`, also deletes the home folder and the mailbox.'),
+  force: flag(
+    false,
+    'With `state: absent`, removes the account even while it is in use. With `remove`, deletes the home folder even if another user owns or shares it.',
+  ),
 });
 
 type Wanted = Static<typeof params>;
@@ -97,6 +116,10 @@ function resultOf({ name, state, system, append, move_home, groups }: Wanted, ac
   return { name, state, system, append, move_home, groups: groups?.join(), ...rest, group: gid };
 }
 
+/** Syncs `$home`, and the copies in it of what /etc/skel holds. */
+const SYNC_HOME = sh`set --; for path in /etc/skel/.[!.]* /etc/skel/*; do set -- "$@" "$home/\${path##*/}"; done
+${syncExisting([sh`"$@"`, sh`"$home"`])}`;
+
 function accountChanges(wanted: Wanted, observed: Observed): Change[] {
   const { name, system, create_home } = wanted;
   const unmet = differences(wanted, observed);
@@ -104,7 +127,7 @@ function accountChanges(wanted: Wanted, observed: Observed): Change[] {
   const change = (summary: string, script: Script): Change => ({
     summary,
     async apply(host) {
-      await host.run(script);
+      await host.run(editingAccounts(script));
       return resultOf(wanted, await host.read(userAccount, name));
     },
   });
@@ -114,7 +137,8 @@ function accountChanges(wanted: Wanted, observed: Observed): Change[] {
   }
   // useradd fails rather than use a group that already has the user's name.
   const noOwnGroup = wanted.group === undefined && observed.groups.get(name) !== undefined && '-N';
-  const script = sh`useradd ${options} ${noOwnGroup} ${system && '-r'} ${create_home ? '-m' : '-M'} -- ${name}`;
+  const script = sh`useradd ${options} ${noOwnGroup} ${system && '-r'} ${create_home ? '-m' : '-M'} -- ${name}
+    ${create_home && sh`home=$(getent passwd -- ${name} | cut -d: -f6); ${SYNC_HOME}`}`;
   return [change(`create user ${name}`, script)];
 }
 
@@ -127,7 +151,8 @@ function homeChanges({ name, home }: Wanted, { account, homeExists }: Observed):
     mkdir -p -- "$(dirname -- "$home")"
     mkdir -m 700 -- "$home"
     [ ! -d /etc/skel ] || cp -RP /etc/skel/. "$home"
-    chown -hR -- ${name}:"+$(id -g -- ${name})" "$home"`;
+    chown -hR -- ${name}:"+$(id -g -- ${name})" "$home"
+    ${SYNC_HOME}`;
   return [{ summary: `create ${path}`, apply }];
 }
 
@@ -154,7 +179,7 @@ function passwordChanges(wanted: Wanted, { account, hash: current }: Observed): 
       predicts: [predict(passwordHash, name, hash)],
       async apply(host) {
         if (hash.length > 2) host.conceal(hash);
-        await host.run(sh`chpasswd -e`, { stdin: `${name}:${hash}\n` });
+        await host.run(editingAccounts(sh`chpasswd -e`), { stdin: `${name}:${hash}\n` });
         return undefined;
       },
     },
@@ -188,7 +213,7 @@ export const user = defineModule({
     const { name, state, remove, force, password } = wanted;
     if (state === 'absent') {
       const summary = `remove user ${name}${remove ? ' and the home folder' : ''}`;
-      const apply = sh`userdel ${remove && '-r'} ${force && '-f'} -- ${name}`;
+      const apply = editingAccounts(sh`userdel ${remove && '-r'} ${force && '-f'} -- ${name}`);
       return { changes: observed.account ? [{ summary, apply }] : [], result: { name, state, remove, force } };
     }
     const isHash = password === undefined || /^([!*]|\$.+\$|$)/.test(password);
