@@ -1,6 +1,7 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { sh } from '../../remote/script.ts';
+import { lines as scriptOf, sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
+import { syncExisting } from '../files/durable.ts';
 import { decodeText, encodeText } from '../files/encoding.ts';
 import { readTextFile, removeFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, predict, TaskFailure, type Change, type Reader } from '../module.ts';
@@ -9,6 +10,10 @@ import { joinLines, oneLine, splitLines } from './text-lines.ts';
 
 /** Ansible's, so that the jobs it made are found and not doubled. */
 const MARKER = '#Ansible: ';
+/** What Ansible wrote for a job without a name. */
+const NO_NAME = `${MARKER}None`;
+/** Where Debian's cron and cronie keep the tables. */
+const SPOOLS = ['/var/spool/cron/crontabs', '/var/spool/cron'];
 
 const time = (description: string): Type.TString =>
   Type.String({ default: '*', pattern: '^[\\w*,/~-]+$', expected: 'a cron field such as 5, 1-5 or */10', description });
@@ -16,7 +21,10 @@ const time = (description: string): Type.TString =>
 const params = fields({
   name: oneLine({ description: 'Identifies the job in a comment above it. With env, the name of the variable.' }),
   job: Type.Optional(
-    Type.String({ description: 'The command, in which cron takes % for a newline. With env, the value.' }),
+    Type.String({
+      description:
+        'The command. Cron turns `%` into a newline, so write `\\%` for a percent sign. With `env`, the value of the variable.',
+    }),
   ),
   state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the job is listed.' }),
   user: Type.Optional(accountName("Whose job it is. Default: the task's user.")),
@@ -24,14 +32,17 @@ const params = fields({
   hour: time('0 to 23.'),
   day: time('Of the month, 1 to 31.'),
   month: time('1 to 12.'),
-  weekday: time('0 to 6, from Sunday.'),
+  weekday: time('0 to 6, where 0 is Sunday.'),
   special_time: Type.Optional(
     Type.Enum(['reboot', 'hourly', 'daily', 'weekly', 'monthly', 'yearly', 'annually'], {
       description: 'Takes the place of the five time fields.',
     }),
   ),
   disabled: Type.Boolean({ default: false, description: 'Keeps the job, commented out.' }),
-  env: Type.Boolean({ default: false, description: 'Sets a variable at the top of the table instead of a job.' }),
+  env: Type.Boolean({
+    default: false,
+    description: 'Manages a variable instead of a job. A new variable goes at the top of the table.',
+  }),
   cron_file: Type.Optional(
     Type.String({
       pattern: '^(/.*/)?[\\w-]+$',
@@ -64,17 +75,37 @@ function scheduleOf({ special_time, minute, hour, day, month, weekday }: Wanted)
   return special_time === undefined ? [minute, hour, day, month, weekday].join(' ') : `@${special_time}`;
 }
 
+function withVariable(lines: readonly string[], { name, job = '', state }: Wanted): readonly string[] {
+  const [entry, setsIt] = [`${name}="${job}"`, (line: string): boolean => line.startsWith(`${name}=`)];
+  if (state === 'absent') return lines.filter((line) => !setsIt(line));
+  const first = lines.find(setsIt);
+  if (first === undefined) return [entry, ...lines];
+  // A variable may be set again for the jobs further down. As in Ansible, those lines change only with the first.
+  return first === entry ? lines : lines.map((line) => (setsIt(line) ? entry : line));
+}
+
+/** The job takes the place of the first that has its name, or else of the same line without a name. It is listed once. */
+function withJob(lines: readonly string[], wanted: Wanted): readonly string[] {
+  const { name, job = '', user = '', cron_file, disabled, state } = wanted;
+  const marker = MARKER + name;
+  const line = `${disabled ? '#' : ''}${scheduleOf(wanted)} ${cron_file === undefined ? job : `${user} ${job}`}`;
+  // Someone may have deleted a job and left its marker.
+  const isNamed = (i: number): boolean =>
+    lines[i] === marker || (lines[i - 1] === marker && !lines[i]?.startsWith(MARKER));
+  const others = lines.filter((_, i) => !isNamed(i));
+  if (state === 'absent') return others;
+  if (others.length < lines.length) return others.toSpliced(lines.indexOf(marker), 0, marker, line);
+  const unnamed = lines.findIndex(
+    (other, i) => other === line && (!lines[i - 1]?.startsWith(MARKER) || lines[i - 1] === NO_NAME),
+  );
+  if (unnamed < 0) return [...lines, marker, line];
+  return lines[unnamed - 1] === NO_NAME ? lines.with(unnamed - 1, marker) : lines.toSpliced(unnamed, 0, marker);
+}
+
 export function editTable(text: string, wanted: Wanted): string {
-  const { name, job = '', env, user = '', cron_file, disabled } = wanted;
   const lines = splitLines(text);
-  const command = cron_file === undefined ? job : `${user} ${job}`;
-  const entry = env ? [`${name}="${job}"`] : [MARKER + name, `${disabled ? '#' : ''}${scheduleOf(wanted)} ${command}`];
-  const added = wanted.state === 'present' ? entry : [];
-  const index = lines.findIndex((line) => (env ? line.startsWith(`${name}=`) : line === MARKER + name));
-  if (index < 0) return added.length === 0 ? text : joinLines(env ? [...added, ...lines] : [...lines, ...added]);
-  // Someone may have deleted the job and left its marker.
-  const length = env || lines[index + 1]?.startsWith(MARKER) ? 1 : 2;
-  return joinLines(lines.toSpliced(index, length, ...added));
+  const edited = (wanted.env ? withVariable : withJob)(lines, wanted);
+  return wanted.state === 'absent' && edited.length === lines.length ? text : joinLines(edited);
 }
 
 function tableChanges(wanted: Wanted, before: string): Change[] {
@@ -88,7 +119,8 @@ function tableChanges(wanted: Wanted, before: string): Change[] {
       diff: { before, after, private: true },
       predicts: [predict(crontab, user, after)],
       async apply(host) {
-        await host.run(sh`crontab ${ofUser(user)} -`, { stdin: encodeText(after) });
+        const tables = SPOOLS.flatMap((spool) => [spool, sh`${spool}/${user ?? sh`"$(id -un)"`}`]);
+        await host.run(scriptOf([sh`crontab ${ofUser(user)} -`, syncExisting(tables)]), { stdin: encodeText(after) });
         return undefined;
       },
     },

@@ -9,7 +9,7 @@ const LIVE_NAME = '/proc/sys/kernel/hostname';
 
 export const hostname = defineModule({
   name: 'hostname',
-  summary: "Sets the host's name, now and for later boots. It leaves /etc/hosts alone.",
+  summary: "Sets the host's name, now and for later boots. It does not change /etc/hosts.",
   params: fields({
     name: Type.String({
       pattern: '^[a-zA-Z0-9][a-zA-Z0-9.-]{0,63}$',

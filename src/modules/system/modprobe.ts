@@ -8,10 +8,14 @@ import { commentOut, oneLine, splitLines, withEntry } from './text-lines.ts';
 const params = fields({
   name: Type.String({ pattern: '^\\w[\\w-]*$', expected: "a kernel module's name", description: 'The module.' }),
   state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether it is loaded now.' }),
-  params: oneLine({ default: '', description: 'Options to load it with, as in "numdummies=2".' }),
+  params: oneLine({
+    default: '',
+    description: 'Options to load it with, as in "numdummies=2". A module that is already loaded is not reloaded.',
+  }),
   persistent: Type.Enum(['disabled', 'present', 'absent'], {
     default: 'disabled',
-    description: 'Whether it is loaded at boot, with its options. `disabled` leaves that as it is.',
+    description:
+      '`present` loads it at each boot, with `params`. `absent` comments out the lines that do so. `disabled` does not change what happens at boot.',
   }),
 });
 

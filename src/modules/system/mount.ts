@@ -1,24 +1,35 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { sh } from '../../remote/script.ts';
+import { sh, type Script } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { tidyPath } from '../files/paths.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
-import { defineModule, type Change, type Reader } from '../module.ts';
+import { defineModule, TaskFailure, type Change, type Reader } from '../module.ts';
 import { hidingPasswords } from './credentials.ts';
 import { formatEntry, FSTAB, parseEntry, type MountEntry } from './fstab.ts';
+import { hasOption, IN_MEMORY, isBind, isMountedFrom, isSameSource, sourceKey } from './mount-source.ts';
 import { splitLines, withEntry } from './text-lines.ts';
 
 const params = fields({
   path: Type.String({ pattern: '^(/|none$|swap$)', expected: 'an absolute path', description: 'The mount point.' }),
   state: Type.Enum(['mounted', 'present', 'unmounted', 'remounted', 'absent', 'absent_from_fstab'], {
     description:
-      '`mounted` and `absent` act now and in fstab, `present` and `absent_from_fstab` only in fstab, the others only now.',
+      '`mounted` mounts it and adds it to fstab. `absent` unmounts it, removes it from fstab, and removes the mount point if that is empty. `present` and `absent_from_fstab` only edit fstab. `unmounted` and `remounted` do not edit fstab.',
   }),
-  src: Type.Optional(Type.String({ minLength: 1, description: 'The device, share or folder to mount.' })),
+  src: Type.Optional(
+    Type.String({
+      minLength: 1,
+      description:
+        'The device, share or folder to mount. With `state: mounted`, it replaces any other that is mounted at `path`.',
+    }),
+  ),
   fstype: Type.Optional(Type.String({ minLength: 1, description: 'The type of file system.' })),
   opts: Type.String({ default: 'defaults', minLength: 1, description: 'Mount options, separated by commas.' }),
   dump: Type.Integer({ default: 0, minimum: 0, description: "fstab's fifth field." }),
-  passno: Type.Integer({ default: 0, minimum: 0, description: 'Its turn in the checks at boot; 0 for none.' }),
+  passno: Type.Integer({
+    default: 0,
+    minimum: 0,
+    description: "fstab's sixth field: the order in which fsck checks file systems at boot. 0 means no check.",
+  }),
   boot: Type.Boolean({ default: true, description: 'False adds noauto, so that it is not mounted at boot.' }),
   fstab: Type.String({ default: FSTAB, description: 'The file to keep the entry in.' }),
   backup: Type.Boolean({ default: false, description: 'Keeps a dated copy of fstab before changing it.' }),
@@ -50,7 +61,14 @@ function isSameEntry(line: string, { path, src }: MountEntry): boolean {
   return path.startsWith('/') ? tidyPath(other.path) === path : other.fstype === 'swap' && other.src === src;
 }
 
-function liveChanges({ state, entry }: Wanted, listed: MountEntry | undefined, live: MountEntry | undefined): Change[] {
+interface Found {
+  listed: MountEntry | undefined;
+  live: MountEntry | undefined;
+  /** What `isMountedFrom` says. */
+  isFromSource: boolean | undefined;
+}
+
+function liveChanges({ state, entry }: Wanted, { listed, live, isFromSource }: Found): Change[] {
   const { src, path, fstype, opts } = entry;
   const unmount = { summary: `unmount ${path}`, apply: sh`umount -- ${path}` };
   if (state === 'unmounted') return live ? [unmount] : [];
@@ -65,18 +83,28 @@ function liveChanges({ state, entry }: Wanted, listed: MountEntry | undefined, l
   if (state !== 'mounted' || fstype === 'swap') return [];
 
   // mount reads the entry from a table of its own, since the options may hold the password of a share.
-  const mount = (verb: string, options?: string): Change => ({
-    summary: `${verb} ${src} on ${path}`,
-    apply: sh`[ -e ${path} ] || mkdir -p -- ${path}
-      printf '%s\n' ${formatEntry(entry)} >"$KPROV_TMP/fstab.$$"
-      mount --fstab "$KPROV_TMP/fstab.$$" ${options !== undefined && ['-o', options]} --target ${path}
-      mountpoint -- ${path} >&2`,
-  });
-  if (!live) return [mount('mount')];
-  if (listed && (listed.src !== src || listed.fstype !== fstype)) return [unmount, mount('mount')];
-  const has = (options: string, option: string): boolean => options.split(',').includes(option);
-  const isLoosened = RESTRICTIONS.some((option) => has(opts, option) && !has(live.opts, option));
-  return isLoosened || listed?.opts !== opts ? [mount('remount', 'remount')] : [];
+  const writeTable = sh`table=$KPROV_TMP/fstab.$$; printf '%s\n' ${formatEntry(entry)} >"$table"`;
+  const mount = (options?: string): Script => sh`[ -e ${path} ] || mkdir -p -- ${path}
+    mount --fstab "$table" ${options !== undefined && ['-o', options]} --target ${path}
+    mountpoint -- ${path} >&2`;
+  if (!live) return [{ summary: `mount ${src} on ${path}`, apply: sh`${writeTable}; ${mount()}` }];
+
+  const isListed = listed?.src === src && listed.fstype === fstype;
+  if (!(isSameSource(entry, live, isFromSource) ?? isListed)) {
+    const isAsListed = listed && (isBind(listed) || (listed.src === live.src && listed.fstype === live.fstype));
+    if (IN_MEMORY.includes(live.fstype) && !isAsListed) {
+      throw new TaskFailure(`${path} has the ${live.fstype} "${live.src}" mounted, not ${src}`, {
+        hint: 'its files exist only in memory; if they may go, unmount it first with `state: unmounted`',
+      });
+    }
+    // The new source is tried where nothing else sees it, so the old one stays if it cannot be mounted.
+    const trial = sh`umount -nl -- "$2" && mount -n --fstab "$1" --target "$2" && umount -nR -- "$2"`;
+    const apply = sh`${writeTable}; unshare --mount sh -c ${trial.text} sh "$table" ${path}; ${unmount.apply}; ${mount()}`;
+    return [{ summary: `mount ${src} on ${path} instead of ${live.src}`, apply }];
+  }
+  const isLoosened = RESTRICTIONS.some((option) => hasOption(opts, option) && !hasOption(live.opts, option));
+  if (!isLoosened && listed?.opts === opts) return [];
+  return [{ summary: `remount ${src} on ${path}`, apply: sh`${writeTable}; ${mount('remount')}` }];
 }
 
 function fstabChanges({ state, entry, backup }: Wanted, listed: MountEntry | undefined, file: TextFile): Change[] {
@@ -108,13 +136,18 @@ export const mount = defineModule({
     };
     return { state, fstab, backup, entry };
   },
-  probe: ({ entry, fstab }, host) => Promise.all([readTextFile(host, fstab), host.read(mountedAt, entry.path)]),
-  diff(wanted, [file, live]) {
+  probe: ({ state, entry, fstab }, host) =>
+    Promise.all([
+      readTextFile(host, fstab),
+      host.read(mountedAt, entry.path),
+      state === 'mounted' ? host.read(isMountedFrom, sourceKey(entry)) : undefined,
+    ]),
+  diff(wanted, [file, live, isFromSource]) {
     const listed = parseEntry(splitLines(file.text).findLast((line) => isSameEntry(line, wanted.entry)) ?? '');
     const { path, ...rest } = wanted.entry;
     // The mount goes first: an entry that does not work would stop the next boot.
     return {
-      changes: [...liveChanges(wanted, listed, live), ...fstabChanges(wanted, listed, file)],
+      changes: [...liveChanges(wanted, { listed, live, isFromSource }), ...fstabChanges(wanted, listed, file)],
       result: { name: path, fstab: file.path, ...rest },
     };
   },

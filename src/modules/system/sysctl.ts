@@ -1,11 +1,20 @@
+import { posix } from 'node:path';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
+import { hostPath } from '../files/params.ts';
+import { tidyPath } from '../files/paths.ts';
+import { linkTarget } from '../files/readers.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
-import { defineModule, predict, TaskFailure, type Change, type Reader } from '../module.ts';
+import { defineModule, predict, TaskFailure, type Change, type HostReader, type Reader } from '../module.ts';
 import { configFiles, type ConfigFile } from './config-files.ts';
 import { lastWord, procPath, squeeze, SYSCTL_CONF, SYSCTL_FILES, valueIn, valuesIn } from './sysctl-files.ts';
 import { oneLine, splitLines, withEntry } from './text-lines.ts';
+
+/** systemd reads /etc/sysctl.conf only through this link, which Debian 13 and others no longer have. */
+const BOOT_LINK = '/etc/sysctl.d/99-sysctl.conf';
+/** Takes the link's place in the order of files. Making the link would bring in settings that no task names. */
+const OWN_FILE = '/etc/sysctl.d/99-sysctl-kprov.conf';
 
 const params = fields({
   name: Type.String({
@@ -20,12 +29,25 @@ const params = fields({
   ),
   state: Type.Enum(['present', 'absent'], {
     default: 'present',
-    description: '`absent` takes the key out of the file and leaves the running kernel alone.',
+    description: '`absent` removes the key from the file, and does not change the running kernel.',
   }),
-  sysctl_file: Type.String({ default: SYSCTL_CONF, description: 'The file that keeps the value across boots.' }),
-  reload: Type.Boolean({ default: true, description: 'Also sets the value in the running kernel.' }),
-  sysctl_set: Type.Boolean({ default: false, description: 'Sets the running value even without reload.' }),
-  ignoreerrors: Type.Boolean({ default: false, description: 'Accepts a key that the kernel does not have.' }),
+  sysctl_file: Type.Optional(
+    hostPath(
+      `The file that keeps the value across boots. Default: \`${SYSCTL_CONF}\` where boot reads it, else \`${OWN_FILE}\`.`,
+    ),
+  ),
+  reload: Type.Boolean({
+    default: true,
+    description: 'Also sets this key in the running kernel. Other keys in the file are not reloaded.',
+  }),
+  sysctl_set: Type.Boolean({
+    default: false,
+    description: 'Sets the key in the running kernel even with `reload: false`.',
+  }),
+  ignoreerrors: Type.Boolean({
+    default: false,
+    description: 'If the kernel does not have the key, writes it to the file instead of failing.',
+  }),
 });
 
 type Wanted = Static<typeof params> & { value: string };
@@ -71,14 +93,38 @@ function liveChanges({ name, value, ignoreerrors }: Wanted, live: string | undef
   ];
 }
 
+interface Files {
+  /** Those that must hold the value. */
+  keep: TextFile[];
+  /** The name under which boot reads it. */
+  bootPath: string;
+}
+
+/** /etc/sysctl.conf and its substitute never disagree: the one that boot does not read is kept up if it has the key. */
+async function filesFor({ name, sysctl_file: given }: Wanted, host: HostReader): Promise<Files> {
+  if (given !== undefined && tidyPath(given) !== SYSCTL_CONF)
+    return { keep: [await readTextFile(host, given)], bootPath: given };
+  const [conf, own, link] = await Promise.all([
+    readTextFile(host, SYSCTL_CONF),
+    readTextFile(host, OWN_FILE),
+    host.read(linkTarget, BOOT_LINK),
+  ]);
+  const isLinked = link !== undefined && posix.resolve(posix.dirname(BOOT_LINK), link) === SYSCTL_CONF;
+  const [read, unread] = isLinked ? [conf, own] : [own, conf];
+  const keepsBoth = valuesIn(unread.text, name).length > 0 || (given !== undefined && !isLinked);
+  return { keep: keepsBoth ? [read, unread] : [read], bootPath: isLinked ? BOOT_LINK : OWN_FILE };
+}
+
 /** Says why the value will not be the one in force after a boot or a `sysctl --system`, if so. */
-function bootWarning({ name, value, sysctl_file }: Wanted, files: readonly ConfigFile[]): string | undefined {
-  const rival = lastWord(files, name, sysctl_file);
-  if (rival && rival.value !== squeeze(value)) return `${rival.path} is read later, and sets ${name} to ${rival.value}`;
-  const own = files.find(({ path }) => path === SYSCTL_CONF);
-  const isLinked = files.some((file) => file !== own && file.text === own?.text);
-  if (sysctl_file !== SYSCTL_CONF || !own || isLinked) return undefined;
-  return `this host does not read ${SYSCTL_CONF} at boot; set sysctl_file to a file in /etc/sysctl.d`;
+function bootWarning(
+  { name, value }: Wanted,
+  { keep, bootPath }: Files,
+  all: readonly ConfigFile[],
+): string | undefined {
+  const others = all.filter(({ path }) => !keep.some((file) => file.path === path));
+  const rival = lastWord(others, name, bootPath);
+  if (!rival || rival.value === squeeze(value)) return undefined;
+  return `${rival.path} is read later, and sets ${name} to ${rival.value}`;
 }
 
 export const sysctl = defineModule({
@@ -91,16 +137,17 @@ export const sysctl = defineModule({
     const text = (value ?? '').trim();
     return { ...rest, value: text.replace(/^(true|yes|on)$/i, '1').replace(/^(false|no|off)$/i, '0') };
   },
-  probe: ({ name, sysctl_file }, host) =>
+  probe: (wanted, host) =>
     Promise.all([
-      readTextFile(host, sysctl_file),
-      host.read(liveValue, procPath(name)),
+      filesFor(wanted, host),
+      host.read(liveValue, procPath(wanted.name)),
       host.read(configFiles, SYSCTL_FILES),
     ]),
-  diff(wanted, [file, live, bootFiles]) {
-    if (wanted.state === 'absent') return { changes: fileChanges(wanted, file) };
+  diff(wanted, [files, live, bootFiles]) {
+    const stored = files.keep.flatMap((file) => fileChanges(wanted, file));
+    if (wanted.state === 'absent') return { changes: stored };
     // The kernel goes first, so that a value which it refuses is not kept for the next boot.
     const now = wanted.reload || wanted.sysctl_set ? liveChanges(wanted, live) : [];
-    return { changes: [...now, ...fileChanges(wanted, file)], message: bootWarning(wanted, bootFiles) };
+    return { changes: [...now, ...stored], message: bootWarning(wanted, files, bootFiles) };
   },
 });
