@@ -1,5 +1,7 @@
+import { sh } from '../../remote/script.ts';
 import type { Facts } from '../facts.ts';
-import { defineModule, TaskFailure, type Module } from '../module.ts';
+import { defineModule, TaskFailure, type Change, type Module } from '../module.ts';
+import { applyChange } from '../system/apply-change.ts';
 import { aptChanges, probeApt, type AptState } from './apt-manager.ts';
 import { dnfChanges, probeDnf, type DnfState } from './dnf-manager.ts';
 import { packageParams, preparePackages, type WantedPackages } from './parameters.ts';
@@ -14,6 +16,20 @@ function chooseManager({ use }: WantedPackages, byName: Manager | undefined, { o
   if (manager) return manager;
   throw new TaskFailure(`kprov knows no package manager for ${os.name}`, {
     hint: 'if it has apt or dnf, say so in use',
+  });
+}
+
+/** What rpm unpacks, and what any package's scripts write, would otherwise not survive a power cut. */
+function thenSyncing(changes: Change[]): Change[] {
+  const last = changes.at(-1);
+  if (!last) return changes;
+  return changes.with(-1, {
+    ...last,
+    async apply(host) {
+      const result = await applyChange(host, last);
+      await host.run(sh`sync -f /usr /etc /var/lib`);
+      return result;
+    },
   });
 }
 
@@ -47,7 +63,7 @@ function packageModule(naming: Pick<Module, 'name' | 'otherNames' | 'summary'>, 
     probe: (wanted, host): Promise<AptState | DnfState> =>
       chooseManager(wanted, manager, host.facts) === 'apt' ? probeApt(wanted, host) : probeDnf(wanted, host),
     diff: (wanted, state) => ({
-      changes: state.manager === 'apt' ? aptChanges(wanted, state) : dnfChanges(wanted, state),
+      changes: thenSyncing(state.manager === 'apt' ? aptChanges(wanted, state) : dnfChanges(wanted, state)),
       result: state.manager === 'apt' ? { cache_updated: false } : { rc: 0 },
       // Both managers can exit with 0 and leave a package as it was.
       again: wanted.packages.length > 0 && wanted.state !== 'latest' && !wanted.download_only,
