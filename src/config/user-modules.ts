@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError } from '../diagnostics/diagnostic.ts';
@@ -6,6 +7,9 @@ import { everyPath } from '../modules/selectors.ts';
 import type { ModuleFactory } from '../modules/toolkit.ts';
 import { namesIn } from '../local/files.ts';
 import { importUrl } from './import-url.ts';
+
+/** Without one of these words, code has only the toolkit and its host. The import of kprov's types does not count. */
+const BEYOND_TOOLKIT = /\b(import(?!\(['"]kprov['"]\))|require|fetch|WebSocket|EventSource|process|global(This)?)\b/;
 
 /** Loads each JavaScript file in `folder` as the module of its name. */
 export async function loadUserModules(folder: string): Promise<Module[]> {
@@ -26,5 +30,6 @@ async function load(path: string, name: string): Promise<Module> {
     const hint = 'write: export default (kprov) => ({ params: kprov.fields({}), probe() {}, diff() {} })';
     throw new InputError({ message: `${path} does not define a module`, hint });
   }
-  return { summary: '', selectors: everyPath, ...module, name, custom: true } as Module;
+  const reachesOut = BEYOND_TOOLKIT.test(readFileSync(path, 'utf8'));
+  return { summary: '', selectors: everyPath, reachesOut, ...module, name, custom: true } as Module;
 }

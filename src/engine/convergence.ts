@@ -104,11 +104,12 @@ export class Convergence {
     for (let look = first; ; look = await this.#prober.look(performance.now(), since)) {
       const { verdict } = look;
       if (verdict && (dry || (!verdict.changes?.length && !verdict.waiting))) return look;
+      if (!verdict && look.reads.length === 0) return look;
       if (verdict?.waiting) {
         if (look !== first || this.#prober.isFresh(look)) return look;
         continue;
       }
-      const access = dry ? { reads: [], writes: [] } : this.#prober.accessOf(look);
+      const access = dry ? { reads: [], writes: [], isCommand: false } : this.#prober.accessOf(look);
       if (!this.#lock?.covers(access)) await this.#takeLock(access);
       else if (look !== first) return look;
       // A failure is looked at again in any case: it may belong to another key of the same batch.
@@ -116,12 +117,12 @@ export class Convergence {
     }
   }
 
-  async #takeLock({ reads, writes }: Access): Promise<void> {
+  async #takeLock({ reads, writes, isCommand }: Access): Promise<void> {
     const { call } = this;
     const held = this.#lock?.access;
     this.#unlock();
     const access = { reads: [...(held?.reads ?? []), ...reads], writes: [...(held?.writes ?? []), ...writes] };
-    this.#lock = new PathLock(this.#host(), access);
+    this.#lock = new PathLock(this.#host(), { ...access, isCommand });
     await call.target.locks.take(this.#lock, () => call.progress(`waiting for another task on ${call.target.name}`));
   }
 

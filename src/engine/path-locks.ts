@@ -5,6 +5,8 @@ import { AlteredPaths, nameOf, partsOf, resolve, type RealPath } from './real-pa
 export interface Access {
   reads: readonly PathPart[];
   writes: readonly PathPart[];
+  /** A user's command may run for long, and may wait for other tasks, so it takes turns only with other commands. */
+  isCommand: boolean;
 }
 
 interface Resolved {
@@ -20,18 +22,19 @@ export class PathLock {
   resolved: Resolved | undefined;
   #resolving: Promise<void> | undefined;
   #release: (() => void) | undefined;
-  readonly #names: Record<keyof Access, Set<string>>;
+  readonly #names: Record<'reads' | 'writes', Set<string>>;
 
   constructor(
     private readonly host: HostReader,
-    { reads, writes }: Access,
+    { reads, writes, isCommand }: Access,
   ) {
-    this.access = { reads: partsOf(reads), writes: partsOf(writes) };
+    this.access = { reads: partsOf(reads), writes: partsOf(writes), isCommand };
     this.#names = { reads: new Set(reads.map(nameOf)), writes: new Set(writes.map(nameOf)) };
     this.released = new Promise((release) => (this.#release = release));
   }
 
   covers(access: Access): boolean {
+    if (access.isCommand !== this.access.isCommand) return false;
     return (['reads', 'writes'] as const).every((kind) =>
       access[kind].every((part) => this.#names[kind].has(nameOf(part))),
     );
@@ -75,9 +78,10 @@ export class PathLocks {
   /** A task that is alone on the host asks it nothing. */
   async take(lock: PathLock, onWait: () => void): Promise<void> {
     if (lock.access.reads.length + lock.access.writes.length === 0) return;
-    for (let waited = false; this.#held.size > 0;) {
-      const rival = [...this.#held].find((other) => other.disturbs(lock) || lock.disturbs(other));
-      const unresolved = [lock, ...this.#held].filter(({ resolved }) => !resolved);
+    for (let waited = false; ;) {
+      const others = [...this.#held].filter(({ access }) => access.isCommand === lock.access.isCommand);
+      const rival = others.find((other) => other.disturbs(lock) || lock.disturbs(other));
+      const unresolved = others.length === 0 ? [] : [lock, ...others].filter(({ resolved }) => !resolved);
       if (rival) {
         if (!waited) onWait();
         waited = true;

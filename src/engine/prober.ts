@@ -52,15 +52,17 @@ export class Prober {
     this.#outside.clear();
   }
 
-  /** Answers from before `notBefore` are asked for again; for a script that may reach a server, from before `outNotBefore`. */
+  /** Answers from before `notBefore` are asked for again. A script that may reach a server goes by `outNotBefore`. */
   look(notBefore: number, outNotBefore = notBefore): Promise<Look> {
     const { module, invocation, fleet, own, target } = this.call;
     const reads: Read[] = [];
     return new Promise((end) => {
+      const withhold = (): void => end({ error: new Withheld('depends on a change not yet made'), reads });
+      if (module.reachesOut && this.servers === 'withhold') return withhold();
       const intercept = (question: Question): Promise<unknown> => {
         const isOut = reachesOut(module, question);
         if (isOut && this.servers === 'withhold') {
-          end({ error: new Withheld('depends on a change not yet made'), reads });
+          withhold();
           return unanswered();
         }
         const read = this.#read(
@@ -123,19 +125,21 @@ export class Prober {
     const managed = partsOf(reads.flatMap((read) => this.#managed(read)));
     const altered = (verdict?.changes ?? []).map(alteredBy);
     const named = altered.flatMap((parts) => parts ?? []);
-    return { reads: managed, writes: altered.every((parts) => parts?.length) ? named : [...named, ...managed] };
+    const writes = altered.every((parts) => parts?.length) ? named : [...named, ...managed];
+    return { reads: managed, writes, isCommand: verdict?.changes?.every(({ command }) => command) ?? false };
   }
 
   /** In a plan: whether `apply` might read something else, once it has made the changes before this task. */
   async isInDoubt({ verdict, reads }: Look): Promise<boolean> {
-    const { own, target } = this.call;
+    const { module, own, target } = this.call;
     if (verdict?.certain) return false;
+    if (module.reachesOut) return [own, target].some(({ unmade }) => unmade.doubts('network'));
     if (own.unmade.doubts('all hosts')) return reads.length > 0;
     const isAffected = async (read: Read): Promise<boolean> => {
       const { session } = read;
       if (![own, target, session].some(({ unmade }) => unmade.doubts('network'))) return false;
       const parts = this.#partsOf(read);
-      if (reachesOut(this.call.module, read) || (read.reader.slow && parts.some(isWholeHost))) return true;
+      if (reachesOut(module, read) || (read.reader.slow && parts.some(isWholeHost))) return true;
       const found = Boolean(await read.answer.value.catch(() => undefined));
       const host = unpredictedReader(this.call.fleet, session, read.identity);
       return (

@@ -29,7 +29,7 @@ export class ReadAhead {
 
   /** Call it in the tick in which the step's own probe starts. `items` are the turns of its loop. */
   from(step: Step, items: readonly (Layer | undefined)[], turn: number): void {
-    if (step.frame.task.module.touchesNoHost) return;
+    if (!isReadAhead(step)) return;
     if (this.session.changedAt > this.#coveredSince) {
       this.#covered.clear();
       this.#coveredSince = this.session.changedAt;
@@ -40,7 +40,7 @@ export class ReadAhead {
     this.#reach = Number.isFinite(budget) ? budget * GROWTH : GROWTH ** 2;
     for (let index = step.index, next; budget > 0 && (next = this.steps[index]); index++) {
       if (next !== step && (next.handler || next.onlyIf || next.status)) continue;
-      if (next.frame.task.module.touchesNoHost) continue;
+      if (!isReadAhead(next)) continue;
       const turns = next === step ? items : this.#turnsOf(next);
       const covered = this.#covered.get(next) ?? new Set();
       this.#covered.set(next, covered);
@@ -80,4 +80,8 @@ export class ReadAhead {
       .catch(() => undefined);
     return true;
   }
+}
+
+function isReadAhead({ frame }: Step): boolean {
+  return !frame.task.module.touchesNoHost && !frame.task.module.reachesOut;
 }

@@ -34,6 +34,8 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   reports?: boolean;
   /** Set for users' own, whose scripts may do anything unless they name their `paths`. */
   custom?: boolean;
+  /** Its code can reach a server from the controller, so none of its probe runs before the task's turn. */
+  reachesOut?: boolean;
   /** It neither reads nor changes a host, so a plan loses nothing by not knowing what it does. */
   touchesNoHost?: boolean;
   /** Each parameter is a variable that the task sets. */

@@ -82,6 +82,24 @@ describe('tasks that run at the same time on one host', function () {
     assert.equal((await roleProject(lab, apart).apply()).summary.changed, tasks.length);
   });
 
+  it('keep what a command writes while an edit is under way', async () => {
+    const validate = `sh -c "${meeting('read', 'written')}" %s`;
+    const tasks = [
+      { lineinfile: { path: '/t/file', line: 'edit', create: true, validate } },
+      { shell: `${gate('read')}; echo command >>/t/file; touch /t/written`, needs: [] },
+    ];
+    await roleProject(lab, tasks).apply();
+    assert.deepEqual(await linesOf(lab, 1, 'file'), ['command', 'edit']);
+  });
+
+  it('let a command wait for a module that locks the whole host', async () => {
+    const tasks = [
+      { shell: { cmd: meeting('began', 'file'), creates: '/t/built' } },
+      { needs: [], block: [{ shell: gate('began') }, { append: { path: '/t/file', line: 'x' } }] },
+    ];
+    assert.equal((await roleProject(lab, tasks, { files }).apply()).summary.changed, 3);
+  });
+
   it('do not hold up the task that they wait for', async () => {
     const tasks = `
 - { wait_for: { path: /t/file, search_regex: two, timeout: 10 }, delegate_to: h1, when: inventory_hostname == "h2" }

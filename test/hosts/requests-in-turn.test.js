@@ -11,6 +11,11 @@ const FILES = {
     probe: ({ url }, host) => host.query(sh\`curl -s \${url}\`),
     diff: () => ({}),
   });`,
+  'modules/tell.js': `export default ({ fields, Type }) => ({
+    params: fields({ url: Type.String() }),
+    probe: async ({ url }) => (await fetch(url)).text(),
+    diff: () => ({}),
+  });`,
   'roles/pool/meta/main.yml': { drain: 'drain.yml' },
   'roles/pool/tasks/drain.yml': [{ serial: 1, block: [{ debug: { msg: 'out' } }, { meta: 'drained_block' }] }],
 };
@@ -23,6 +28,7 @@ const REACHING_OUT = [
   { authorized_key: { user: 'ops', key: url('keys') } },
   { deb822_repository: { name: 'x', uris: url('repo'), suites: '/', signed_by: url('key') } },
   { kubernetes_manifest: { src: url('manifest') } },
+  { tell: { url: url('controller') } },
   { ping: { url: url('own') } },
 ];
 
@@ -66,10 +72,18 @@ describe("a user's URL", function () {
 
   it('is asked once by each task, in order, whatever changes around it', async () => {
     const [uri, listed] = REACHING_OUT;
-    const own = REACHING_OUT.at(-1);
+    const own = REACHING_OUT.slice(-2);
     const missing = { uri: { url: url('missing') }, ignore_errors: true };
-    const tasks = [{ command: 'true' }, uri, uri, { command: 'true' }, listed, own, missing];
-    assert.deepEqual(await requestsOf(() => project(tasks).apply()), ['uri', 'uri', 'sum', 'file', 'own', 'missing']);
+    const tasks = [{ command: 'true' }, uri, uri, { command: 'true' }, listed, ...own, missing];
+    assert.deepEqual(await requestsOf(() => project(tasks).apply()), [
+      'uri',
+      'uri',
+      'sum',
+      'file',
+      'controller',
+      'own',
+      'missing',
+    ]);
   });
 
   it('is asked once under run_once, and once for each host that delegates it', async () => {
