@@ -94,7 +94,8 @@ export class Cluster extends Project {
         await this.lab.sh(i, `systemctl show --value -p InvocationID ${unit}`),
       ]),
     );
-    const pods = (await this.items('pods -A')).map(({ metadata, status }) => [
+    const staying = (await this.items('pods -A')).filter(({ metadata }) => !metadata.deletionTimestamp);
+    const pods = staying.map(({ metadata, status }) => [
       metadata.name,
       status.containerStatuses?.map(({ containerID }) => containerID).join(),
     ]);
