@@ -118,6 +118,14 @@ describe('several masters, and a pod network that the user brings', function () 
     assert.deepEqual(await nodeNames(4), ['cp1', 'cp2', 'cp4']);
   });
 
+  it('keeps a live master whose replacement fails', async () => {
+    await lab.reimage(3);
+    cluster.write({ 'roles/faulty/tasks/main.yml': [{ fail: { msg: 'no' }, when: 'inventory_hostname == "cp5"' }] });
+    const replacing = { masters: { cp1: 1, cp2: 2, cp4: 4, cp5: 3 }, absent: ['cp2'], roles: ['faulty', 'kubernetes'] };
+    await cluster.withInventory(replacing, () => cluster.apply({ status: 1, args: ['--yes'] }));
+    assert.deepEqual(await etcdMembers(4), ['cp1', 'cp2', 'cp4']);
+  });
+
   it('shrinks to one master', async () => {
     await cluster.describe({ masters: { cp1: 1, cp2: 2, cp4: 4 }, absent: ['cp1', 'cp2'] }).apply({ args: ['--yes'] });
     assert.deepEqual([await etcdMembers(4), await nodeNames(4)], [['cp4'], ['cp4']]);

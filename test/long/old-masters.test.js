@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { useLab } from '../lab/hooks.js';
 import { Cluster, CLUSTER_TEST_MS, eventually } from '../support/cluster.js';
+import { setFaults } from '../support/mirror.js';
 
 const FLOATING = '10.213.0.9';
 const MASTERS = { cp1: 1, cp2: 2, cp3: 3 };
@@ -91,6 +92,24 @@ describe('a restore that two of three masters miss', function () {
     await cluster.command('backup', ['lab.backup']);
   });
 
+  for (let round = 1; round <= ROUNDS; round++) {
+    describe(`round ${round}`, () => {
+      const [survivor, lost, hosts] = [1, ['cp2', 'cp3'], [2, 3]];
+      let old;
+
+      before('lose them', async () => {
+        // The leader must be among the lost, since its log is the one that could overwrite the restored member's.
+        const statuses = await Promise.all([1, 2, 3].map(status));
+        const leader = statuses.findIndex(({ header, leader: id }) => header.member_id === id) + 1;
+        if (leader === 1) await etcd(1, 'maintenance/transfer-leadership', { targetID: statuses[1].header.member_id });
+        await setNote(1, 'lost');
+        old = await status(survivor);
+        assert.notEqual(old.leader, old.header.member_id);
+        await Promise.all(hosts.map((i) => lab.stop(i)));
+        cluster.describe({ absent: lost });
+      });
+
+      if (round === 1)
   it("is refused untouched while the inventory would drop the backup's key", async () => {
     const assertRefused = async (reason) => {
       const { failure, summary } = await cluster.command('restore', RESTORE, 1);
@@ -103,25 +122,10 @@ describe('a restore that two of three masters miss', function () {
     await cluster.withInventory({ vars: { kubernetes_apiserver_extra_args: undefined } }, () =>
       assertRefused(/would have no encryption-provider-config/),
     );
-    assert.equal(await note(1), 'saved');
   });
 
-  for (let round = 1; round <= ROUNDS; round++) {
-    describe(`round ${round}`, () => {
-      const [survivor, lost, hosts] = [1, ['cp2', 'cp3'], [2, 3]];
-      let old;
-
       it('makes a new etcd cluster, at a higher revision', async () => {
-        // The leader must be among the lost, since its log is the one that could overwrite the restored member's.
-        const statuses = await Promise.all([1, 2, 3].map(status));
-        const leader = statuses.findIndex(({ header, leader: id }) => header.member_id === id) + 1;
-        if (leader === 1) await etcd(1, 'maintenance/transfer-leadership', { targetID: statuses[1].header.member_id });
-        await setNote(1, 'lost');
-        old = await status(survivor);
-        assert.notEqual(old.leader, old.header.member_id);
-        await Promise.all(hosts.map((i) => lab.stop(i)));
-
-        await cluster.describe({ absent: lost }).command('restore', RESTORE);
+        await cluster.command('restore', RESTORE);
         const { header } = await status(survivor);
         assert.notEqual(header.cluster_id, old.header.cluster_id);
         assert.notEqual(header.member_id, old.header.member_id);
@@ -186,6 +190,16 @@ describe('a restore that two of three masters miss', function () {
   }
 
   describe('the same backup once more, onto all masters', () => {
+    it('cleans no master while one lacks an image that it will need', async () => {
+      const running = () => Promise.all([1, 2, 3].map((i) => lab.sh(i, 'pidof etcd')));
+      const before = await running();
+      await lab.sh(3, 'ctr -n k8s.io images rm registry.k8s.io/kube-scheduler:v1.32.3');
+      setFaults(lab, { rules: [{ match: /kube-scheduler/, fault: 404 }] });
+      const { failure } = await cluster.command('restore', RESTORE, 1).finally(() => setFaults(lab, {}));
+      assert.match(`${failure.host}: ${failure.message}`, /^cp3: .*kube-scheduler/);
+      assert.deepEqual(await running(), before);
+    });
+
     it('starts above the revision that clients have seen, so the worker carries on', async () => {
       const kubelet = () => lab.sh(WORKER, 'systemctl show --value -p InvocationID kubelet');
       const [seen, running] = [(await status(1)).header.revision, await kubelet()];

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { useLab } from '../lab/hooks.js';
 import { Cluster, CLUSTER_TEST_MS } from '../support/cluster.js';
 import { Project } from '../support/project.js';
@@ -106,5 +106,22 @@ describe('a restore with the etcd image of Kubernetes 1.34.0, which has no etcdu
     assert.equal(await note(), 'saved');
     assert.match(await lab.sh(1, 'cat /etc/kubernetes/manifests/etcd.yaml'), /image: registry.k8s.io\/etcd:3.6.4-0/);
     await cluster.assertSettled();
+  });
+
+  it('stops before etcd starts if a command writes keys that cannot read the backup, and apply finishes it', async () => {
+    const path = '/etc/kubernetes/pki/encryption.json';
+    const key = { secretbox: { keys: [{ name: 'one', secret: randomBytes(32).toString('base64') }] } };
+    const roleWith = (...providers) => {
+      const resources = [{ resources: ['secrets'], providers }];
+      const config = { apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources };
+      return { 'roles/keys/tasks/main.yml': [{ shell: `echo ${btoa(JSON.stringify(config))} | base64 -d >${path}` }] };
+    };
+    const vars = { kubernetes_apiserver_extra_args: { 'encryption-provider-config': path } };
+    cluster.describe({ roles: ['keys', 'kubernetes'], vars }).write(roleWith(key));
+    const { failure } = await cluster.command('restore', RESTORE, 1);
+    assert.match(failure.message, /secrets need the provider identity/);
+    assert.equal((await lab.exec(1, 'pidof etcd')).stdout, '');
+    await cluster.write(roleWith(key, { identity: {} })).apply();
+    assert.equal(await note(), 'saved');
   });
 });
