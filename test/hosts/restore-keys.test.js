@@ -13,7 +13,10 @@ const configOf = (...names) =>
   JSON.stringify({
     kind: 'EncryptionConfiguration',
     resources: [
-      { resources: ['secrets'], providers: [{ aescbc: { keys: names.map((name) => ({ name, secret: btoa(name) })) } }] },
+      {
+        resources: ['secrets'],
+        providers: [{ aescbc: { keys: names.map((name) => ({ name, secret: btoa(name) })) } }],
+      },
     ],
   });
 
@@ -43,7 +46,11 @@ describe("a restore, with roles that write the API server's encryption config", 
     };
     const cluster = new Cluster(lab, { masters: { cp1: 1 }, roles: ['keys', 'kubernetes'], vars }).write({
       'lab.backup': await backupFrom(lab.address(1)),
-      'roles/keys/tasks/main.yml': [{ command: 'touch /ran' }, { file: { path: '/etc/keys', state: 'directory' } }, task],
+      'roles/keys/tasks/main.yml': [
+        { command: 'touch /ran' },
+        { file: { path: '/etc/keys', state: 'directory' } },
+        task,
+      ],
     });
     const { story } = await cluster.command('restore', ['lab.backup'], 1);
     assert.equal((await lab.exec(1, 'ls -d /ran /etc/keys /var/lib/kprov/kubernetes')).stdout, '');

@@ -36,12 +36,7 @@ describe('a restore that two of three masters miss', function () {
   const key = newKey('one');
   let cluster;
 
-  const etcd = async (on, path, request = {}) => {
-    const tls = '--cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key';
-    const curl = `cd /etc/kubernetes/pki/etcd; curl -sSf -m 20 ${tls} -d @- https://127.0.0.1:2379/v3/${path}`;
-    return JSON.parse(await lab.sh(on, curl, { input: JSON.stringify(request) }));
-  };
-  const status = (on) => etcd(on, 'maintenance/status');
+  const status = (on) => cluster.etcd(on, 'maintenance/status');
   const note = (on) => cluster.kubectl('get secret note -o jsonpath={.data.text} | base64 -d', { on });
   const setNote = (on, text) => cluster.kubectl(`patch secret note -p '{"stringData":{"text":"${text}"}}'`, { on });
   const isReady = async (on) => (await lab.exec(on, 'curl -skf -m 2 https://127.0.0.1:6443/readyz')).status === 0;
@@ -61,18 +56,18 @@ describe('a restore that two of three masters miss', function () {
 
   async function assertMembersAgree(hosts) {
     const { revision } = (await status(hosts[0])).header;
-    const hashes = await Promise.all(
+    const contents = await Promise.all(
       hosts.map(async (on) => {
         await eventually(
           'a member to catch up',
           async () => BigInt((await status(on)).header.revision) >= BigInt(revision),
         );
         const range = { key: btoa('/'), range_end: btoa('0'), revision, serializable: true };
-        const { header, kvs } = await etcd(on, 'kv/range', range);
+        const { header, kvs } = await cluster.etcd(on, 'kv/range', range);
         return JSON.stringify([header.cluster_id, kvs]);
       }),
     );
-    assert.equal(new Set(hashes).size, 1, 'the members hold different data');
+    assert.equal(new Set(contents).size, 1, 'the members hold different data');
   }
 
   before('build it, with an encrypted Secret, and make a backup', async () => {
@@ -101,7 +96,8 @@ describe('a restore that two of three masters miss', function () {
         // The leader must be among the lost, since its log is the one that could overwrite the restored member's.
         const statuses = await Promise.all([1, 2, 3].map(status));
         const leader = statuses.findIndex(({ header, leader: id }) => header.member_id === id) + 1;
-        if (leader === 1) await etcd(1, 'maintenance/transfer-leadership', { targetID: statuses[1].header.member_id });
+        if (leader === 1)
+          await cluster.etcd(1, 'maintenance/transfer-leadership', { targetID: statuses[1].header.member_id });
         await setNote(1, 'lost');
         old = await status(survivor);
         assert.notEqual(old.leader, old.header.member_id);
@@ -110,19 +106,19 @@ describe('a restore that two of three masters miss', function () {
       });
 
       if (round === 1)
-  it("is refused untouched while the inventory would drop the backup's key", async () => {
-    const assertRefused = async (reason) => {
-      const { failure, summary } = await cluster.command('restore', RESTORE, 1);
-      assert.match(failure.message, reason);
-      assert.equal(summary.changed, 0);
-    };
-    cluster.write(keyRole(newKey('one')));
-    await assertRefused(/secrets need the secretbox key "one", which your roles leave out of \S+encryption.yml/);
-    cluster.write(keyRole(key));
-    await cluster.withInventory({ vars: { kubernetes_apiserver_extra_args: undefined } }, () =>
-      assertRefused(/would have no encryption-provider-config/),
-    );
-  });
+        it("is refused untouched while the inventory would drop the backup's key", async () => {
+          const assertRefused = async (reason) => {
+            const { failure, summary } = await cluster.command('restore', RESTORE, 1);
+            assert.match(failure.message, reason);
+            assert.equal(summary.changed, 0);
+          };
+          cluster.write(keyRole(newKey('one')));
+          await assertRefused(/secrets need the secretbox key "one", which your roles leave out of \S+encryption.yml/);
+          cluster.write(keyRole(key));
+          await cluster.withInventory({ vars: { kubernetes_apiserver_extra_args: undefined } }, () =>
+            assertRefused(/would have no encryption-provider-config/),
+          );
+        });
 
       it('makes a new etcd cluster, at a higher revision', async () => {
         await cluster.command('restore', RESTORE);
@@ -204,7 +200,7 @@ describe('a restore that two of three masters miss', function () {
       const kubelet = () => lab.sh(WORKER, 'systemctl show --value -p InvocationID kubelet');
       const [seen, running] = [(await status(1)).header.revision, await kubelet()];
       await cluster.command('restore', RESTORE);
-      const { kvs } = await etcd(1, 'kv/range', { key: btoa('/registry/minions/w1') });
+      const { kvs } = await cluster.etcd(1, 'kv/range', { key: btoa('/registry/minions/w1') });
       assert.ok(BigInt(kvs[0].mod_revision) > BigInt(seen));
       assert.deepEqual([await note(2), await kubelet()], ['saved', running]);
       await assertMembersAgree([1, 2, 3]);
