@@ -1,14 +1,14 @@
 import { ancestors, tidyPath } from '../modules/files/paths.ts';
 import { fileChecksum, fileContent, linkStatus, type FileStatus } from '../modules/files/readers.ts';
-import type { Change, HostReader, Module, Reader } from '../modules/module.ts';
+import type { Change, HostReader, Module } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
-import { sh } from '../remote/script.ts';
 import { textsIn } from '../schema/types.ts';
 import { filesOfCommand, type CommandFiles } from './command-files.ts';
 import type { Call } from './convergence.ts';
 import { publicTexts } from './disclosure.ts';
 import { identityOf, readerFor } from './host-access.ts';
 import type { Outcome } from './outcome.ts';
+import { resolve } from './real-paths.ts';
 import type { Session } from './session.ts';
 
 const CONTENT_READERS = new Set<unknown>([fileContent, ...Object.values(fileChecksum)]);
@@ -97,8 +97,10 @@ class Tracker {
   }
 
   async classify(outcome: Outcome): Promise<Outcome> {
-    const { module, target } = this.call;
-    if (this.#printsSecret()) return { ...outcome, secretFile: { isInResult: true, checksums: [] } };
+    const { module, target, dry, invocation } = this.call;
+    // A plan only names the command, unless it is told to run it.
+    const hasRun = !dry || invocation.settings.check_mode === false;
+    if (hasRun && this.#printsSecret()) return { ...outcome, secretFile: { isInResult: true, checksums: [] } };
     const mayQuote =
       outcome.changes.some(({ diff }) => diff) ||
       outcome.status === 'failed' ||
@@ -190,19 +192,12 @@ class Tracker {
   }
 }
 
-const realPath: Reader<string, string> = {
-  script: (paths) => sh`realpath -mz -- ${paths}`,
-  parse: ({ stdout }, paths) => stdout.toString().split('\0', paths.length),
-};
-
 /** It asks what the file modules ask, so that a plan answers from its predictions, and mostly without a round trip. */
 async function locate(host: HostReader, path: string): Promise<Place> {
-  const wayTo = (end: string): Promise<(FileStatus | undefined)[]> =>
-    Promise.all([...ancestors(end), end].map((part) => host.read(linkStatus, part)));
-  const way = await wayTo(path);
-  const isDirect = !path.includes('/../') && way.every((status) => status?.type !== 'link');
-  const real = isDirect ? path : await host.read(realPath, path);
+  const real = (await resolve(host, { path })).entry.path;
+  if (real === '') return { real: path, isPrivate: true };
+  const way = await Promise.all([...ancestors(real), real].map((part) => host.read(linkStatus, part)));
   const shutsOut = (status: FileStatus | undefined): boolean =>
     status !== undefined && !(status.mode & (status.type === 'directory' ? 0o001 : 0o004));
-  return { real, isPrivate: (isDirect ? way : await wayTo(real)).some(shutsOut) };
+  return { real, isPrivate: way.some(shutsOut) };
 }

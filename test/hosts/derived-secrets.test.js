@@ -74,7 +74,8 @@ describe('what is derived from a secret', () => {
 - lineinfile: { path: /t/saved, regexp: ^pass, line: none }
 - copy: { dest: /t/conf, content: none }
 `;
-    await runClean(roleProject(lab, tasks));
+    const [plan] = await runClean(roleProject(lab, tasks));
+    assert.ok(plan.messages.includes('would run cat /t/conf; false'), plan.story);
     assert.equal(await lab.sh(1, 'stat -c %a /var/lib/kprov/secret-files-v1'), '600');
   });
 
