@@ -1,3 +1,4 @@
+import type { BuiltInModule } from './config/module-table.ts';
 import { command, shell } from './modules/control/command.ts';
 import { script } from './modules/control/script.ts';
 import { setFact } from './modules/control/set-fact.ts';
@@ -25,4 +26,10 @@ export const publicModules: readonly Module[] = [
   ...clusterModules,
 ];
 
-export const builtInModules: readonly Module[] = [...publicModules, ...kubernetesRoleModules];
+export const builtInModules: readonly BuiltInModule[] = [
+  ...publicModules,
+  ...kubernetesRoleModules.map((module) => ({
+    ...module,
+    owner: module.name.startsWith('os_patch_') ? 'os_patch' : 'kubernetes',
+  })),
+];

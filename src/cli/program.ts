@@ -269,3 +269,18 @@ program
   .command('complete', { hidden: true })
   .argument('[words...]')
   .action((words: string[]) => finish({}, async () => (await import('./complete.ts')).completeCommand(program, words)));
+
+/** Commander would let the last value win, which for `--limit` acts on other hosts than were meant. */
+function refuseRepeats(parent: Command): void {
+  parent.commands.forEach(refuseRepeats);
+  for (const option of parent.options) {
+    if (!option.required || option.parseArg === collect || option.parseArg === collectList) continue;
+    const remedy = option.name() === 'limit' ? '; separate the patterns with commas' : '';
+    let times = 0;
+    parent.on(`option:${option.name()}`, () => {
+      if (++times > 1) parent.error(`error: --${option.name()} is given twice, and takes one value${remedy}`);
+    });
+  }
+}
+
+refuseRepeats(program);

@@ -24,10 +24,20 @@ export class Conflicts {
     const setting = groups.filter(({ vars, ssh }) => vars.length + ssh.length > 0);
     const shared = remembered(this.#byGroups, JSON.stringify(setting.map(({ name }) => name)), () => among(setting));
     const ownClashes = pairs(own).flatMap(([a, b]) => between(a, b));
-    return [...undecided(shared, [files, ...own]), ...undecided(ownClashes, [files])].map((clash) =>
-      disagreement(host, clash),
-    );
+    const hint = `both apply to ${host}: set it once on that host, or make one group a child of the other`;
+    const clashes = [...undecided(shared, [files, ...own]), ...undecided(ownClashes, [files])];
+    return [
+      ...clashes.map((clash) => disagreement(clash, hint)),
+      ...own.flatMap(({ vars }) => againstFiles(vars, hostFiles)),
+    ];
   }
+}
+
+/** Where the inventory disagrees with its own level's `group_vars` or `host_vars`, which other inventories may share. */
+export function againstFiles(written: Layer[], files: Layer[]): Diagnostic[] {
+  const level = (vars: Layer[]): Level => ({ vars, ssh: [], roles: [] });
+  const hint = 'neither is more specific: remove one of them';
+  return between(level(files), level(written)).map((clash) => disagreement(clash, hint));
 }
 
 function among(groups: readonly Group[]): Clash[] {
@@ -81,12 +91,12 @@ function decides(value: unknown, [key, ...rest]: string[]): boolean {
   return key === undefined || !isMap(value) || (Object.hasOwn(value, key) && decides(value[key], rest));
 }
 
-function disagreement(host: string, { left, right, path, kind }: Clash): Diagnostic {
+function disagreement({ left, right, path, kind }: Clash, hint: string): Diagnostic {
   const [first, second] = [left, right].map(({ source }) => path.reduce((part, key) => part?.get(key), source)?.at);
   return {
     message: `${left.origin} and ${right.origin} disagree about ${kind === 'ssh' ? 'ssh.' : ''}${path.join('.')}`,
     at: second,
     related: first ? [{ message: 'the other value', at: first }] : [],
-    hint: `both apply to ${host}: set it once on that host, or make one group a child of the other`,
+    hint,
   };
 }

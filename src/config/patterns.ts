@@ -8,6 +8,8 @@ import type { Host, Inventory } from './inventory.ts';
  */
 export function matchHosts(inventory: Inventory, pattern: string, at?: Location): Host[] {
   const terms = inventory.hosts.has(pattern) ? [pattern] : pattern.split(/[,:\s]+/).filter(Boolean);
+  const bare = terms.find((term) => term === '!' || term === '&');
+  if (bare) throw new InputError({ message: `in "${pattern}", no host or group follows the "${bare}"`, at });
   const namesWith = (prefix: string): string[][] =>
     terms
       .filter((term) => (/^[!&]/.exec(term)?.[0] ?? '') === prefix)

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { InputError, Problems } from '../diagnostics/diagnostic.ts';
-import type { Module } from '../modules/module.ts';
 import { isTemplate, Template } from '../template/template.ts';
 import { readSource, resolvePath } from '../local/files.ts';
 import { loadInventory, type Inventory } from './inventory.ts';
+import { ModuleTable, type BuiltInModule } from './module-table.ts';
 import { Library } from './roles.ts';
 import type { Layer } from './scope.ts';
 import { Secrets } from './secrets.ts';
@@ -29,7 +29,7 @@ export interface ProjectSources {
   inventory: string;
   /** Each `KEY=VALUE` or `@FILE`. */
   overrides: readonly string[];
-  builtInModules: readonly Module[];
+  builtInModules: readonly BuiltInModule[];
   builtInRoles: string;
 }
 
@@ -49,10 +49,7 @@ export async function loadProject(sources: ProjectSources): Promise<Project> {
     .reverse();
   if (!inventory) throw problems.error();
   const modules = [...sources.builtInModules, ...(await loadUserModules(join(inventory.folder, 'modules')))];
-  const byName = new Map(
-    modules.flatMap((module) => [module.name, ...(module.otherNames ?? [])].map((name) => [name, module])),
-  );
-  const library = new Library([join(inventory.folder, 'roles'), sources.builtInRoles], byName, reading);
+  const library = new Library([join(inventory.folder, 'roles'), sources.builtInRoles], new ModuleTable(modules), reading);
   return { inventory, library, overrides, ...reading };
 }
 

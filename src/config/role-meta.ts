@@ -16,6 +16,11 @@ export const RoleMeta = fields(
     allow_duplicates: Type.Optional(
       Type.Boolean({ description: 'Run again when listed again with the same variables.' }),
     ),
+    copy_of: Type.Optional(
+      Type.Enum(['kubernetes', 'os_patch'], {
+        description: 'The shipped role that this one is a renamed copy of, and whose private modules it may call.',
+      }),
+    ),
     galaxy_info: Type.Optional(Type.Unknown({ description: 'Describes the role. kprov does not read it.' })),
     observe: Type.Optional(
       Type.String({
@@ -59,6 +64,7 @@ export type VariableSchema = JsonSchema & { same_on_all_hosts?: boolean };
 export interface Meta {
   dependencies: RoleTask[];
   allowDuplicates: boolean;
+  copyOf: string | undefined;
   observe: Sourced | undefined;
   drain: Sourced | undefined;
   commands: Sourced | undefined;
@@ -73,6 +79,7 @@ export function parseMeta(source: Sourced | undefined, problems: Problems): Meta
   return {
     dependencies: dependencies.flatMap((entry) => problems.attempt(() => parseRoleEntry(entry, problems)) ?? []),
     allowDuplicates: meta?.allow_duplicates ?? false,
+    copyOf: meta?.copy_of,
     observe: given('observe'),
     drain: given('drain'),
     commands: given('commands'),

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve, sep } from 'node:path';
 import { InputError, wholeOf, type Location } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 import { remembered } from '../remembered.ts';
-import type { Module } from '../modules/module.ts';
 import { Template } from '../template/template.ts';
 import { namesIn, readSource } from '../local/files.ts';
+import type { ModuleTable } from './module-table.ts';
 import { parseTasks } from './parse-tasks.ts';
 import { DECLARE_VARIABLES, parseMeta, type Meta } from './role-meta.ts';
 import type { Layer } from './scope.ts';
@@ -32,11 +32,13 @@ export class Library {
   readonly #named = new Map<Location, Map<Role, Map<string, Task[]>>>();
   readonly #templates = new Map<string, Template>();
   readonly #opened = new Set<string>();
+  /** By a role's folder, whose private modules its files may call. */
+  readonly #owners = new Map<string, string>();
 
   constructor(
     /** Where roles are looked for, in order. */
     private readonly folders: readonly string[],
-    private readonly modules: ReadonlyMap<string, Module>,
+    private readonly modules: ModuleTable,
     private readonly reading: Reading,
   ) {}
 
@@ -118,13 +120,15 @@ export class Library {
     for (const specs of yamlNames(join(folder, 'meta', 'argument_specs')).filter(existsSync)) {
       problems.add({ message: `kprov does not read ${specs}`, hint: DECLARE_VARIABLES });
     }
+    const meta = parseMeta(this.#main(folder, 'meta'), problems);
+    this.#owners.set(resolve(folder), meta.copyOf ?? name);
     return {
       name,
       folder,
       defaults: layers('defaults'),
       vars: layers('vars'),
       handlers: this.#parseTasks(this.#main(folder, 'handlers')).filter((task) => this.#isHandler(task)),
-      ...parseMeta(this.#main(folder, 'meta'), problems),
+      ...meta,
     };
   }
 
@@ -136,7 +140,8 @@ export class Library {
   }
 
   #parseTasks(source: Sourced | undefined): Task[] {
-    return parseTasks(source, this.modules, this.reading.problems);
+    const [, owner] = [...this.#owners].find(([folder]) => source?.at.file.path.startsWith(folder + sep)) ?? [];
+    return parseTasks(source, this.modules.visibleIn(owner), this.reading.problems);
   }
 
   /** `main.yml`, or else the files of `main/`, the last name first. */

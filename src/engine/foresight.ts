@@ -22,6 +22,9 @@ type Question<T> = (scope: Scope, host: Host) => T;
 
 /** Reads the values that shape one host's graph, and so are needed before any task runs. */
 export class Foresight {
+  /** The variables that the tasks so far set. */
+  readonly #expected = new Set<string>();
+
   constructor(
     private readonly context: { variables: Variables; guards: Guards },
     private readonly host: Host,
@@ -70,15 +73,18 @@ export class Foresight {
         return read(scope, host);
       } catch (error) {
         if (!(error instanceof UnknownValue)) throw withoutSecrets(error, scope);
-        if (this.blind) return undefined;
+        const isResult = (name: string): boolean =>
+          scope.namesRead.has(name) && unlessUnknown(() => [scope.get([name])]) === undefined;
+        if (this.blind && ![...this.#expected].some(isResult)) return undefined;
         const hint = 'use variables and facts here; a when, or a loop on a single task, can use results';
-        throw source.error("this is needed before any task runs, so it cannot depend on a task's result", hint);
+        throw source.error("this is needed before any task runs, so it cannot depend on a task's result or set_fact", hint);
       }
     });
   }
 
   /** From here on a task may have set the variable. */
   expect(name: string): void {
+    this.#expected.add(name);
     this.#note((host) => this.context.variables.set(host, 'register', name, UNKNOWN));
   }
 

@@ -20,7 +20,7 @@ describe("the cluster's lock, on two hosts that run only etcd", function () {
           roles: ['test'],
           groups: { masters: { hosts: { [`cp${i}`]: lab.address(i) } } },
         },
-        'roles/test/meta/main.yml': { observe: 'observe.yml' },
+        'roles/test/meta/main.yml': { observe: 'observe.yml', copy_of: 'kubernetes' },
         'roles/test/tasks/observe.yml': [{ kubernetes_lock: null, check_mode: false, changed_when: false }],
       },
     });

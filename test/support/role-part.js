@@ -5,7 +5,8 @@ import { roleProject, ROOT } from './project.js';
 /** A project that runs one task file of the `kubernetes` role, with `cluster` in place of what the survey would find. */
 export function rolePart(lab, file, { cluster, vars, hosts }) {
   const tasks = [{ import_tasks: file }];
-  const project = roleProject(lab, tasks, { hosts, vars: { ...vars, kubernetes_cluster: cluster } });
+  const files = { 'roles/test/meta/main.yml': { copy_of: 'kubernetes' } };
+  const project = roleProject(lab, tasks, { hosts, files, vars: { ...vars, kubernetes_cluster: cluster } });
   for (const folder of ['tasks', 'defaults', 'vars']) {
     const [from, to] = [join(ROOT, 'roles/kubernetes', folder), join(project.folder, 'roles/test', folder)];
     cpSync(from, to, { recursive: true, force: false });

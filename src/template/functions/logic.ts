@@ -1,4 +1,5 @@
 import { compare, compareVersions, equal } from '../comparison.ts';
+import type { Reference } from '../reference.ts';
 import { asBoolean, isTrue, typeOf, ValueError } from '../values.ts';
 import type { Arguments } from './arguments.ts';
 import { define, type Definition, type Definitions } from './definition.ts';
@@ -56,7 +57,14 @@ function withDefault(args: Arguments): unknown {
 
 function isDefined(args: Arguments): boolean {
   const reference = args.reference(0);
-  return reference.keys() !== undefined || reference.read() !== undefined;
+  return reference.keys() !== undefined || (reference.read() !== undefined && !isUnsetSkipped(reference));
+}
+
+/** A result's `skipped` can always be read, but as in Ansible it is defined only if the task was skipped. */
+function isUnsetSkipped(field: Reference): boolean {
+  if (field.path.at(-1) !== 'skipped') return false;
+  const siblings = field.lookup.keys(field.path.slice(0, -1)) ?? [];
+  return siblings.includes('changed') && siblings.includes('failed') && field.read() === false;
 }
 
 function toBoolean(args: Arguments): boolean {

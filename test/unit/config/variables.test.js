@@ -12,14 +12,10 @@ describe('variables', () => {
     const levels = [
       'defaults',
       'inventory',
-      'all_file',
       'entry',
       'parent',
-      'parent_file',
       'child',
-      'child_file',
       'host',
-      'host_file',
       'role_vars',
       'task',
       'set_fact',
@@ -30,17 +26,16 @@ describe('variables', () => {
     const project = await load(
       {
         'inventory.yml': {
-          vars: set('inventory'),
           roles: [{ role: 'app', vars: set('entry') }],
           groups: {
-            child: { vars: set('child'), hosts: { h1: { vars: set('host') } } },
+            child: { hosts: { h1: null } },
             parent: { vars: set('parent'), children: ['child'] },
           },
         },
-        'group_vars/all.yml': set('all_file'),
-        'group_vars/parent/one.yaml': set('parent_file'),
-        'group_vars/child': set('child_file'),
-        'host_vars/h1.json': JSON.stringify(set('host_file')),
+        'group_vars/all.yml': set('inventory'),
+        'group_vars/parent/one.yaml': set('parent'),
+        'group_vars/child': set('child'),
+        'host_vars/h1.json': JSON.stringify(set('host')),
         [DEFAULTS]: set('defaults'),
         'roles/app/vars/main.yml': set('role_vars'),
         [TASKS]: [{ command: 'id', vars: set('task') }],
@@ -138,7 +133,7 @@ describe('variables', () => {
       'may be overruled by the host': [{ 'inventory.yml': groups(ONE, TWO), 'host_vars/h1.yml': 'm: { x: 3 }' }],
       'may agree once a parent is overridden': [groups(TWO, TWO, `  p: { children: [a], ${ONE} }`)],
       'may agree once group_vars is counted': [
-        { 'inventory.yml': groups(ONE, TWO), 'group_vars/a.yml': 'm: { x: 2 }' },
+        { 'inventory.yml': groups('', TWO), 'group_vars/a/1.yml': 'm: { x: 1 }', 'group_vars/a/2.yml': 'm: { x: 2 }' },
       ],
     });
   });

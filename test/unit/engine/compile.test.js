@@ -139,7 +139,7 @@ describe('a compiled graph', () => {
 
     async function turnsOf(tasks) {
       const nodes = await graphOf(tasks, { files });
-      return nodes.flatMap(({ label: { step } }) => (step ? (step.handler?.key.slice(5) ?? 'task') : [])).join(' ');
+      return nodes.flatMap(({ label: { step } }) => (step ? (step.handler?.name.slice(5) ?? 'task') : [])).join(' ');
     }
 
     it('gives one no turn where nothing can have notified it since its last', async () => {
@@ -156,8 +156,8 @@ describe('a compiled graph', () => {
     async function storyOf(tasks) {
       const [story, due] = [[], new Set()];
       const perform = async ({ host, frame, onlyIf, handler, notifies }) => {
-        if (host.name !== 'a' || onlyIf?.() === false || (handler && !due.delete(handler.key))) return 'skipped';
-        story.push(handler?.key ?? frame.task.at.offset);
+        if (host.name !== 'a' || onlyIf?.() === false || (handler && !due.delete(handler.name))) return 'skipped';
+        story.push(handler?.name ?? frame.task.at.offset);
         for (const { key } of notifies) due.add(key);
         return frame.task.tags.includes('fails') ? 'failed' : 'changed';
       };
