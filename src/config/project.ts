@@ -49,7 +49,11 @@ export async function loadProject(sources: ProjectSources): Promise<Project> {
     .reverse();
   if (!inventory) throw problems.error();
   const modules = [...sources.builtInModules, ...(await loadUserModules(join(inventory.folder, 'modules')))];
-  const library = new Library([join(inventory.folder, 'roles'), sources.builtInRoles], new ModuleTable(modules), reading);
+  const library = new Library(
+    [join(inventory.folder, 'roles'), sources.builtInRoles],
+    new ModuleTable(modules),
+    reading,
+  );
   return { inventory, library, overrides, ...reading };
 }
 

@@ -1,4 +1,3 @@
-import { inspect } from 'node:util';
 import type { Host } from '../config/inventory.ts';
 import { UnknownValue, type Layer } from '../config/scope.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
@@ -14,11 +13,10 @@ import type { Fleet } from './fleet.ts';
 import type { Frame } from './frame.ts';
 import { allHold, type Guards } from './guards.ts';
 import { HandlerInputs } from './handler-inputs.ts';
+import { runHandler, unmatchedNotice, type Repeats } from './handler-run.ts';
 import { invoke, itemsOf, type Invocation, type Setup } from './invocation.ts';
 import type { Activity } from './notices.ts';
 import { outcomeOf, SKIPPED, stopsHost, withoutUnknown, type Outcome } from './outcome.ts';
-import { failedNotice, skippedNotice, unmatchedNotice } from './pending-notices.ts';
-import { digest } from './pending-store.ts';
 import { Preview } from './preview.ts';
 import { ReadAhead } from './read-ahead.ts';
 import type { Redactor } from './redactor.ts';
@@ -61,14 +59,12 @@ interface Performance extends Station {
   variables: Variables;
   /** The last value of each fact that it has set. */
   facts: Map<string, Assignment>;
-  /** Whether a handler has just made the same call for another run's notification. */
-  repeats?: (invocation: Invocation) => boolean;
+  repeats?: Repeats | undefined;
 }
 
 const PERHAPS = outcomeOf(new UnknownValue('runs if an earlier task changes something'));
 /** What a handler is to see of a change whose end the run did not live to record. */
 const CHANGING: Outcome = { status: 'changed', changes: [], result: {} };
-const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
 const MAX_NAMED = 3;
 
 /** Runs the steps of one graph. */
@@ -173,30 +169,18 @@ export class Executor implements Performer {
     return ignored ? 'ok' : event.status;
   }
 
-  /** It runs for each run that notified it, with that run's results, but does not repeat the calls of the one before. */
-  async #runHandler(current: Performance, handler: Handler, { own, earlier }: Claim): Promise<Turn[]> {
+  #runHandler(current: Performance, handler: Handler, claim: Claim): Promise<Turn[]> {
     const { step, name, inputs, replay } = current;
-    const notice = (message: string): void => this.context.emit({ type: 'notice', host: step.host.name, message });
-    const readsResults = inputs.existFor(handler);
-    const records = readsResults ? earlier : earlier.slice(-1);
-    let turns: Turn[] = [];
-    let [before, calls] = [new Set<string>(), new Set<string>()];
-    const repeats = ({ params, settings, wanted }: Invocation): boolean => {
-      const call = digest(inspect([params, settings, wanted], WHOLE));
-      calls.add(call);
-      return before.has(call);
-    };
-    for (const [index, record] of records.entries()) {
-      const variables = readsResults ? replay.variablesFor(step, handler, records.slice(index)) : current.variables;
-      const ran = await this.#runItems({ ...current, variables, repeats });
-      if (calls.size === 0 && ran.every(({ outcome }) => outcome.status === 'skipped')) notice(skippedNotice(name));
-      if (readsResults && ran.some(({ outcome }) => stopsHost(outcome))) notice(failedNotice(name, record));
-      turns = turns.concat(ran);
-      [before, calls] = [calls, new Set()];
-    }
-    if (!own || (records.length > 0 && !readsResults)) return turns;
-    if (own === 'perhaps') return [...turns, turnOf(this.context, step, PERHAPS)];
-    return turns.concat(await this.#runItems({ ...current, ...(before.size > 0 && { repeats }) }));
+    return runHandler(claim, {
+      name,
+      readsResults: inputs.existFor(handler),
+      run: (records, repeats) => {
+        const variables = records.length > 0 ? replay.variablesFor(step, handler, records) : current.variables;
+        return this.#runItems({ ...current, variables, repeats });
+      },
+      unknown: () => turnOf(this.context, step, PERHAPS),
+      notice: (message) => this.context.emit({ type: 'notice', host: step.host.name, message }),
+    });
   }
 
   async #runItems(current: Performance): Promise<Turn[]> {

@@ -77,7 +77,10 @@ export class Foresight {
           scope.namesRead.has(name) && unlessUnknown(() => [scope.get([name])]) === undefined;
         if (this.blind && ![...this.#expected].some(isResult)) return undefined;
         const hint = 'use variables and facts here; a when, or a loop on a single task, can use results';
-        throw source.error("this is needed before any task runs, so it cannot depend on a task's result or set_fact", hint);
+        throw source.error(
+          "this is needed before any task runs, so it cannot depend on a task's result or set_fact",
+          hint,
+        );
       }
     });
   }

@@ -55,6 +55,14 @@ export class Linker {
       const chains = this.#chainsOf(hosts);
       const nodes = chains.flatMap(({ ids }) => ids.get(id) ?? []);
       if (nodes.length === 0 && chains.length > 0 && !optional) this.#missing(id, at, chains);
+      // A host that was not reached may have the task in a file that its facts would have chosen.
+      const unresolved = new Set(this.whole ? [] : [...this.shared.unresolved.values()].flat());
+      for (const {
+        host,
+        ids,
+        nodes: [start],
+      } of chains)
+        if (start && unresolved.has(host) && !ids.has(id)) nodes.push(start);
       if (nodes.length === 0) return undefined;
       const dependencies =
         peers.require === 'settled' ? { awaits: nodes } : { needs: nodes, anyOne: peers.require === 'any' };

@@ -35,6 +35,14 @@ describe('run_once, when the hosts that are left all skip it', () => {
     assert.equal(statuses(result).start, 'blocked');
   });
 
+  it('blocks them as needs does, for a task in such a file', async () => {
+    const files = { 'roles/test/tasks/debian.yml': '- { id: migrate, command: "true" }' };
+    const tasks = `
+- { include_tasks: "{{ facts.os.family }}.yml", when: '${IN_DB}' }
+- { name: start, debug: {}, needs: [{ task: migrate, hosts: db }] }`;
+    assert.equal(statuses(await apply(tasks, undefined, files)).start, 'blocked');
+  });
+
   it('lets them go on if the lost host would have skipped it too', async () => {
     const tasks = `
 - { command: "true", changed_when: false, register: check }

@@ -52,7 +52,9 @@ describe('a master on a bridge network', function () {
       { kubernetes_leave_etcd: { node: 'gone' }, ignore_errors: true },
       { kubernetes_serving: {} },
     ];
-    cluster.describe({ roles: ['kubernetes', 'break'] }).write({ 'roles/break/tasks/main.yml': tasks, 'roles/break/meta/main.yml': { copy_of: 'kubernetes' } });
+    cluster
+      .describe({ roles: ['kubernetes', 'break'] })
+      .write({ 'roles/break/tasks/main.yml': tasks, 'roles/break/meta/main.yml': { copy_of: 'kubernetes' } });
     const { tasks: events, story } = await cluster.apply({ status: 1 });
     assert.deepEqual(
       events.filter(({ status }) => status === 'failed').map(({ message }) => message),
@@ -102,7 +104,9 @@ describe('waits that need no cluster', function () {
       'apt-get -qqy --no-install-recommends install containerd >/dev/null; systemctl start containerd; kill -STOP $(pidof containerd)',
     );
     const files = { 'roles/test/meta/main.yml': { copy_of: 'kubernetes' } };
-    const { failure } = await roleProject(lab, [{ containerd_read_back: {}, timeout: 20 }], { files }).apply({ status: 1 });
+    const { failure } = await roleProject(lab, [{ containerd_read_back: {}, timeout: 20 }], { files }).apply({
+      status: 1,
+    });
     assert.match(failure.message, /^the container runtime on h1 does not answer: .*\[runtime-down\]$/);
   });
 });

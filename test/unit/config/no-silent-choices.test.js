@@ -94,7 +94,12 @@ describe("a result's skipped", () => {
   it('is defined only if the task was skipped, and can always be read', () => {
     const result = (skipped) => ({ changed: false, failed: false, skipped });
     const variables = lookupIn({ ran: result(false), left: result(true), own: { skipped: false } });
-    const holding = ['ran.skipped is not defined', 'not ran.skipped', 'left.skipped is defined', 'own.skipped is defined'];
+    const holding = [
+      'ran.skipped is not defined',
+      'not ran.skipped',
+      'left.skipped is defined',
+      'own.skipped is defined',
+    ];
     for (const text of holding) assert.ok(new Condition(text).test(variables), text);
   });
 });
