@@ -1,17 +1,31 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readdirSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { RECORD_FOLDER } from '../../../src/kubernetes/record.ts';
 import { etcdSnapshot } from '../../../src/modules/kubernetes/etcd-snapshot.ts';
+import { Project } from '../../support/project.js';
 
 describe('the snapshot before an upgrade', () => {
-  function savedTo({ hasBegun = false, noted, image = 'etcd:3.5' }) {
+  function changesOf({ hasBegun = false, noted, image = 'etcd:3.5' }) {
     const manifest = Buffer.from(JSON.stringify({ spec: { containers: [{ image, command: [] }] } }));
-    const wanted = { path: '/x/etcd-before-1.34.3.db', from: '1.33.4', hasBegun };
-    const { changes } = etcdSnapshot.diff(wanted, [{ path: '/x/origin', text: noted }, manifest]);
-    return changes[0].summary.replace(/.*\//, '');
+    const wanted = { path: `${RECORD_FOLDER}/etcd-before-1.34.3.db`, from: '1.33.4', hasBegun };
+    return etcdSnapshot.diff(wanted, [{ path: '/x/origin', text: noted }, manifest]).changes;
   }
+  const savedTo = (situation) => changesOf(situation)[0].summary.replace(/.*\//, '');
 
   it('is taken anew by each attempt, until a master has moved', () => {
     for (const noted of [undefined, '1.33.4 etcd:3.5\n', '1.33.1 etcd:3.4\n'])
       assert.equal(savedTo({ noted }), 'etcd-before-1.34.3.db');
+  });
+
+  it('is kept with those of the two versions before, even if the clock has gone back', () => {
+    const names = ['1.34.3', '1.32.3', '1.33.1', '1.33.4', 'resuming'].map((name) => `etcd-before-${name}.db`);
+    const files = ['etcd-before-1.32.3.db.origin', ...names];
+    const { folder } = new Project(undefined, Object.fromEntries(files.map((name) => [name, ''])));
+    names.forEach((name, time) => utimesSync(join(folder, name), time, time));
+    execFileSync('sh', ['-ec', changesOf({}).at(-1).apply.text.replaceAll(RECORD_FOLDER, folder)]);
+    assert.deepEqual(readdirSync(folder), [names[2], names[3], names[0]]);
   });
 
   it('stays beside a fresh one once an API server or only etcd has', () => {
