@@ -15,6 +15,7 @@ export function decodeText(bytes: Buffer): string {
 }
 
 export function encodeText(text: string): Buffer {
+  if (!STRAY_BYTE.test(text)) return Buffer.from(text);
   const parts = text.split(STRAY_BYTE);
   return Buffer.concat(
     parts.map((part, i) => (i % 2 === 0 ? Buffer.from(part) : Buffer.of(part.charCodeAt(0) - STRAY_BYTE_BASE))),

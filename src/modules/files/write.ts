@@ -61,7 +61,10 @@ export async function readTextFile(host: HostReader, path: string): Promise<Text
 /** Replaces the file atomically, keeping the attributes that `options` leaves out. None when it is already so. */
 export function writeTextFile(file: TextFile, text: string, options: WriteOptions = {}): Change[] {
   if (file.text === text) return changeAttributes(file, options);
-  const change = writeBytes(file, encodeText(text), options, file);
+  const content = encodeText(text);
+  // In a plan, the next edit of the file reads these very bytes.
+  decoded.set(content, text);
+  const change = writeBytes(file, content, options, file);
   return [{ ...change, diff: textDiff(file, text, statusAfterWrite(file, 0, options)) }];
 }
 

@@ -77,7 +77,9 @@ describe('writeTextFile', () => {
   it('predicts what it leaves, and that a link stays one', () => {
     const [change] = writeTextFile({ ...existing(0o600), isLink: true }, 'é');
     assert.equal(predicted(change, fileContent).value.toString(), 'é');
-    assert.deepEqual(predicted(change, fileStatus).value, { ...newStatus('file'), mode: 0o600, size: 2 });
+    const status = predicted(change, fileStatus).value;
+    assert.deepEqual({ ...status, modified: 0 }, { ...newStatus('file'), mode: 0o600, size: 2 });
+    assert.ok(Math.abs(status.modified - Date.now() / 1000) < 60);
     assert.equal(predicted(change, linkStatus), undefined);
   });
 });

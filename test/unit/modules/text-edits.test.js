@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { structuredPatch } from 'diff';
+import { unifiedDiff } from '../../../src/engine/unified-diff.ts';
 import { newStatus } from '../../../src/modules/files/attributes.ts';
 import { blockinfile } from '../../../src/modules/files/blockinfile.ts';
 import { decodeText } from '../../../src/modules/files/encoding.ts';
@@ -42,6 +44,19 @@ describe('editing UTF-16', () => {
         assert.throws(() => edit(module, params, decodeText(bytes)), /UTF-16/);
     });
   }
+});
+
+describe('the diff of appended lines', () => {
+  it('is that of the whole text', () => {
+    for (const count of [0, 1, 4, 5, 6, 7, 50]) {
+      for (const before of ['\n', 'a\n'].flatMap((line) => [line.repeat(count), `${line.repeat(count)}z`])) {
+        const after = `${before}x\n`;
+        const [hunk] = structuredPatch('', '', before, after, '', '', { context: 2 }).hunks;
+        const ranges = `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`;
+        assert.equal(unifiedDiff(before, after), [ranges, ...hunk.lines].join('\n'));
+      }
+    }
+  });
 });
 
 describe('cron tables that others wrote to', () => {
