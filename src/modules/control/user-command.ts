@@ -3,6 +3,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, Script, sh } from '../../remote/script.ts';
 import { piped } from '../../remote/wrappers.ts';
 import { Type } from '../../schema/types.ts';
+import { decodeText, encodeText } from '../files/encoding.ts';
 import { TaskFailure, type HostReader, type HostWriter, type Reader, type Result, type Verdict } from '../module.ts';
 
 const MAX_OUTPUT_MIB = 16;
@@ -131,16 +132,16 @@ export async function executeCommand(wanted: UserCommand, host: HostWriter): Pro
     chdir !== undefined && sh`cd -- ${expanded(chdir, { keepsEmpty: true })} || exit`,
     script,
   ]);
+  if (/\p{Surrogate}/u.test(whole.text))
+    throw new TaskFailure('the command holds bytes that are not UTF-8', { hint: 'pass them through stdin' });
   const exit = await host.attempt(piped(whole, limit), {
-    stdin: stdin !== undefined && wanted.stdin_add_newline ? `${stdin}\n` : stdin,
+    stdin: stdin === undefined ? undefined : encodeText(wanted.stdin_add_newline ? `${stdin}\n` : stdin),
     timeout: DEFAULT_TIMEOUT_SECONDS,
   });
   if (Math.max(exit.stdout.length, exit.stderr.length) > limit) {
     throw new TaskFailure(`the command printed more than ${MAX_OUTPUT_MIB} MiB`, { hint: 'send its output to a file' });
   }
-  const [stdout = '', stderr = ''] = [exit.stdout, exit.stderr].map((bytes) =>
-    wanted.strip_empty_ends ? bytes.toString().replace(/(?<![\r\n])[\r\n]+$/, '') : bytes.toString(),
-  );
+  const [stdout = '', stderr = ''] = [exit.stdout, exit.stderr].map(decodeText).map((text) => (wanted.strip_empty_ends ? text.replace(/(?<![\r\n])[\r\n]+$/, '') : text));
   const result = {
     cmd,
     changed: true,

@@ -5,6 +5,7 @@ import { fields, mapOf, Type, type Static } from '../../schema/types.ts';
 import { defineModule, TaskFailure, type Controller, type HostReader } from '../module.ts';
 import { compareTree, treeChanges, type TreeComparison } from './copy-tree.ts';
 import { checkDeliveryOptions, DELIVERY_PARAMS, deliveryVerdict, probeDelivery, type Comparison } from './deliver.ts';
+import { encodeText } from './encoding.ts';
 import { NEW_FILE_MODE } from './mode.ts';
 import { assertNotBoth, checkWriteOptions, flag, text, UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { resolvePath, tidyPath } from './paths.ts';
@@ -86,7 +87,7 @@ function localOrigin(
     if (content === undefined) throw new InputError({ message: 'copy needs "src" or "content"' });
     if (dest.endsWith('/')) throw new InputError({ message: 'with "content", "dest" must name a file, not a folder' });
     const body = typeof content === 'string' ? content : JSON.stringify(content);
-    return { name: undefined, file: inMemory(Buffer.from(body), NEW_FILE_MODE) };
+    return { name: undefined, file: inMemory(encodeText(body), NEW_FILE_MODE) };
   }
   if (remote_src) return undefined;
   const path = controller.find(src, 'files');

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule } from '../module.ts';
 import { checkDeliveryOptions, DELIVERY_PARAMS, deliveryVerdict, probeDelivery } from './deliver.ts';
+import { encodeText } from './encoding.ts';
 import { UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { inMemory, onController } from './sources.ts';
 
@@ -33,7 +34,7 @@ export const template = defineModule({
     checkDeliveryOptions(options);
     const path = controller.find(options.src, 'templates');
     const { mode } = onController(path);
-    return { options, name: basename(path), source: inMemory(Buffer.from(controller.render(path)), mode) };
+    return { options, name: basename(path), source: inMemory(encodeText(controller.render(path)), mode) };
   },
   probe: ({ source, name, options }, host) => probeDelivery(host, source, name, options),
   diff: ({ options }, comparison) => deliveryVerdict(comparison, options),

@@ -42,6 +42,12 @@ function fromYaml(text: string): unknown {
   return document.toJS({ reviver: revive });
 }
 
+/** A command's output holds half a surrogate pair for each byte that was not UTF-8. */
+function utf8(text: string): Buffer {
+  if (!/\p{Surrogate}/u.test(text)) return Buffer.from(text);
+  throw new ValueError('the text holds bytes that are not UTF-8', 'let the command itself encode or hash its output');
+}
+
 /** Drops the parser's message, which quotes the text. */
 function parsing(format: string, read: (text: string) => unknown): (text: string) => unknown {
   return (text) => {
@@ -58,12 +64,12 @@ export const formats: Definitions = {
   toYaml: define('value', 'Block YAML, ending in a newline.', toYaml),
   fromJson: transform('The data in JSON text.', parsing('JSON', parseJson)),
   fromYaml: transform('The data in a YAML document.', parsing('YAML', fromYaml)),
-  base64: transform('The text in base64.', (text) => Buffer.from(text).toString('base64')),
+  base64: transform('The text in base64.', (text) => utf8(text).toString('base64')),
   fromBase64: transform(
     'The UTF-8 text that base64 encodes.',
     parsing('base64 of UTF-8 text', (text) =>
       new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(Buffer.from(atob(text), 'latin1')),
     ),
   ),
-  sha256: transform('The SHA-256 digest, in hexadecimal.', (text) => createHash('sha256').update(text).digest('hex')),
+  sha256: transform('The SHA-256 digest, in hexadecimal.', (text) => createHash('sha256').update(utf8(text)).digest('hex')),
 };
