@@ -21,7 +21,8 @@ export function checkItemCount(count: number): void {
 export function joinWithinLimit(parts: readonly string[], separator: string): string {
   checkTextLength(parts.reduce((length, part) => length + part.length, separator.length * (parts.length - 1)));
   // Unlike join, + does not copy a long text to which a loop adds a little on each turn.
-  return parts.length === 2 ? parts.reduce((first, second) => first + separator + second) : parts.join(separator);
+  const areFew = parts.length > 0 && parts.length <= 16;
+  return areFew ? parts.reduce((text, part) => text + separator + part) : parts.join(separator);
 }
 
 /** Data that shares its parts can be small in memory and vast when written out. */

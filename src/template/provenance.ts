@@ -14,7 +14,8 @@ export type Gaps = Map<string, Gap>;
 
 /** Whether the text names nothing in a path: it is empty, or only blanks, dots and slashes. */
 export function isEmptyValue(text: string): boolean {
-  return /^[\s./]*$/.test(text);
+  // No path is longer, and a match would copy a long text to which a loop adds on each turn.
+  return text.length <= 4096 && /^[\s./]*$/.test(text);
 }
 
 export function emptyValueGap(name: string, text: string): Gap {

@@ -12,8 +12,9 @@ export class Rendering {
   readonly #evaluation: Evaluation;
   #output = '';
   #passes = 0;
-  /** The stretches of the output that have gaps, in order. */
-  readonly #gaps: { start: number; end: number; gap: Gap }[] = [];
+  /** The output with its gaps marked, and their causes. */
+  #marked = '';
+  readonly #causes = new Set<string>();
 
   constructor(source: Source, lookup: Lookup) {
     this.#evaluation = new Evaluation(source, lookup);
@@ -21,7 +22,7 @@ export class Rendering {
 
   render(statements: readonly Statement[]): string {
     this.#run(statements);
-    if (this.#gaps.length > 0) this.#evaluation.trace.addGap(this.#output, this.#joinGaps());
+    if (this.#causes.size > 0) this.#evaluation.trace.addGap(this.#output, { marked: this.#marked, causes: [...this.#causes] });
     return this.#output;
   }
 
@@ -35,8 +36,7 @@ export class Rendering {
 
   #interpolate(expression: Expression): void {
     const text = this.#evaluation.text(expression, this.#evaluation.output(expression));
-    this.#noteGap(expression, text);
-    this.#write(text);
+    this.#write(text, this.#evaluation.gapIn(expression, text));
   }
 
   /** One that writes nothing is an empty value too. */
@@ -45,31 +45,17 @@ export class Rendering {
     if (block.kind === 'each') this.#each(block);
     else if (block.kind === 'with') this.#with(block);
     else this.#run(this.#evaluation.truth(block.subject) ? block.body : block.otherwise);
-    if (this.#output.length === start) this.#noteGap(block.subject, '');
+    if (this.#output.length === start) this.#write('', this.#evaluation.gapIn(block.subject, ''));
   }
 
-  /** For the text that is written next. */
-  #noteGap(expression: Expression, text: string): void {
-    const [start, gap] = [this.#output.length, this.#evaluation.gapIn(expression, text)];
-    if (gap) this.#gaps.push({ start, end: start + text.length, gap });
-  }
-
-  #joinGaps(): Gap {
-    let [marked, done] = ['', 0];
-    for (const { start, end, gap } of this.#gaps) {
-      marked += this.#output.slice(done, start) + gap.marked;
-      done = end;
-    }
-    const causes = new Set(this.#gaps.flatMap(({ gap }) => gap.causes));
-    return { marked: marked + this.#output.slice(done), causes: [...causes] };
-  }
-
-  #write(text: string): void {
+  #write(text: string, gap?: Gap): void {
     const { source } = this.#evaluation;
     if (this.#output.length + text.length > MAX_TEXT) {
       throw source.error({ start: 0, end: source.text.length }, TEXT_TOO_LONG);
     }
     this.#output += text;
+    this.#marked += gap?.marked ?? text;
+    for (const cause of gap?.causes ?? []) this.#causes.add(cause);
   }
 
   #each({ subject, body, otherwise }: Block): void {
