@@ -90,9 +90,10 @@ function foreignIn(expression: Expression, isSet: (name: string | number) => boo
     const name = String(path[0]);
     if (name === 'facts') return wrongFact(path).map((problem) => ({ ...problem, at: placeIn(expression, whole) }));
     const hint = insteadOfAnsibleVariable(name);
+    if (hint === undefined || isSet(name)) return [];
     // Inside {{#each}}, a name is listed both as a variable and as a field of the item.
     const mayBeField = references.some((other) => other[0] !== 'hostvars' && other.indexOf(name) > 0);
-    if (hint === undefined || isSet(name) || mayBeField) return [];
+    if (mayBeField) return [];
     return [{ message: `"${name}" is undefined`, at: placeIn(expression, whole), hint }];
   });
 }

@@ -22,7 +22,8 @@ export class Rendering {
 
   render(statements: readonly Statement[]): string {
     this.#run(statements);
-    if (this.#causes.size > 0) this.#evaluation.trace.addGap(this.#output, { marked: this.#marked, causes: [...this.#causes] });
+    if (this.#causes.size > 0)
+      this.#evaluation.trace.addGap(this.#output, { marked: this.#marked, causes: [...this.#causes] });
     return this.#output;
   }
 

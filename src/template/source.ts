@@ -1,4 +1,8 @@
 import { InputError, type Location } from '../diagnostics/diagnostic.ts';
+import { remembered } from '../remembered.ts';
+
+/** A search reads the whole text, so further mistakes are placed at its start. */
+const MAX_SEARCHES = 100;
 
 /** A stretch of a template or condition; `end` is exclusive. */
 export interface Span {
@@ -11,6 +15,7 @@ export class Source {
   readonly #written: string;
   /** Where the text starts in what was written; -1 when YAML's escapes or indentation changed it. */
   readonly #shift: number;
+  readonly #searched = new Map<string, number | undefined>();
 
   constructor(
     readonly text: string,
@@ -27,7 +32,7 @@ export class Source {
   /** The span's place in the file, or that of the whole text when it cannot be told. */
   locate(span: Span): Location | undefined {
     if (!this.at) return undefined;
-    const start = this.#shift >= 0 ? this.#shift + span.start : this.#findWritten(span);
+    const start = this.#shift >= 0 ? this.#shift + span.start : remembered(this.#searched, `${span.start} ${span.end}`, () => this.#findWritten(span));
     if (start === undefined) return this.at;
     return { file: this.at.file, offset: this.at.offset + start, length: span.end - span.start };
   }
@@ -39,7 +44,7 @@ export class Source {
   /** The nth occurrence in the text is the nth in the file, provided that both have equally many. */
   #findWritten(span: Span): number | undefined {
     const part = this.slice(span);
-    if (part === '') return undefined;
+    if (part === '' || this.#searched.size >= MAX_SEARCHES) return undefined;
     const [inText, inFile] = [occurrences(part, this.text), occurrences(part, this.#written)];
     return inText.length === inFile.length ? inFile[inText.indexOf(span.start)] : undefined;
   }

@@ -36,9 +36,14 @@ describe("a command's paths and output", () => {
       { shell: 'echo {{ r.stdout }}', ignore_errors: true },
       { debug: { msg: '{{ base64 r.stdout }}' }, ignore_errors: true },
     ];
-    const { messages } = await roleProject(lab, tasks, { files: { 'roles/test/templates/bytes': '{{ r.stdout }}' } }).apply();
+    const { messages } = await roleProject(lab, tasks, {
+      files: { 'roles/test/templates/bytes': '{{ r.stdout }}' },
+    }).apply();
     await lab.sh(1, 'for file in copied rendered piped; do cmp /t/original /t/$file || exit; done');
-    assert.deepEqual(messages, ['the command', 'the text'].map((what) => `${what} holds bytes that are not UTF-8`));
+    assert.deepEqual(
+      messages,
+      ['the command', 'the text'].map((what) => `${what} holds bytes that are not UTF-8`),
+    );
   });
 
   it('runs nothing in the folder above when a variable in chdir is empty', async () => {

@@ -141,7 +141,9 @@ export async function executeCommand(wanted: UserCommand, host: HostWriter): Pro
   if (Math.max(exit.stdout.length, exit.stderr.length) > limit) {
     throw new TaskFailure(`the command printed more than ${MAX_OUTPUT_MIB} MiB`, { hint: 'send its output to a file' });
   }
-  const [stdout = '', stderr = ''] = [exit.stdout, exit.stderr].map(decodeText).map((text) => (wanted.strip_empty_ends ? text.replace(/(?<![\r\n])[\r\n]+$/, '') : text));
+  const [stdout = '', stderr = ''] = [exit.stdout, exit.stderr]
+    .map(decodeText)
+    .map((text) => (wanted.strip_empty_ends ? text.replace(/(?<![\r\n])[\r\n]+$/, '') : text));
   const result = {
     cmd,
     changed: true,

@@ -71,5 +71,7 @@ export const formats: Definitions = {
       new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(Buffer.from(atob(text), 'latin1')),
     ),
   ),
-  sha256: transform('The SHA-256 digest, in hexadecimal.', (text) => createHash('sha256').update(utf8(text)).digest('hex')),
+  sha256: transform('The SHA-256 digest, in hexadecimal.', (text) =>
+    createHash('sha256').update(utf8(text)).digest('hex'),
+  ),
 };
