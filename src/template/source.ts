@@ -32,7 +32,10 @@ export class Source {
   /** The span's place in the file, or that of the whole text when it cannot be told. */
   locate(span: Span): Location | undefined {
     if (!this.at) return undefined;
-    const start = this.#shift >= 0 ? this.#shift + span.start : remembered(this.#searched, `${span.start} ${span.end}`, () => this.#findWritten(span));
+    const start =
+      this.#shift >= 0
+        ? this.#shift + span.start
+        : remembered(this.#searched, `${span.start} ${span.end}`, () => this.#findWritten(span));
     if (start === undefined) return this.at;
     return { file: this.at.file, offset: this.at.offset + start, length: span.end - span.start };
   }
