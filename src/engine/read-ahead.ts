@@ -1,8 +1,9 @@
 import type { Layer } from '../config/scope.ts';
 import type { Fleet } from './fleet.ts';
 import { allHold, type Guards } from './guards.ts';
-import { identityOf, reachesOut, readerFor, unanswered } from './host-access.ts';
+import { identityOf, reachesOut, readerFor, unanswered, unpredictedReader, type Question } from './host-access.ts';
 import { invoke, itemsOf, type Invocation, type Setup } from './invocation.ts';
+import { partsOf, resolve } from './real-paths.ts';
 import type { Session } from './session.ts';
 import type { Step } from './step.ts';
 import { unlessUnknown } from './unknown.ts';
@@ -20,6 +21,8 @@ export class ReadAhead {
   readonly #covered = new Map<Step, Set<number>>();
   #coveredSince = 0;
   #reach = Infinity;
+  /** Once a plan has left a change unmade, it must also know where each path that is read leads. */
+  #resolvesPaths = false;
 
   constructor(
     private readonly context: Setup & { fleet: Fleet; guards: Guards },
@@ -34,6 +37,12 @@ export class ReadAhead {
       this.#covered.clear();
       this.#coveredSince = this.session.changedAt;
       this.#reach = 1;
+    }
+    const { unmade } = this.session;
+    if (!this.#resolvesPaths && unmade.doubts('network') && !unmade.doubts('host')) {
+      this.#resolvesPaths = true;
+      this.#covered.clear();
+      this.#reach = Infinity;
     }
     if (this.#covered.get(step)?.has(turn)) return;
     let budget = this.#reach;
@@ -72,13 +81,22 @@ export class ReadAhead {
     if (!target) return false;
     const reader = readerFor(fleet, target, identityOf(invocation.settings, target), {
       notBefore: () => this.session.changedAt,
-      intercept: (question) => (reachesOut(frame.task.module, question) ? unanswered() : undefined),
+      intercept: (question) => {
+        if (reachesOut(frame.task.module, question)) return unanswered();
+        if (this.#resolvesPaths) this.#resolve(question);
+        return undefined;
+      },
       open: async (name) => fleet.openedByName(name) ?? unanswered(),
     });
     Promise.resolve()
       .then(() => frame.task.module.probe(invocation.wanted, reader))
       .catch(() => undefined);
     return true;
+  }
+
+  #resolve({ session, identity, paths = [] }: Question): void {
+    const host = unpredictedReader(this.context.fleet, session, identity);
+    for (const part of partsOf(paths)) resolve(host, part).catch(() => undefined);
   }
 }
 

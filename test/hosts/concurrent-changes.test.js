@@ -49,20 +49,20 @@ describe('tasks that run at the same time on one host', function () {
     await lab.sh(
       1,
       `cd /t; mkdir real bound; ln -s real folder; ln -s ../t/folder/new link; mount --bind real bound
-      echo 0 >real/old; ln -s real/old old`,
+      echo 0 >real/old; ln -s real/old old; ln real/old hard`,
     );
     const names = ['real/new', 'folder/new', 'link', 'bound/new', 'folder/../real/new'];
     const edit = (name, i) => ({ lineinfile: { path: `/t/${name}`, line: `${i + 1}`, create: true }, needs: [] });
     const tasks = [
       ...names.map(edit),
-      ...['real/old', 'old'].map(edit),
-      { append: { path: '/t/bound/old', line: '3' }, needs: [] },
+      ...['real/old', 'old', 'hard'].map(edit),
+      { append: { path: '/t/bound/old', line: '4' }, needs: [] },
     ];
     await roleProject(lab, tasks, { files })
       .apply()
       .finally(() => lab.sh(1, 'umount /t/bound'));
     assert.deepEqual(await sortedLines('real/new'), ['1', '2', '3', '4', '5']);
-    assert.deepEqual(await sortedLines('real/old'), ['0', '1', '2', '3']);
+    assert.deepEqual(await sortedLines('real/old'), ['0', '1', '2', '3', '4']);
   });
 
   it('overlap where they concern different things', async () => {

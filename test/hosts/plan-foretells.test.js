@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { checkingRole } from '../support/checking-role.js';
 import { roleProject, ROOT } from '../support/project.js';
 import { inventory, statuses, useStage } from '../support/scenes.js';
+import { slowLink } from '../support/slow-link.js';
 
 const FILES = {
   'roles/test/handlers/main.yml': '- { name: restart, command: "true" }',
@@ -114,6 +116,16 @@ describe('a plan', function () {
       planned.filter(([task, status]) => !task.startsWith(status)),
       [],
     );
+  });
+
+  it('takes no round trip for each task to tell so', async () => {
+    const { tasks, preparation } = checkingRole(140);
+    await lab.sh(1, preparation);
+    const link = await slowLink(lab, 40);
+    const all = [{ copy: { dest: '/t/new', content: 'x' } }, ...tasks];
+    assert.equal((await roleProject(lab, all, { files: link.files(['test']) }).plan({ status: 2 })).summary.ok, 140);
+    const count = await link.roundTrips();
+    assert.ok(count <= 20, `${count} round trips`);
   });
 
   it('shows one edited file of the baseline role as that file and its restart, and nothing as unknown', async () => {
