@@ -276,9 +276,11 @@ function refuseRepeats(parent: Command): void {
   for (const option of parent.options) {
     if (!option.required || option.parseArg === collect || option.parseArg === collectList) continue;
     const remedy = option.name() === 'limit' ? '; separate the patterns with commas' : '';
-    let times = 0;
-    parent.on(`option:${option.name()}`, () => {
-      if (++times > 1) parent.error(`error: --${option.name()} is given twice, and takes one value${remedy}`);
+    const parse = option.parseArg?.bind(option);
+    option.argParser((value, previous: unknown) => {
+      if (parent.getOptionValueSource(option.attributeName()) === 'cli')
+        parent.error(`error: --${option.name()} is given twice, and takes one value${remedy}`);
+      return parse ? parse(value, previous) : value;
     });
   }
 }
