@@ -1,5 +1,5 @@
-import { ancestors, tidyPath } from '../modules/files/paths.ts';
-import { fileChecksum, fileContent, linkStatus, type FileStatus } from '../modules/files/readers.ts';
+import { isPrivate, tidyPath } from '../modules/files/paths.ts';
+import { fileChecksum, fileContent } from '../modules/files/readers.ts';
 import type { Change, HostReader, Module } from '../modules/module.ts';
 import { remembered } from '../remembered.ts';
 import { textsIn } from '../schema/types.ts';
@@ -124,7 +124,7 @@ class Tracker {
     const written = predicts.flatMap(({ reader, key }) => (reader === fileContent ? String(key) : []));
     const shown = written.length > 0 ? [...written, ...this.#sources()] : this.#managed();
     const places = await Promise.all(shown.map((path) => this.#placeOf(path)));
-    return { ...change, diff: { ...diff, private: places.some(({ isPrivate }) => isPrivate) } };
+    return { ...change, diff: { ...diff, private: places.some((place) => place.isPrivate) } };
   }
 
   async #takenFrom(paths: readonly string[], { status, result }: Outcome): Promise<Outcome['secretFile']> {
@@ -196,8 +196,5 @@ class Tracker {
 async function locate(host: HostReader, path: string): Promise<Place> {
   const real = (await resolve(host, { path })).entry.path;
   if (real === '') return { real: path, isPrivate: true };
-  const way = await Promise.all([...ancestors(real), real].map((part) => host.read(linkStatus, part)));
-  const shutsOut = (status: FileStatus | undefined): boolean =>
-    status !== undefined && !(status.mode & (status.type === 'directory' ? 0o001 : 0o004));
-  return { real, isPrivate: way.some(shutsOut) };
+  return { real, isPrivate: await isPrivate(host, real) };
 }

@@ -110,6 +110,13 @@ describe('file transfers', function () {
       assert.equal((await project.apply()).summary.changed, 1);
       assert.equal(readFileSync(local('public'), 'utf8'), 'b\n');
     });
+
+    it('keeps private a file that only its folder protects', async () => {
+      await sh('mkdir -m 700 shut; echo a >shut/file; ln -s shut/file link');
+      const project = roleProject(lab, [{ fetch: { src: '/srv/t/link', dest: 'copy', flat: true } }]);
+      await project.apply();
+      assert.equal(statSync(join(project.folder, 'copy')).mode & 0o777, 0o600);
+    });
   });
 
   describe('unarchive', () => {

@@ -6,11 +6,11 @@ import { resolvePath as resolveLocally } from '../../local/files.ts';
 import { isSystemError } from '../../local/new-file.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, TaskFailure, type HostWriter } from '../module.ts';
-import { isWorldReadable } from './mode.ts';
 import { flag, hostPath } from './params.ts';
-import { resolvePath } from './paths.ts';
+import { isPrivate, resolvePath } from './paths.ts';
 import { fileChecksum, fileStatus } from './readers.ts';
 import { localDigest, locally } from './sources.ts';
+import { realPath } from './stat.ts';
 import { CHUNK_BYTES, chunkNumbers, pipelined, readChunk } from './transfer.ts';
 import { assertFileOrAbsent } from './write.ts';
 
@@ -51,15 +51,16 @@ export const fetch = defineModule({
   },
   async probe({ src, destination }, host): Promise<Observed> {
     const path = await resolvePath(host, src);
-    const [status, sha256, sha1] = await Promise.all([
+    const [status, sha256, sha1, real] = await Promise.all([
       host.read(fileStatus, path),
       host.read(fileChecksum.sha256, path),
       host.read(fileChecksum.sha1, path),
+      host.read(realPath, path),
     ]);
     assertFileOrAbsent({ path, status });
     if (!status) return { path, file: undefined };
     if (sha256 === undefined) throw new TaskFailure(`cannot read ${path}`);
-    const file = { path, size: status.size, sha256, isPublic: isWorldReadable(status.mode) };
+    const file = { path, size: status.size, sha256, isPublic: !(await isPrivate(host, real)) };
     const dest = destination(path);
     return { file, sha1, dest, isCurrent: await isCopyOf(dest, file) };
   },

@@ -1,6 +1,7 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, Script, sh } from '../../remote/script.ts';
 import { TaskFailure, type HostReader, type Reader } from '../module.ts';
+import { linkStatus } from './readers.ts';
 
 /** The key is `~` or `~name`, with nothing in it that needs quoting. An unknown name comes back as it is. */
 const homeFolder: Reader<string, string> = {
@@ -35,4 +36,10 @@ export async function resolvePath(host: HostReader, path: string): Promise<strin
 export function ancestors(path: string): string[] {
   const parts = path.split('/');
   return parts.slice(2).map((_, i) => parts.slice(0, i + 2).join('/'));
+}
+
+/** Whether others are kept from reading the file, by its own mode or a folder's. The path has no links in it. */
+export async function isPrivate(host: HostReader, realPath: string): Promise<boolean> {
+  const way = await Promise.all([...ancestors(realPath), realPath].map((part) => host.read(linkStatus, part)));
+  return way.some((status) => status && !(status.mode & (status.type === 'directory' ? 0o001 : 0o004)));
 }

@@ -18,7 +18,7 @@ import {
 const PERMISSIONS = ['xoth', 'woth', 'roth', 'xgrp', 'wgrp', 'rgrp', 'xusr', 'wusr', 'rusr'];
 const SPECIAL_FORMATS = { isfifo: 0o01, ischr: 0o02, isblk: 0o06, issock: 0o14 };
 
-const realPath: Reader<string, string> = {
+export const realPath: Reader<string, string> = {
   paths: (path) => [{ path, part: 'status' }],
   script: (paths) => sh`realpath -mz -- ${paths}`,
   parse: ({ stdout }, paths) => stdout.toString().split('\0', paths.length),
