@@ -64,7 +64,7 @@ export function parseEncryption(content: Buffer | string | undefined): Encryptio
   }
 }
 
-export function keysIn(config: Encryption): Key[] {
+function keysIn(config: Encryption): Key[] {
   return config.flatMap(({ keys }) => keys);
 }
 
@@ -76,7 +76,7 @@ export function keysFor(config: Encryption, resource: Resource): Key[] {
   return candidates.find((keys) => keys.length > 0) ?? [IDENTITY];
 }
 
-export function isSameKey(one: Key, other: Key): boolean {
+function isSameKey(one: Key, other: Key): boolean {
   return one.prefix === other.prefix && one.digest === other.digest;
 }
 
