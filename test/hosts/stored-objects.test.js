@@ -7,12 +7,14 @@ const IMAGE = 'registry.k8s.io/etcd:3.6.5-0';
 const PKI = '/etc/kubernetes/pki/etcd';
 const HEAD = 'k8s:enc:aescbc:v1:one:';
 
-describe("the scan of etcd for the keys that its objects need", function () {
+describe('the scan of etcd for the keys that its objects need', function () {
   this.timeout(120_000);
   const lab = useLab({ hosts: 1 });
 
   const post = (path, body) =>
-    lab.exec(1, `curl -sSf --cacert ${PKI}/ca.crt -d @- https://127.0.0.1:2379${path}`, { input: JSON.stringify(body) });
+    lab.exec(1, `curl -sSf --cacert ${PKI}/ca.crt -d @- https://127.0.0.1:2379${path}`, {
+      input: JSON.stringify(body),
+    });
 
   async function scan() {
     const query = async ({ text }) => lab.exec(1, text);
