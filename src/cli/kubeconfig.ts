@@ -12,7 +12,8 @@ import { ROOT } from '../engine/session.ts';
 import { ask } from '../kubernetes/api.ts';
 import { floatingAddressIn, KEEPALIVED_CONFIG } from '../kubernetes/floating-ip.ts';
 import { adminKubeconfig, formatKubeconfig, mergeKubeconfig, type Kubeconfig } from '../kubernetes/kubeconfig.ts';
-import { ADMIN_CONF, parseRecord, RECORD } from '../kubernetes/record.ts';
+import { latestRestore, predates } from '../kubernetes/old-masters.ts';
+import { ADMIN_CONF, parseRecord, RECORD, type NodeRecord } from '../kubernetes/record.ts';
 import { fileContent } from '../modules/files/readers.ts';
 import { TaskFailure } from '../modules/module.ts';
 import { EXIT } from './exit.ts';
@@ -28,6 +29,7 @@ export interface KubeconfigFlags extends ProjectOptions {
 
 interface Access {
   adminConf: string;
+  record: NodeRecord;
   /** Where the API may be reached, the likeliest first. */
   servers: string[];
   serving: boolean;
@@ -51,20 +53,19 @@ export async function kubeconfigCommand(path: string, flags: KubeconfigFlags): P
   return EXIT.success;
 }
 
-/** From the first master whose API server answers, or else from any that has the cluster. */
+/** From the first master whose API server answers, or else from any that has the cluster. None that missed a restore. */
 async function firstAccess(fleet: Fleet, masters: readonly Host[], cluster: string): Promise<Access> {
-  const reasons: string[] = [];
-  let fallback: Access | undefined;
-  for (const master of masters) {
-    try {
-      const access = await accessOn(fleet, master, cluster);
-      if (access.serving) return access;
-      fallback ??= access;
-    } catch (error) {
-      reasons.push(`${master.name}: ${(error as Error).message}`);
-    }
-  }
-  if (fallback) return fallback;
+  const answers = await Promise.all(
+    masters.map((master) =>
+      accessOn(fleet, master, cluster).catch((error: unknown) => `${master.name}: ${(error as Error).message}`),
+    ),
+  );
+  const found = answers.filter((answer) => typeof answer !== 'string');
+  const restore = latestRestore(found.map(({ record }) => record));
+  const current = found.filter(({ record }) => !predates(record, restore));
+  const access = current.find(({ serving }) => serving) ?? current[0];
+  if (access) return access;
+  const reasons = answers.filter((answer) => typeof answer === 'string');
   throw new TaskFailure(['no master could give a kubeconfig', ...reasons].join('\n  '));
 }
 
@@ -87,6 +88,7 @@ async function accessOn(fleet: Fleet, master: Host, cluster: string): Promise<Ac
   const floating = floatingAddressIn(keepalived?.toString());
   return {
     adminConf: adminConf.toString(),
+    record,
     servers: [...(floating ? [`${floating}:6443`] : []), ...(typeof endpoint === 'string' ? [endpoint] : own)],
     serving: problem === undefined,
   };

@@ -172,6 +172,7 @@ describe("a cluster's life, with a workload and a client that writes throughout"
     assert.deepEqual([after.header.cluster_id, after.raftTerm], [before.header.cluster_id, before.raftTerm]);
     await assertReady(NEW);
     await cluster.assertServiceWorks('w1', 'w1');
+    assert.equal((await cluster.run(['status', 'inventory.yml'])).status, 1);
   });
 
   it('cleans the old masters with the next apply', async () => {
