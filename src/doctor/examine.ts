@@ -63,9 +63,9 @@ export async function examine(patients: readonly Patient[]): Promise<Examination
   const unviewed = { hosts, cluster: undefined };
   const apiIsUp = servesApi(unviewed);
   const examinations = new Map<string, HostExamination>();
-  const [cluster, ...ofHosts] = await Promise.all([
-    viewOfCluster(unviewed, readers, attempt),
-    ...readHosts(unviewed).map(async ({ name, found }) => {
+  const cluster = await viewOfCluster(unviewed, readers, attempt);
+  const ofHosts = await Promise.all(
+    readHosts(unviewed).map(async ({ name, found }) => {
       const [reader, joined] = [readers.get(name), found.stage !== 'bare'];
       if (!reader) return [];
       const [diagnoses] = await Promise.all([
@@ -74,7 +74,7 @@ export async function examine(patients: readonly Patient[]): Promise<Examination
       ]);
       return diagnoses?.map((diagnosis) => asFinding(diagnosis)) ?? [];
     }),
-  ]);
+  );
   const scene = { hosts, cluster };
   const master = readers.get(cluster?.source ?? controlPlanes(scene)[0]?.name ?? '');
   const [chains = [], ports = []] = await Promise.all([
