@@ -33,7 +33,10 @@ describe('--report', () => {
 - { name: Confide, copy: { dest: /tmp/secret, content: "{{ secret }}" } }
 - { name: Slow, id: slow, command: sleep 0.5, when: inventory_hostname == "h2" }
 - { command: cat /tmp/text, register: text }
-- { name: "{{ text.stdout }}", shell: "cat /tmp/text /tmp/secret; false", needs: [{ task: slow, hosts: h2 }] }
+- name: "{{ text.stdout }}"
+  shell: cat /tmp/text /tmp/secret; false
+  no_log: false
+  needs: [{ task: slow, hosts: h2 }]
 `;
     const files = {
       'group_vars/all.yml': 'secret: !env SECRET',
