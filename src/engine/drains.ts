@@ -17,7 +17,7 @@ export interface Writer {
 
 /**
  * Wraps one host's blocks that have `drain` in the task file that one of its roles offers for that. The block runs
- * in any case, and the tasks around it only if it would change something.
+ * in any case, and the tasks around it only if it would change something or an earlier run did not finish them.
  */
 export class Drains {
   constructor(
@@ -81,9 +81,13 @@ export class Drains {
       return true;
     });
     roll.start.await(arrival);
-    const end = chain.within({ onlyIf: () => due, wrapper: { key, rolls: shared.rolls, placeBlock } }, () =>
+    chain.within({ onlyIf: () => due, wrapper: { key, rolls: shared.rolls, placeBlock } }, () =>
       chain.behind(chain.branch(at, { needs: [arrival, roll.start] }), buildWrapper),
     );
+    const end = chain.append(at, async () => {
+      if (due) await performer.endDrain(host);
+      return true;
+    });
     roll.end.await(end);
     chain.continueAfter(end, roll.end);
     if (placed.length !== 1) {

@@ -91,10 +91,15 @@ export class Executor implements Performer {
   }
 
   async wouldChange(host: Host, steps: readonly Step[]): Promise<Due> {
-    const { debts } = await this.#stationOf(host);
+    const { debts, session } = await this.#stationOf(host);
+    if (session.drained.exists) return true;
     if (steps.some(({ notifies }) => notifies.some((handler) => debts.isDue(handler)))) return true;
     const due = await new Preview(this.context).of(steps);
     return this.context.mode === 'plan' ? due : due !== false;
+  }
+
+  async endDrain(host: Host): Promise<void> {
+    await this.context.fleet.opened(host)?.drained.remove(this.context.mode === 'apply');
   }
 
   catchUp(host: Host): void {
@@ -245,7 +250,7 @@ export class Executor implements Performer {
       owed: step.handler !== undefined,
       since,
       showOutput: disclosure.open,
-      beforeChange: (change) => {
+      beforeChange: async (change) => {
         if (step.undrained?.() && !step.handler) {
           const hint = 'the host has changed since its block was found to have nothing to do; apply again';
           throw new TaskFailure(`refusing to ${change.summary} without a drain`, { hint });
@@ -258,6 +263,7 @@ export class Executor implements Performer {
         if (mode !== 'observe' || runsInPlan(change, invocation)) {
           if (inputs.readersOf(step).length > 0)
             inputs.noteItem(step, turnOf(this.context, step, { ...CHANGING, invocation }, item).result);
+          if (mode === 'apply' && step.undrained?.() === false) await session.drained.write();
           return debts.advance(step);
         }
         const hint = change.command && 'mark a command that only reads with check_mode: false';

@@ -8,6 +8,7 @@ import { lines, sh, type Script } from '../remote/script.ts';
 import { Shell, type Exit, type Request } from '../remote/shell.ts';
 import { asUser, withEnvironment } from '../remote/wrappers.ts';
 import { commandFailure } from './command-failure.ts';
+import { DrainRecord, READ_DRAIN_RECORD } from './drain-record.ts';
 import { PathLocks } from './path-locks.ts';
 import { PendingStore, READ_PENDING } from './pending-store.ts';
 import { Reads } from './reads.ts';
@@ -38,8 +39,8 @@ interface Login {
   link: Link;
   shell: Shell;
   facts: Facts;
-  /** The output of `READ_PENDING`. */
-  pending: string;
+  /** The output of `READ_PENDING` and `READ_DRAIN_RECORD`. */
+  records: string;
   secretFiles: Set<string>;
   /** Who holds the lock, as seen by a run that takes none. */
   writer: string | undefined;
@@ -54,6 +55,7 @@ export class Session {
   readonly locks = new PathLocks();
   protects: readonly ProtectedFile[] = [];
   readonly pending: PendingStore;
+  readonly drained: DrainRecord;
   readonly #reads = new Map<string, Reads>();
 
   private constructor(
@@ -61,7 +63,9 @@ export class Session {
     private login: Login,
     private readonly logIn: () => Promise<Login>,
   ) {
-    this.pending = new PendingStore(login.pending, (request) => this.login.shell.run(request));
+    const run = (request: Request): Promise<Exit> => this.login.shell.run(request);
+    this.pending = new PendingStore(login.records, run);
+    this.drained = new DrainRecord(login.records, run);
   }
 
   /** For a `writer`, takes the host's lock. Rejects with `Unreachable`, `Locked` or `TaskFailure`. */
@@ -133,6 +137,7 @@ async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
   const script = lines([
     FACTS_SCRIPT,
     READ_PENDING,
+    READ_DRAIN_RECORD,
     sh`[ ! -s ${SECRET_FILES} ] || echo "secret-files $(base64 -w 0 <${SECRET_FILES})"`,
     !writer && lines([sh`printf 'writer '`, LOCK_HOLDER, sh`echo`]),
   ]);
@@ -154,7 +159,7 @@ async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
       link,
       shell,
       facts: parseFacts(output, { user: link.user, ssh_address: link.serverAddress ?? null }),
-      pending: output,
+      records: output,
       secretFiles: new Set(secretFiles.match(/[^\0]+/g)),
       writer: /^writer (.+)/m.exec(output)?.[1],
     };

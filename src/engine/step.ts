@@ -88,6 +88,8 @@ export interface Performer {
   mayApply(host: Host, frame: Frame): boolean;
   /** Whether any of the host's coming steps would change something. It only reads. */
   wouldChange(host: Host, steps: readonly Step[]): Promise<Due>;
+  /** The tasks around a block with `drain` have succeeded on the host. */
+  endDrain(host: Host): Promise<void>;
   requestRound(): void;
 }
 

@@ -20,6 +20,7 @@ const NEVER_RUN: Performer = {
   catchUp: () => undefined,
   isConnected: () => true,
   wouldChange: () => Promise.resolve(true),
+  endDrain: () => Promise.resolve(),
   mayApply: () => true,
   requestRound: () => undefined,
 };

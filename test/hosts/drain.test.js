@@ -49,6 +49,25 @@ describe('drain: true', function () {
     assert.deepEqual((await project.apply({ args: ['--limit', 'h1'] })).messages, ['out h1', 'in h1']);
   });
 
+  it('finishes the tasks after the block in the next run, on the host where they failed and no other', async () => {
+    const gate = { command: 'test ! -e /run/gate-fails' };
+    const files = {
+      'roles/pool/tasks/drain.yml': [{ serial: 1, block: [say('out'), { meta: 'drained_block' }, gate, say('in')] }],
+    };
+    const project = projectOf('app', [{ drain: true, block: [{ copy: { dest: '/etc/c', content: 'c' } }] }], { files });
+    await lab.sh(2, 'touch /run/gate-fails');
+    assert.deepEqual((await project.apply({ status: 1 })).messages, [
+      'out h1',
+      'in h1',
+      'out h2',
+      'the command exited with 1',
+    ]);
+    await lab.sh(2, 'rm /run/gate-fails');
+    assert.equal((await project.plan({ status: null })).messages[0], 'out h2');
+    assert.deepEqual((await project.apply()).messages, ['out h2', 'in h2']);
+    assert.deepEqual((await project.apply()).messages, []);
+  });
+
   it("keeps the block's tags and settings from the tasks around it", async () => {
     const block = [{ command: 'true', tags: 'chosen' }];
     const project = projectOf('app', [

@@ -90,6 +90,15 @@ describe('maintenance of a live cluster', function () {
     await cluster.assertSettled();
   });
 
+  it('lets no other node go down until a gate that failed after a node has passed', async () => {
+    await Promise.all([lab.sh(1, 'touch /run/after-fails'), lab.sh(2, 'rm /etc/tuned'), lab.sh(3, 'rm /etc/tuned')]);
+    await cluster.apply({ status: 1 });
+    await gatesPassed();
+    await lab.sh(1, 'rm /run/after-fails');
+    await cluster.apply();
+    assert.deepEqual([await cordoned(), await gatesPassed()], [[], 'before w1,after w1,before w2,after w2']);
+  });
+
   it('patches and reboots the only master, then the worker that has an update', async () => {
     await Promise.all([releaseDeb(lab, 1, { needsReboot: true }), releaseDeb(lab, 2)]);
     cluster.describe({ roles: ['kubernetes', 'os_patch'], vars: { os_patch_reboot: true, tuned: undefined } });
