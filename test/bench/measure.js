@@ -37,7 +37,7 @@ export function timeScript(lab, name, ...args) {
 
 /** Times kprov in a project's folder. */
 export function timeKprov(project, args, options) {
-  const program = [process.execPath, kprovPath(), ...args];
+  const program = [process.execPath, project.program ?? kprovPath(), ...args];
   return timeProgram(project.lab, program, { ...project.surroundings, ...options });
 }
 
