@@ -4,6 +4,7 @@ import { Cluster, CLUSTER_TEST_MS } from '../support/cluster.js';
 import { stopBeforeKubeadm } from '../support/environment.js';
 import { expiredKey, retriesOf, serveKeys, setFaults } from '../support/mirror.js';
 import { roleProject } from '../support/project.js';
+import { rounds } from '../support/rounds.js';
 
 const CHART = `set -e; curl -sfo /usr/local/bin/helm https://files.lab.test/helm; chmod +x /usr/local/bin/helm
   mkdir -p /root/greeter/templates /root/charts; cd /root
@@ -66,7 +67,7 @@ describe('a mirror that stays down', function () {
   });
 });
 
-for (let seed = 1; seed <= 10; seed++) {
+for (let seed = 1; seed <= rounds({ few: 1, all: 10 }); seed++) {
   describe(`a mirror that fails one request in ten, with seed ${seed},`, function () {
     this.timeout(CLUSTER_TEST_MS);
     const lab = useLab({ hosts: 2 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { useLab } from '../lab/hooks.js';
 import { Cluster, CLUSTER_TEST_MS, eventually } from '../support/cluster.js';
 import { applyUntil, drawPoints, Ordeal, SEED, seeded } from '../support/interruptions.js';
+import { rounds } from '../support/rounds.js';
 import { printed } from '../support/scenes.js';
 
 const VERSION = '1.34.3';
@@ -101,7 +102,8 @@ describe(`interruptions, with KPROV_SEED=${SEED}`, function () {
     });
   });
 
-  for (const [i, layout] of [WITH_WORKER, TWO_MASTERS, ALONE, WITH_WORKER, ALONE].entries()) {
+  const layouts = [TWO_MASTERS, WITH_WORKER, ALONE, WITH_WORKER, ALONE].slice(0, rounds({ few: 1, all: 5 }));
+  for (const [i, layout] of layouts.entries()) {
     const nodes = Object.keys({ ...layout.masters, ...layout.workers });
 
     describe(`build ${i + 1}, of ${nodes.join(' and ')}`, () => {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { useLab } from '../lab/hooks.js';
 import { Cluster, CLUSTER_TEST_MS, eventually } from '../support/cluster.js';
 import { setFaults } from '../support/mirror.js';
+import { rounds } from '../support/rounds.js';
 
 const FLOATING = '10.213.0.9';
 const MASTERS = { cp1: 1, cp2: 2, cp3: 3 };
@@ -11,7 +12,7 @@ const WORKER = 4;
 const KEYS = '/etc/kubernetes/pki/encryption.yml';
 const RESTORE = ['lab.backup', '--yes'];
 /** How often two masters are lost. Each time the cluster is restored from the same backup. */
-const ROUNDS = Number(process.env.KPROV_RESTORE_ROUNDS ?? 1);
+const ROUNDS = rounds({ few: 1, all: 5 });
 
 const newKey = (name) => ({ name, secret: randomBytes(32).toString('base64') });
 const keyRole = (...keys) => {

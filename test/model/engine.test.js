@@ -7,6 +7,7 @@
 import assert from 'node:assert/strict';
 import { availableParallelism } from 'node:os';
 import { useLab } from '../lab/hooks.js';
+import { rounds } from '../support/rounds.js';
 import { CHECKS } from './checks.js';
 import { Hosts } from './hosts.js';
 import { roleFiles } from './role.js';
@@ -14,7 +15,8 @@ import { runScenario } from './runner.js';
 import { scenarioOf } from './scenario.js';
 import { shrink } from './shrink.js';
 
-const { KPROV_MODEL_SEEDS = '1-24', KPROV_MODEL_CHECKS, KPROV_MODEL_SHRINK = 180 } = process.env;
+const DEFAULT_SEEDS = rounds({ few: '1-24', all: '1-300' });
+const { KPROV_MODEL_SEEDS = DEFAULT_SEEDS, KPROV_MODEL_CHECKS, KPROV_MODEL_SHRINK = 180 } = process.env;
 const SEEDS = KPROV_MODEL_SEEDS.split(',').flatMap((range) => {
   assert.match(range, /^\d+(-\d+)?$/, 'KPROV_MODEL_SEEDS takes numbers and ranges, as in 7,20-30');
   const [first, last = first] = range.split('-').map(Number);

@@ -18,6 +18,19 @@ function growing(value) {
   return (rounds) => withLab(1, (lab) => inTwoSizes(`set_fact: ${value}`, 10_000, rounds, (size) => apply(lab, size)));
 }
 
+function addingLines(lab, size, command, status) {
+  const task = { lineinfile: { path: '/etc/list', line: 'server {{ item }}' }, loop: `{{ range ${size} }}` };
+  const content = command === 'plan' ? '' : upTo(size, (i) => `server ${i}\n`).join('');
+  return lab
+    .sh(1, 'cat >/etc/list', { input: content })
+    .then(() => timeKprov(roleProject(lab, [task]), [command, 'inventory.yml'], { status }));
+}
+
+const lines = (work, command, status) => (rounds) =>
+  withLab(1, (lab) =>
+    inTwoSizes(`lineinfile: ${work}`, 3000, rounds, (size) => addingLines(lab, size, command, status)),
+  );
+
 /** `make` gives the role's tasks, which have as many defaults. */
 function validating(work, status, make) {
   const project = (size) =>
@@ -34,6 +47,8 @@ export default {
   'set_fact: a list': growing('{{ concat (default all []) (list item) }}'),
   'set_fact: a map': growing('{{ merge (default all (dict)) (dict (concat "k" item) item) }}'),
   'set_fact: a text': growing('{{ default all "" }}line {{ item }}\n'),
+  'lineinfile: no change': lines('a loop whose lines are there', 'apply', 0),
+  'lineinfile: plan': lines('a plan of a loop that adds each line', 'plan', 2),
   'undefined variables': validating('undefined variables', 3, (size) =>
     upTo(size, (i) => ({ debug: { msg: `{{ app_missing_${i} }}` } })),
   ),
