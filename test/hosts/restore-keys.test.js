@@ -1,38 +1,7 @@
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { create } from 'tar';
-import { fingerprint, SHARED_PKI } from '../../src/kubernetes/record.ts';
 import { useLab } from '../lab/hooks.js';
 import { Cluster } from '../support/cluster.js';
-import { Project, ROOT } from '../support/project.js';
-
-const KEYS = '/etc/keys/encryption.yml';
-const configOf = (...names) =>
-  JSON.stringify({
-    kind: 'EncryptionConfiguration',
-    resources: [
-      {
-        resources: ['secrets'],
-        providers: [{ aescbc: { keys: names.map((name) => ({ name, secret: btoa(name) })) } }],
-      },
-    ],
-  });
-
-/** In format 1 as it was first released, with a Secret that the key "old" has encrypted. */
-function backupFrom(ip) {
-  const ca = readFileSync(join(ROOT, 'test/unit/kubernetes/fixtures/ca.crt'));
-  const data = Buffer.from('k8s:enc:aescbc:v1:old:...');
-  const node = { cluster: 'lab', ca: fingerprint(ca), node: 'cp1', role: 'master', ip, version: '1.34.3', files: {} };
-  const files = {
-    'kprov-backup.json': JSON.stringify({ format: 1, created: '2027-01-02', record: { format: 1, ...node } }),
-    'etcd.db': Buffer.concat([data, createHash('sha256').update(data).digest()]),
-    [`files${KEYS}`]: configOf('old'),
-    ...Object.fromEntries(SHARED_PKI.map((path) => [`files${path}`, ca])),
-  };
-  return create({ cwd: new Project(undefined, files).folder, gzip: true }, Object.keys(files)).concat();
-}
+import { backupFrom, configOf, KEYS } from '../support/stand-in-backup.js';
 
 describe("a restore, with roles that write the API server's encryption config", function () {
   this.timeout(120_000);

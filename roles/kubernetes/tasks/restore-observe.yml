@@ -16,6 +16,11 @@
   kubernetes_preflight:
   run_once: true
 
+- name: Check the floating address
+  kubernetes_floating_ip_check:
+  run_once: true
+  when: kubernetes_floating_ip
+
 - name: Check the bundle
   kubernetes_bundle_check:
   when: kubernetes_bundle and inventory_hostname in kubernetes_cluster.nodes

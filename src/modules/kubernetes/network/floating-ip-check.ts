@@ -1,5 +1,7 @@
 import { clusterOf } from '../../../kubernetes/cluster.ts';
 import { floatingIpOf } from '../../../kubernetes/floating-ip.ts';
+import { names } from '../../../kubernetes/identity.ts';
+import { latestRestore } from '../../../kubernetes/old-masters.ts';
 import { sh, type Script } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { defineModule, TaskFailure } from '../../module.ts';
@@ -22,22 +24,27 @@ export const floatingIpCheck = defineModule({
   keepsSecrets: true,
   prepare(_, controller) {
     const address = floatingIpOf(controller)?.address ?? '';
-    const { leader, restore } = clusterOf(controller);
+    const candidates = candidatesOf(controller);
     // A master that has worked with the address has recorded it, among the names of its certificate.
-    const mayBeOwn = candidatesOf(controller).some(
+    const mayBeOwn = candidates.some(
       ({ role, state }) =>
         role === 'master' &&
         (!state || JSON.stringify([state.facts.addresses, state.record?.settings]).includes(`"${address}"`)),
     );
-    return { address, asker: mayBeOwn || restore?.old_masters.length ? undefined : leader };
+    // Once a restore has begun, it takes the address from the masters that missed it.
+    const isTakenOver = latestRestore(candidates.map(({ state }) => state?.record))?.old_masters.length;
+    const { leader, restore } = clusterOf(controller);
+    return { address, asker: mayBeOwn || isTakenOver ? undefined : leader, unlisted: restore?.old_masters ?? [] };
   },
   probe: async ({ address, asker }, host) =>
     asker === undefined ? undefined : (await host.on(asker)).query(neighbour(address), { slow: true }),
-  diff({ address }, answer) {
+  diff({ address, unlisted }, answer) {
     const [, mac] = /lladdr (\S+)/.exec(answer?.stdout.toString() ?? '') ?? [];
     if (mac === undefined) return {};
     throw new TaskFailure(`the floating address ${address} is in use, by the machine with the MAC address ${mac}`, {
-      hint: "choose a free address on the masters' link",
+      hint:
+        "choose a free address on the masters' link" +
+        (unlisted.length > 0 ? `; or, to take it from the backup's masters, list ${names(unlisted)} as absent` : ''),
     });
   },
 });
