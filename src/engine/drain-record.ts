@@ -25,7 +25,7 @@ export class DrainRecord {
 
   async write(): Promise<void> {
     if (this.exists) return;
-    const script = sh`mkdir -p "$KPROV_STATE" && : >${FILE} && sync ${FILE} "$KPROV_STATE"`;
+    const script = sh`mkdir -p "$KPROV_STATE" && : >${FILE} && sync -d ${FILE} "$KPROV_STATE"`;
     const exit = await this.run({ script, timeout: WRITE_SECONDS });
     if (exit.status !== 0) throw commandFailure('recording that the host is drained', exit);
     this.exists = true;

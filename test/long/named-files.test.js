@@ -139,5 +139,6 @@ describe('the files that flags name', function () {
     const { failure } = await writing({ ...files, [POLICY]: policy('Nonsense') }).apply({ status: 1 });
     assert.match(failure.message, /^kube-apiserver was rolled back, .*Nonsense/);
     for (const on of [1, 2]) assert.equal(await lab.sh(on, 'curl -sk https://127.0.0.1:6443/readyz'), 'ok');
+    assert.deepEqual(await onBoth(`cat ${POLICY}`), [files[POLICY], files[POLICY]]);
   });
 });

@@ -22,11 +22,23 @@
 - import_tasks: deleted-node.yml
   when: not kubernetes_this.registered and (kubernetes_this.action == "keep" or kubernetes_this.resumes)
 
-- import_tasks: master.yml
-  when: kubernetes_this.role == "master"
+- name: The node has yet to converge
+  set_fact: { kubernetes_converged: false }
 
-- import_tasks: members.yml
-  when: not kubernetes_cluster.restoring
+- block:
+    - import_tasks: master.yml
+      when: kubernetes_this.role == "master"
+
+    - import_tasks: members.yml
+      when: not kubernetes_cluster.restoring
+
+    - name: The node has converged
+      set_fact: { kubernetes_converged: true }
+  always:
+    # The rolling update may have stopped at one of these files, which a reboot of this node would load.
+    - name: Put back the files that no component has loaded
+      kubernetes_restore_unloaded_files:
+      when: kubernetes_this.action == "keep" and not kubernetes_converged
 
 - meta: next_round
   when: kubernetes_cluster.continues

@@ -13,7 +13,7 @@ import { init, join } from './kubeadm.ts';
 import { kubeProxy } from './kube-proxy.ts';
 import { lock } from './lock.ts';
 import { manifest } from './manifest.ts';
-import { copyNamedFiles, kubeletFiles, restoreKubeletFiles } from './named-files.ts';
+import { copyNamedFiles, kubeletFiles, restoreKubeletFiles, restoreUnloadedFiles } from './named-files.ts';
 import { nodeMetadata } from './node-metadata.ts';
 import { networkModules } from './network/index.ts';
 import { preflightModules } from './preflight/index.ts';
@@ -56,6 +56,7 @@ export const kubernetesRoleModules: readonly Module[] = [
   copyNamedFiles,
   kubeletFiles,
   restoreKubeletFiles,
+  restoreUnloadedFiles,
   protectKeys,
   checkKeys,
   checkJoinKeys,

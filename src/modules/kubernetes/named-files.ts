@@ -11,8 +11,9 @@ import {
   readNamedFiles,
   type NamedFile,
   type NamedFiles,
+  type Program,
 } from '../../kubernetes/named-files.ts';
-import { healthUrl, manifestPath, parseStaticPod, startupFiles } from '../../kubernetes/static-pod.ts';
+import { healthUrl, manifestPath, parseStaticPod, startupFiles, type StaticPod } from '../../kubernetes/static-pod.ts';
 import { OWN_LOCK } from '../../remote/lock.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
@@ -65,13 +66,43 @@ export const restoreKubeletFiles = defineModule({
   diff: (_, { files }) => ({
     changes: files
       .filter(({ copy, content }) => copy && !isSame(copy, content))
-      .map((file) => ({ summary: `put the old ${file.path} back`, apply: putBackScript('kubelet', file) })),
+      .map((file) => putBack('kubelet', file)),
+  }),
+});
+
+function putBack(program: Program, file: NamedFile): Change {
+  return { summary: `put the old ${file.path} back`, apply: putBackScript(program, file) };
+}
+
+function componentsOf(controller: Controller): readonly Component[] {
+  return planOf(clusterOf(controller), controller.hostName).role === 'master' ? COMPONENTS : [];
+}
+
+async function podOf(master: HostReader, component: Component): Promise<StaticPod | undefined> {
+  return parseStaticPod((await master.read(fileContent, manifestPath(component)))?.toString());
+}
+
+export const restoreUnloadedFiles = defineModule({
+  name: 'kubernetes_restore_unloaded_files',
+  summary: "Puts the files that flags name back as the node's running components have loaded them.",
+  params: fields({}),
+  keepsSecrets: true,
+  prepare: (_, controller) => ({ components: componentsOf(controller), kubeletPaths: kubeletPathsOf(controller) }),
+  probe: ({ components, kubeletPaths }, host) =>
+    Promise.all([
+      readKubeletFiles(host, kubeletPaths),
+      ...components.map(async (name) => readNamedFiles(host, name, startupFiles(await podOf(host, name)))),
+    ]),
+  diff: (_, all) => ({
+    changes: all
+      .filter(({ process, copiesAreCurrent }) => process?.runs && copiesAreCurrent)
+      .flatMap((named) => changedFiles(named).flatMap((file) => (file.copy ? [putBack(named.program, file)] : []))),
   }),
 });
 
 /** Undefined unless there is something to copy, and the component is healthy with it. */
 async function filesToCopy(master: HostReader, component: Component): Promise<NamedFiles | undefined> {
-  const pod = parseStaticPod((await master.read(fileContent, manifestPath(component)))?.toString());
+  const pod = await podOf(master, component);
   const named = await readNamedFiles(master, component, startupFiles(pod));
   if (!pod || !copyScript(named)) return undefined;
   const check = sh`curl -q -fsk --noproxy '*' --max-time 5 -o /dev/null ${healthUrl(pod)}`;
@@ -96,7 +127,7 @@ export const copyNamedFiles = defineModule({
   keepsSecrets: true,
   prepare: ({ keys_checked }, controller) => ({
     keysChecked: keys_checked,
-    components: planOf(clusterOf(controller), controller.hostName).role === 'master' ? COMPONENTS : [],
+    components: componentsOf(controller),
     kubeletPaths: kubeletPathsOf(controller),
   }),
   async probe({ components, kubeletPaths }, host) {
