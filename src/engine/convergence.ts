@@ -148,6 +148,7 @@ export class Convergence {
     while (look.verdict?.waiting) {
       const { for: subject, detail, timeout, inquiry } = look.verdict.waiting;
       this.#unlock();
+      if (call.dry && look.verdict.changes?.length) return look;
       if (call.dry) throw new UnknownValue(`would wait for ${subject}`);
       if (inquiry && vigil.isDue) await vigil.inquire(inquiry, host);
       if (vigil.certain) throw vigil.certain;

@@ -36,6 +36,8 @@ interface Process {
   /** In milliseconds, by the host's clock. */
   startedAt: number;
   runs: boolean;
+  /** It is too new to tell whether it accepts its settings. */
+  isStarting?: boolean;
 }
 
 export interface NamedFiles {
@@ -86,7 +88,9 @@ async function latestProcess(host: HostReader, program: Program): Promise<Proces
     const { kubelet, now } = await servicesOn(host);
     const { startedAt } = kubelet;
     const runs = kubelet.runs && now - startedAt > KUBELET_START_MS;
-    return Number.isNaN(startedAt) ? undefined : { id: String(startedAt), startedAt, runs };
+    return Number.isNaN(startedAt)
+      ? undefined
+      : { id: String(startedAt), startedAt, runs, isStarting: kubelet.runs && !runs };
   }
   const containers = await listContainers(host, CRI_SOCKET);
   const own = ('problem' in containers ? [] : containers)

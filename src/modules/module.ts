@@ -84,8 +84,11 @@ export interface Verdict {
   again?: boolean;
   /** No earlier change of the run could alter this verdict, so a plan need not call it unknown. */
   certain?: boolean;
-  /** Not yet: the engine probes until this is gone, and fails after `timeout` seconds without progress. */
-  waiting?: { for: string; timeout: number; detail?: string | undefined; inquiry?: Inquiry | undefined };
+  /**
+   * Not yet: the engine probes until this is gone, and fails after `timeout` seconds without progress.
+   * `changes` beside it are only for a plan to show.
+   */
+  waiting?: { for: string; timeout: number; detail?: string | undefined; inquiry?: Inquiry | undefined } | undefined;
 }
 
 export interface ProtectedFile {

@@ -136,9 +136,12 @@ export const copyNamedFiles = defineModule({
       ...components.map((component) => filesToCopy(host, component)),
     ]);
     const due = all.filter((named) => named !== undefined).filter(copyScript);
-    return due.length > 0 && (await host.query(OWN_LOCK)).status === 0 ? due : [];
+    const isStarting = all.some((named) => named?.process?.isStarting);
+    const holdsLock = (due.length > 0 || isStarting) && (await host.query(OWN_LOCK)).status === 0;
+    return { due: holdsLock ? due : [], isStarting: holdsLock && isStarting };
   },
-  diff: ({ keysChecked }, due) => ({
+  diff: ({ keysChecked }, { due, isStarting }) => ({
+    waiting: isStarting ? { for: 'the new kubelet to stay up', timeout: 30 } : undefined,
     changes: due
       .filter(({ files }) => keysChecked || !files.some(losesKey))
       .flatMap((named): Change[] => {

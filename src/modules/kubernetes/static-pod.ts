@@ -108,23 +108,17 @@ export const staticPod = defineModule({
       throw new TaskFailure(`${anchored.join(' and ')} of ${component} would change, which could lose data`, { hint });
     }
     // One that is down already can only gain by a restart.
-    if (live && down.length > 0 && !down.includes(node.name)) {
-      const inquiry: Inquiry = async (host, elapsedMs) =>
-        ofComponents([component])(await host.on(down[0] ?? node.name), elapsedMs);
-      return {
-        waiting: {
-          for: `${component} on ${down.join(', ')} to be healthy, before this one restarts`,
-          timeout: 120,
-          inquiry,
-        },
-      };
-    }
+    const mustWait = live && down.length > 0 && !down.includes(node.name);
+    const inquiry: Inquiry = async (host, elapsedMs) =>
+      ofComponents([component])(await host.on(down[0] ?? node.name), elapsedMs);
+    const subject = `${component} on ${down.join(', ')} to be healthy, before this one restarts`;
     const script = replaceScript(component, node.name, wanted, live, putBackScripts(named, live));
     const summary = `${live ? 'restart' : 'start'} ${component} with ${files ? `the new ${changed.join(', ')}` : 'a new manifest'}`;
     // Its environment may hold a proxy's password.
     const diff = { before: before ?? '', after, private: /^ +env:$/m.test(`${before ?? ''}${after}`) };
     const disruption = live ? 'restart' : undefined;
     return {
+      waiting: mustWait ? { for: subject, timeout: 120, inquiry } : undefined,
       changes: [
         { summary, diff, disruption, predicts: [], apply: (master) => replace(master, component, script, after) },
       ],
