@@ -74,6 +74,8 @@ describe('the files that flags name', function () {
         'audit-policy-file': POLICY,
         'audit-log-path': `${FOLDER}/audit.log`,
         'encryption-provider-config': KEYS,
+        // Otherwise open watches hold each of these many restarts up for 30 s.
+        'shutdown-send-retry-after': true,
       },
       kubernetes_apiserver_extra_volumes: [{ name: 'files', hostPath: FOLDER, mountPath: FOLDER }],
     };
