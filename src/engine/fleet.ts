@@ -73,6 +73,11 @@ export class Fleet {
     for (const session of sessions) session.changedAt = this.#changedAt;
   }
 
+  /** Discards what was read on any host. */
+  forgetReads(): void {
+    this.markChanged(...this.#open.values());
+  }
+
   /** In a plan: notes that a task left a change unmade, or may have. */
   leaveUnmade(session: Session, doubt: Exclude<Doubt, 'none'>): void {
     if (this.#doubt !== 'all hosts') this.#doubt = doubt === 'all hosts' ? doubt : 'network';

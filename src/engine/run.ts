@@ -129,6 +129,8 @@ class Run {
         return;
       if (this.#round === MAX_ROUNDS)
         throw new InputError({ message: `roles still ask for another round after ${MAX_ROUNDS}` });
+      // A host that has not changed itself may tell of those that have, as a master does of the nodes.
+      this.#fleet.forgetReads();
     }
   }
 

@@ -199,4 +199,20 @@ describe('the order of tasks across hosts', () => {
     assert.match((await rounds.apply({ status: 1 })).failure.message, /observing must change nothing/);
     assert.equal(await lab.sh(1, 'ls /t'), 'a');
   });
+
+  it('reads a host anew in each round, though only another host has changed', async () => {
+    const files = {
+      'roles/test/meta/main.yml': 'observe: look.yml',
+      'roles/test/tasks/look.yml': '- { stat: { path: /t/late }, register: late }',
+    };
+    const tasks = `
+- { name: hold, shell: "until [ -e /t/go ]; do sleep 0.05; done", when: inventory_hostname == "h2" }
+- { meta: next_round, when: 'inventory_hostname == "h1" and not late.stat.exists' }`;
+    const child = project(tasks, files).start(['apply', 'inventory.yml', '--json']);
+    await printed(child, /"task":"hold","message"/);
+    await lab.sh(1, 'touch /t/late');
+    await lab.sh(2, 'touch /t/go');
+    const { status, story } = await child.result;
+    assert.equal(status, 0, story);
+  });
 });
