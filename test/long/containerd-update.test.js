@@ -49,7 +49,7 @@ async function withoutFailedRequests(lab, work) {
   }
 }
 
-describe('updating containerd 1.7 on a live cluster', function () {
+describe('updating containerd on a live cluster', function () {
   this.timeout(TIMEOUT_MS);
   const lab = useLab({ hosts: 3 });
   let cluster;
@@ -102,18 +102,6 @@ describe('updating containerd 1.7 on a live cluster', function () {
     assert.deepEqual(await onAll(cluster, 'xargs </run/hooks'), Array(3).fill('before after'));
     assert.match(await lab.sh(2, 'containerd config dump'), /cri.v1.images'\][^[]*max_concurrent_downloads = 9/);
     await cluster.assertSettled();
-  });
-});
-
-describe('updating containerd 2.x on a live cluster', function () {
-  this.timeout(TIMEOUT_MS);
-  const lab = useLab({ hosts: 3 });
-  let cluster;
-
-  before('build it, with a Service', async () => {
-    cluster = new Cluster(lab, { ...ONE_MASTER, vars: VARS });
-    await wanting(cluster, 'docker', '2.1').apply();
-    await deployWeb(cluster, 1);
   });
 
   const faults = [
@@ -176,20 +164,37 @@ describe('updating containerd on three masters', function () {
   });
 });
 
-describe('updating containerd together with Kubernetes, with apt and dnf', function () {
+describe('upgrading an Ubuntu master, which alone has systemd-resolved, and workers with dnf 5 and dnf 4', function () {
   this.timeout(TIMEOUT_MS);
-  const lab = useLab({ hosts: ['debian13', 'fedora'] });
+  const lab = useLab({ hosts: ['ubuntu', 'fedora', 'rocky9'] });
+  let cluster;
 
-  it('asks first, and moves containerd before the upgrade', async () => {
+  before("build it, with the master's resolver file stored as plain kubeadm does", async () => {
     const vars = { ...VARS, kubernetes_version: '1.33.4', kubernetes_firewall: 'disabled' };
-    const cluster = new Cluster(lab, { masters: { cp1: 1 }, workers: { w1: 2 }, vars });
+    cluster = new Cluster(lab, { ...ONE_MASTER, vars });
     await cluster.apply();
+    const [stored] = await cluster.items('configmaps -n kube-system --field-selector metadata.name=kubelet-config');
+    stored.data.kubelet += 'resolvConf: /run/systemd/resolve/resolv.conf\n';
+    await cluster.kubectl('replace -f -', { input: JSON.stringify(stored) });
+  });
+
+  it('asks first, and moves containerd before Kubernetes', async () => {
     wanting(cluster, 'docker').describe({ vars: { kubernetes_version: '1.34.3' } });
     assert.match((await cluster.apply({ status: 1 })).stderr, /not agreed to: upgrade the cluster lab/);
-    const upgrade = ['drain cp1', 'uncordon cp1', 'drain w1', 'uncordon w1'];
-    assert.deepEqual(disruptions(await cluster.apply({ args: ['--yes'] })), [...updatesOf('cp1', 'w1'), ...upgrade]);
-    assert.deepEqual(await cluster.nodes(), ['cp1 v1.34.3 Ready', 'w1 v1.34.3 Ready']);
+    // Rocky has had Docker's containerd from the start.
+    assert.deepEqual(disruptions(await cluster.apply({ args: ['--yes'] })), [
+      ...updatesOf('cp1', 'w1'),
+      ...['cp1', 'w1', 'w2'].flatMap((name) => [`drain ${name}`, `uncordon ${name}`]),
+    ]);
+    assert.deepEqual(await cluster.nodes(), ['cp1 v1.34.3 Ready', 'w1 v1.34.3 Ready', 'w2 v1.34.3 Ready']);
     await assertRuns(cluster, '2');
     await cluster.assertSettled();
+  });
+
+  it('leaves each node its own resolver file', async () => {
+    for (const log of await onAll(cluster, 'journalctl --no-pager -u kubelet'))
+      assert.doesNotMatch(log, /resolv.conf: no such file/);
+    await lab.sh(1, 'grep -x "resolvConf: /run/systemd/resolve/resolv.conf" /var/lib/kubelet/config.yaml');
+    await cluster.assertServiceWorks('w1', 'w2');
   });
 });

@@ -79,27 +79,3 @@ for (const [title, { hosts, layout, prepare = {}, firewalls }] of Object.entries
     });
   });
 }
-
-describe('a cluster in which only the master has systemd-resolved', function () {
-  this.timeout(CLUSTER_TEST_MS);
-  const lab = useLab({ hosts: ['ubuntu', 'rocky9'] });
-
-  it("is upgraded with each node's own resolver file, whatever kubeadm init has stored", async () => {
-    const vars = { ...DISABLED, kubernetes_version: '1.33.4', kubernetes_pod_network: { cni: 'bridge' } };
-    const cluster = new Cluster(lab, { ...PAIR, vars });
-    await cluster.apply();
-    const [stored] = await cluster.items('configmaps -n kube-system --field-selector metadata.name=kubelet-config');
-    stored.data.kubelet += 'resolvConf: /run/systemd/resolve/resolv.conf\n';
-    await cluster.kubectl('replace -f -', { input: JSON.stringify(stored) });
-
-    const upgrade = await cluster.describe({ vars: { kubernetes_version: VERSION } }).apply({ args: ['--yes'] });
-    assert.deepEqual(await cluster.nodes(), [`cp1 v${VERSION} Ready`, `w1 v${VERSION} Ready`]);
-    assert.doesNotMatch(
-      await lab.sh(2, 'journalctl --no-pager -u kubelet'),
-      /resolv.conf: no such file/,
-      upgrade.story,
-    );
-    await lab.sh(1, 'grep -x "resolvConf: /run/systemd/resolve/resolv.conf" /var/lib/kubelet/config.yaml');
-    await cluster.assertServiceWorks('w1', 'cp1');
-  });
-});
