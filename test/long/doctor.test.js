@@ -11,6 +11,9 @@ const PKI = '/etc/kubernetes/pki';
 const MANIFESTS = '/etc/kubernetes/manifests';
 const KUBECTL = 'kubectl --kubeconfig /etc/kubernetes/admin.conf';
 const PATIENCE_MS = 150_000;
+/** Run on the worker. Only a new pod needs the sandbox image. */
+const REPLACE_PROXY_POD = `kubectl --kubeconfig /etc/kubernetes/kubelet.conf -n kube-system delete pod --wait=false \\
+  -l k8s-app=kube-proxy --field-selector spec.nodeName=h2`;
 
 const etcd = (path, body) =>
   `curl -fsS --cacert ${PKI}/etcd/ca.crt --cert ${PKI}/etcd/peer.crt --key ${PKI}/etcd/peer.key https://127.0.0.1:2379/v3/${path} -d ${body}`;
@@ -155,7 +158,8 @@ describe('doctor on a cluster that plain kubeadm built', function () {
       on: 2,
       fault: `${keep('/etc/containerd/config.toml')}
         sed -i 's/SystemdCgroup = true/SystemdCgroup = false/; s#registry.k8s.io/pause#gone.test/pause#' /etc/containerd/config.toml
-        systemctl restart containerd`,
+        systemctl restart containerd
+        ${REPLACE_PROXY_POD}`,
       named: ['cgroup-driver-mismatch w', 'sandbox-image w'],
       below: ['image-unreachable'],
       mend: `${restore('/etc/containerd/config.toml')}; systemctl restart containerd`,
