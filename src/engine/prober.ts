@@ -7,6 +7,7 @@ import type { Access } from './path-locks.ts';
 import { isQuery, type Answer } from './reads.ts';
 import { alteredBy, isWholeHost, partsOf, WHOLE_HOST } from './real-paths.ts';
 import type { Session } from './session.ts';
+import type { Doubt } from './unmade.ts';
 
 export interface Probing {
   module: Module;
@@ -137,13 +138,16 @@ export class Prober {
     if (own.unmade.doubts('all hosts')) return reads.length > 0;
     const isAffected = async (read: Read): Promise<boolean> => {
       const { session } = read;
-      if (![own, target, session].some(({ unmade }) => unmade.doubts('network'))) return false;
+      const anyDoubts = (extent: Doubt): boolean => [own, target, session].some(({ unmade }) => unmade.doubts(extent));
+      if (!anyDoubts('network')) return false;
+      if (reachesOut(module, read)) return true;
       const parts = this.#partsOf(read);
-      if (reachesOut(module, read) || (read.reader.slow && parts.some(isWholeHost))) return true;
+      if (read.reader.slow && parts.some(isWholeHost) && (!module.inputs || anyDoubts('host'))) return true;
+      const inputs = module.inputs && !read.paths ? partsOf(module.inputs) : parts;
       const found = Boolean(await read.answer.value.catch(() => undefined));
       const host = unpredictedReader(this.call.fleet, session, read.identity);
       return (
-        await Promise.all(parts.map((part) => session.unmade.affects(part, { order: read.order, found }, host)))
+        await Promise.all(inputs.map((part) => session.unmade.affects(part, { order: read.order, found }, host)))
       ).includes(true);
     };
     return (await Promise.all(reads.map(isAffected))).includes(true);

@@ -1,26 +1,39 @@
-import { TaskFailure, type HostReader } from '../modules/module.ts';
+import { TaskFailure, type HostReader, type Paths } from '../modules/module.ts';
 import { sh, type Script } from '../remote/script.ts';
+import { valueAt } from '../schema/types.ts';
 import { restoreImageOf } from './etcd.ts';
-import { initObjects, type ClusterNode, type Overrides } from './kubeadm-config.ts';
+import { initObjects, type ClusterNode } from './kubeadm-config.ts';
 import type { Component } from './live-changes.ts';
-import { CA_CERTIFICATE } from './record.ts';
+import { CA_CERTIFICATE, PKI, PROGRAM_FOLDERS } from './record.ts';
 import { IN_SCRATCH } from './scratch.ts';
 
 // What a node should have is whatever its own kubeadm would write, so kprov asks kubeadm and keeps no copy of its rules.
 
-/** Nobody reads this one, so it is JSON, which kubeadm takes too and which is far quicker to write than YAML. */
-function configOf(node: ClusterNode, overrides?: Overrides): string {
-  return initObjects(node, overrides)
-    .map((object) => `${JSON.stringify(object)}\n`)
-    .join('---\n');
+/** kubeadm mounts those of these folders that exist into the control plane's pods. */
+const CA_FOLDERS = [
+  '/etc/pki/ca-trust',
+  '/etc/pki/tls/certs',
+  '/etc/ca-certificates',
+  '/usr/share/ca-certificates',
+  '/usr/local/share/ca-certificates',
+];
+
+function inputsOf(config: readonly object[]): Paths {
+  const patches = config.map((each) => valueAt(each, ['patches', 'directory'])).filter((it) => typeof it === 'string');
+  return [
+    ...[...PROGRAM_FOLDERS, PKI, ...patches].map((path) => ({ path, input: true })),
+    ...CA_FOLDERS.map((path) => ({ path, part: 'status' as const, input: true })),
+  ];
 }
 
 /** Runs `script` in a scratch folder that holds the config. kubeadm's dry runs write there too. */
-async function generate(host: HostReader, config: string, script: Script): Promise<string> {
+async function generate(host: HostReader, config: readonly object[], script: Script): Promise<string> {
+  // Nobody reads the file, so it is JSON, which kubeadm takes too and which is far quicker to write than YAML.
+  const text = config.map((object) => `${JSON.stringify(object)}\n`).join('---\n');
   const whole = sh`${IN_SCRATCH}
     export KUBEADM_INIT_DRYRUN_DIR="$PWD"
-    printf %s ${config} >kubeadm.yaml && ${script}`;
-  const { status, stdout, stderr } = await host.query(whole, { slow: true });
+    printf %s ${text} >kubeadm.yaml && ${script}`;
+  const { status, stdout, stderr } = await host.query(whole, { slow: true, paths: inputsOf(config) });
   const complaints = stderr.toString();
   if (status === 127) throw new TaskFailure('kubeadm is not installed');
   // kubeadm only warns of a key that it does not know, and then builds the cluster without it.
@@ -44,7 +57,7 @@ function dryRun(...phase: string[]): Script {
 
 /** kubeadm's, whose tags change within a minor release, and during a restore the one with its tool. */
 export async function imagesOf(node: ClusterNode, host: HostReader): Promise<string[]> {
-  const listed = await generate(host, configOf(node), sh`kubeadm config images list --config kubeadm.yaml`);
+  const listed = await generate(host, initObjects(node), sh`kubeadm config images list --config kubeadm.yaml`);
   const images = listed.trim().split('\n');
   return node.cluster.restoring ? [...new Set([...images, restoreImageOf(images)])] : images;
 }
@@ -56,10 +69,14 @@ export async function pauseImageOf(node: ClusterNode, host: HostReader): Promise
 }
 
 export function staticPodOf(node: ClusterNode, host: HostReader, component: Component): Promise<string> {
-  return staticPodFrom(configOf(node), host, component);
+  return staticPodFrom(initObjects(node), host, component);
 }
 
-export async function staticPodFrom(config: string, host: HostReader, component: Component): Promise<string> {
+export async function staticPodFrom(
+  config: readonly object[],
+  host: HostReader,
+  component: Component,
+): Promise<string> {
   if (component === 'etcd') return generate(host, config, sh`${dryRun('etcd', 'local')} && cat etcd.yaml`);
   // One run makes all three, and the three tasks share its answer.
   const all = await generate(
@@ -72,7 +89,7 @@ export async function staticPodFrom(config: string, host: HostReader, component:
 
 export function kubeletConfigOf(node: ClusterNode, host: HostReader): Promise<string> {
   // On a worker kubeadm would take the CA without its key for an incomplete external one, so it is shown no PKI.
-  const config = configOf(node, {
+  const config = initObjects(node, {
     cluster: { certificatesDir: '/nonexistent' },
     kubelet: { authentication: { x509: { clientCAFile: CA_CERTIFICATE } } },
   });
@@ -81,12 +98,16 @@ export function kubeletConfigOf(node: ClusterNode, host: HostReader): Promise<st
 
 /** With its defaults filled in, as kubeadm stores it in the cluster. */
 export async function clusterConfigurationOf(node: ClusterNode, host: HostReader): Promise<string> {
-  const documents = await generate(host, configOf(node), sh`kubeadm config migrate --old-config kubeadm.yaml`);
+  const documents = await generate(host, initObjects(node), sh`kubeadm config migrate --old-config kubeadm.yaml`);
   return documents.split(/^---\n/m).find((text) => /^kind: ClusterConfiguration$/m.test(text)) ?? '';
 }
 
 export function kubeProxyManifestOf(node: ClusterNode, host: HostReader): Promise<string> {
-  return generate(host, configOf(node), sh`kubeadm init phase addon kube-proxy --config kubeadm.yaml --print-manifest`);
+  return generate(
+    host,
+    initObjects(node),
+    sh`kubeadm init phase addon kube-proxy --config kubeadm.yaml --print-manifest`,
+  );
 }
 
 /** The fatal lines of kubeadm's output, without its warnings and advice. */

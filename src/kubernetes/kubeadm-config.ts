@@ -26,7 +26,7 @@ export function tokenDescription(node: string): string {
 }
 
 /** kubeadm reads YAML 1.1, in which `on` and `no` need their quotes. */
-export function documents(...objects: object[]): string {
+function documents(...objects: object[]): string {
   return objects
     .map((object) => stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }))
     .join('---\n');
@@ -44,7 +44,7 @@ function registration({ name, taints, ignoredChecks }: ClusterNode): object {
 }
 
 /** For runs of kubeadm that only generate something. */
-export interface Overrides {
+interface Overrides {
   cluster?: Data;
   kubelet?: Data;
 }

@@ -27,6 +27,7 @@ export const RESTORE_STAGE = `${RECORD_FOLDER}/restore`;
 /** How the paths of the snapshots from before upgrades begin. */
 export const UPGRADE_SNAPSHOTS = `${RECORD_FOLDER}/etcd-before-`;
 
+export const PROGRAM_FOLDERS = ['/usr/bin', '/usr/local/bin'];
 export const PKI = '/etc/kubernetes/pki';
 export const CA_CERTIFICATE = `${PKI}/ca.crt`;
 export const ADMIN_CONF = '/etc/kubernetes/admin.conf';

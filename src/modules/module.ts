@@ -36,6 +36,11 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   custom?: boolean;
   /** Its code can reach a server from the controller, so none of its probe runs before the task's turn. */
   reachesOut?: boolean;
+  /**
+   * For a plan: the only files on which its reads without `paths` depend. Otherwise their answers change only with what
+   * may alter the whole host, such as a restart, a package or a command.
+   */
+  inputs?: Paths;
   /** It neither reads nor changes a host, so a plan loses nothing by not knowing what it does. */
   touchesNoHost?: boolean;
   /** Each parameter is a variable that the task sets. */

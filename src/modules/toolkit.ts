@@ -10,7 +10,7 @@ export type { Change, Controller, HostReader, HostWriter, Reader, Result, Verdic
 /** A module whose name is that of its file. */
 export type UserModule<Params extends TObject = TObject, Wanted = unknown, Observed = unknown> = Omit<
   Module<Params, Wanted, Observed>,
-  'name' | 'summary' | 'custom'
+  'name' | 'summary' | 'custom' | 'inputs'
 >;
 
 /** Returns its argument. Through it, an editor infers the arguments of `probe` and `diff` from the schema. */

@@ -100,12 +100,17 @@ describe('a master and two workers on 1.34.3', function () {
 
   describe('repairing drift', () => {
     /** Plan and apply must both name exactly the `tasks`, and only what matches `restarts` may be started anew. */
-    async function assertRepairs({ host, drift, tasks, shows, restarts = [], state }) {
+    async function assertRepairs({ host, drift, tasks, shows, restarts = [], state, unknown }) {
       const healthy = await lab.sh(host, state);
       const before = await cluster.processes();
       await lab.sh(host, drift);
       const plan = await cluster.plan({ status: 2 });
       assert.match(plan.stdout, shows);
+      if (unknown)
+        assert.deepEqual(
+          plan.withStatus('unknown').filter((task) => !unknown.test(task)),
+          [],
+        );
       const applied = await cluster.apply();
       assert.deepEqual(applied.withStatus('changed'), tasks);
       assert.deepEqual(
@@ -182,6 +187,7 @@ describe('a master and two workers on 1.34.3', function () {
         drift: 'sysctl -w net.ipv4.ip_forward=0',
         shows: /set net.ipv4.ip_forward from 0 to 1/,
         tasks: ['w2: Kernel settings'],
+        unknown: /proof|The network works/,
         state: 'sysctl net.ipv4.ip_forward',
       }));
 

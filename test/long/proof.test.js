@@ -64,10 +64,13 @@ describe('the network proof', function () {
     await cluster.kubectl(`patch node w2 -p '{"spec":{"unschedulable":true}}'`);
     await cluster.kubectl('taint node w2 dedicated:NoSchedule');
     await drift();
-    assert.match((await cluster.plan({ status: 2 })).messages.join(), /would prove the network/);
-    await assertNothingLeft();
-    await assertProves();
-    await cluster.kubectl('label namespace kube-system pod-security.kubernetes.io/enforce-');
+    try {
+      assert.match((await cluster.plan({ status: 2 })).messages.join(), /would prove the network/);
+      await assertNothingLeft();
+      await assertProves();
+    } finally {
+      await cluster.kubectl('label namespace kube-system pod-security.kubernetes.io/enforce-');
+    }
   });
 
   it('names forwarding that is off on a node outside the limit', () =>

@@ -8,7 +8,6 @@ import type { ClusterSettings } from '../cluster-settings.ts';
 import { CRI_SOCKET } from '../cri.ts';
 import { flagMap } from '../flags.ts';
 import { staticPodFrom } from '../generator.ts';
-import { documents } from '../kubeadm-config.ts';
 import type { Component } from '../live-changes.ts';
 import { API_SERVER_MANIFEST, PKI } from '../record.ts';
 import { manifestPath, parseStaticPod } from '../static-pod.ts';
@@ -79,7 +78,7 @@ export async function findControlPlane(
   const extrasOf = async (component: Component, extras: Extras = {}): Promise<Required<Extras>> => {
     const texts = await Promise.all([
       master.read(fileContent, manifestPath(component)),
-      staticPodFrom(documents(init, stored), master, component),
+      staticPodFrom([init, stored], master, component),
     ]);
     const [live, generated] = texts.map((text) => parseStaticPod(text?.toString()));
     if (!live || !generated) return { extraArgs: [], extraVolumes: [], extraEnvs: [], ...extras };

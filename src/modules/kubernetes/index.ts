@@ -1,3 +1,4 @@
+import { PROGRAM_FOLDERS } from '../../kubernetes/record.ts';
 import type { Module } from '../module.ts';
 import { hostModules } from './host/index.ts';
 import { controllerAccounts, dnsProbe } from './first-start.ts';
@@ -30,6 +31,9 @@ import { upgradeFiles } from './upgrade-files.ts';
 import { awaitApi, awaitDns, awaitNode, awaitTurn } from './waits.ts';
 
 export const clusterModules: readonly Module[] = [manifest, helmRelease];
+
+/** Where a node's programs and their configuration are. */
+const NODE_FILES = [...PROGRAM_FOLDERS, '/etc/containerd', '/etc/kubernetes', '/var/lib/kubelet'];
 
 /** The steps of the `kubernetes` role. They read its variables, and are no use outside it. */
 export const kubernetesRoleModules: readonly Module[] = [
@@ -76,4 +80,4 @@ export const kubernetesRoleModules: readonly Module[] = [
   awaitNode,
   awaitDns,
   ...proofModules,
-];
+].map((module) => ({ inputs: NODE_FILES, ...module }));

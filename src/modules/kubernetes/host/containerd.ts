@@ -92,7 +92,7 @@ export async function hasImageVerifiers({ node, overrides }: WantedConfig, host:
   const [folder = '/opt/containerd/image-verifier/bin'] = [overrides, node.plan.inherited?.containerd]
     .map((config) => valueAt(config, ['plugins', 'io.containerd.image-verifier.v1.bindir', 'bin_dir']))
     .filter((value) => typeof value === 'string');
-  return (await host.query(sh`ls -A -- ${folder}`)).stdout.length > 0;
+  return (await host.query(sh`ls -A -- ${folder}`, { paths: [{ path: folder, input: true }] })).stdout.length > 0;
 }
 
 /** A private file stays so, since a rollback may bring its passwords back. */
