@@ -1,5 +1,5 @@
 // Turns a schema that kprov validates with into one for editors.
-import { describe } from '../src/schema/conform.ts';
+import { describe } from '../src/schema/validate.ts';
 import { mapValues } from '../src/schema/types.ts';
 
 const TEMPLATE = '\\{\\{';

@@ -4,7 +4,7 @@ import * as tasks from '../src/config/task-schema.ts';
 import { CAUSES } from '../src/kubernetes/checks/index.ts';
 import { KubernetesVariables } from '../src/kubernetes/variables.ts';
 import { publicModules } from '../src/built-in-modules.ts';
-import { describe } from '../src/schema/conform.ts';
+import { describe } from '../src/schema/validate.ts';
 import { KUBERNETES_DEFAULTS } from './role-defaults.js';
 
 const NOTICE = '<!-- Made by "npm run generate". -->';

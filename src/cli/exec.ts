@@ -6,7 +6,7 @@ import { outcomeOf } from '../engine/outcome.ts';
 import { Redactor } from '../engine/redactor.ts';
 import { selectHosts } from '../engine/selection.ts';
 import { executeCommand } from '../modules/control/user-command.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Script, sh } from '../remote/script.ts';
 import { jsonLine, painterFor, printable } from '../report/text.ts';
 import { EXIT } from './exit.ts';
@@ -65,7 +65,7 @@ function folded(answers: readonly (Answer & { host: string })[]): string {
   const paint = painterFor(process.stdout);
   const groups = new Map<string, { answer: Answer; hosts: string[] }>();
   for (const { host, ...answer } of answers)
-    remembered(groups, JSON.stringify(answer), () => ({ answer, hosts: [] })).hosts.push(host);
+    memoize(groups, JSON.stringify(answer), () => ({ answer, hosts: [] })).hosts.push(host);
   const blocks = [...groups.values()].map(({ answer: { status, stdout, stderr, message }, hosts }) => {
     const heading = paint(
       status === 'ok' ? 'green' : 'red',

@@ -18,7 +18,7 @@ import { KubernetesVariables } from '../kubernetes/variables.ts';
 import { endOfLifeNotice } from '../kubernetes/versions.ts';
 import { assertNewFile, isSystemError, makeNewFile } from '../local/new-file.ts';
 import { plural, printable } from '../report/text.ts';
-import { conform } from '../schema/conform.ts';
+import { validateValue } from '../schema/validate.ts';
 import { EXIT } from './exit.ts';
 import { load } from '../load.ts';
 
@@ -38,8 +38,8 @@ const SHARED_FOLDERS = ['group_vars', 'host_vars'];
 export async function initCommand(flags: InitFlags): Promise<number> {
   const { output, kubernetesVersion } = flags;
   const folder = resolve(dirname(output));
-  const name = conform(flags.name ?? ownName(folder), InventoryFile.properties.name, '--name');
-  conform(kubernetesVersion ?? null, KubernetesVariables.properties.kubernetes_version, '--kubernetes-version');
+  const name = validateValue(flags.name ?? ownName(folder), InventoryFile.properties.name, '--name');
+  validateValue(kubernetesVersion ?? null, KubernetesVariables.properties.kubernetes_version, '--kubernetes-version');
   const { hosts, notes } = withNodeNames(await draftOf(flags));
   notes.push(...dropOutdated(hosts, kubernetesVersion), ...quorumNotes(hosts));
   for (const host of hosts) {

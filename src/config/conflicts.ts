@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isMap } from '../schema/types.ts';
 import { Template } from '../template/template.ts';
 import type { Group, Level } from './groups.ts';
@@ -22,7 +22,7 @@ export class Conflicts {
   of(host: string, groups: readonly Group[], own: readonly Level[], hostFiles: Layer[]): Diagnostic[] {
     const files: Level = { vars: hostFiles, ssh: [], roles: [] };
     const setting = groups.filter(({ vars, ssh }) => vars.length + ssh.length > 0);
-    const shared = remembered(this.#byGroups, JSON.stringify(setting.map(({ name }) => name)), () => among(setting));
+    const shared = memoize(this.#byGroups, JSON.stringify(setting.map(({ name }) => name)), () => among(setting));
     const ownClashes = pairs(own).flatMap(([a, b]) => between(a, b));
     const hint = `both apply to ${host}: set it once on that host, or make one group a child of the other`;
     const clashes = [...undecided(shared, [files, ...own]), ...undecided(ownClashes, [files])];

@@ -1,8 +1,8 @@
 import { dirname, join, resolve } from 'node:path';
 import { InputError, Problems, type Location } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isDeferred } from '../schema/coerce.ts';
-import { conform } from '../schema/conform.ts';
+import { validateValue } from '../schema/validate.ts';
 import { isMap } from '../schema/types.ts';
 import { Template } from '../template/template.ts';
 import { Conflicts } from './conflicts.ts';
@@ -163,7 +163,7 @@ class InventoryReader {
   }
 
   #roleEntry(entry: Sourced): RoleTask | undefined {
-    const fits = new Problems().attempt(() => conform([entry.value], RoleEntries, '')) !== undefined;
+    const fits = new Problems().attempt(() => validateValue([entry.value], RoleEntries, '')) !== undefined;
     return fits ? this.#problems.attempt(() => parseRoleEntry(entry, this.#problems)) : undefined;
   }
 
@@ -178,7 +178,7 @@ class InventoryReader {
           if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:-]*$/u.test(name)) {
             throw source.keyError(`"${name}" cannot name a host`, 'use letters, digits, dots, dashes and underscores');
           }
-          remembered(this.#listings, name, () => []).push({ ...level, source, group, address: addresses?.[index] });
+          memoize(this.#listings, name, () => []).push({ ...level, source, group, address: addresses?.[index] });
         }
       });
       if (this.#listings.size > MAX_HOSTS) throw source.keyError(`more than ${MAX_HOSTS} hosts`);

@@ -1,5 +1,5 @@
 import type { Problems } from '../diagnostics/diagnostic.ts';
-import { conform } from '../schema/conform.ts';
+import { validateValue } from '../schema/validate.ts';
 import { isDeferred } from '../schema/coerce.ts';
 import { isMap, type TObject } from '../schema/types.ts';
 import { Condition } from '../template/condition.ts';
@@ -16,7 +16,7 @@ const LITERAL_KEYWORDS = ['id', 'notify', 'listen', 'tags', 'register', 'run_onc
 /** Checks the keywords in `source` against `schema` and reads those that all tasks have. */
 export function parseKeywords(source: Sourced, schema: TObject, subject: string, problems: Problems): Keywords {
   for (const keyword of LITERAL_KEYWORDS) assertLiteral(source.get(keyword), keyword);
-  const checked = conform(source.value, schema, subject, source) as Record<string, unknown>;
+  const checked = validateValue(source.value, schema, subject, source) as Record<string, unknown>;
   const given = (keyword: string): Sourced | undefined => (keyword in checked ? source.get(keyword) : undefined);
   const name = given('name');
   const vars = given('vars');

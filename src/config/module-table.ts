@@ -1,5 +1,5 @@
 import type { Module } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 
 /** With an `owner`, it is private to the role of that name. */
 export type BuiltInModule = Module & { owner?: string };
@@ -13,7 +13,7 @@ export class ModuleTable {
 
   /** By name. Without a role, for a file that is in none. */
   visibleIn(role: string | undefined): ReadonlyMap<string, Module> {
-    return remembered(this.#byOwner, role, () => {
+    return memoize(this.#byOwner, role, () => {
       const visible = [undefined, role].flatMap((wanted) => this.modules.filter(({ owner }) => owner === wanted));
       return new Map(
         visible.flatMap((module) => [module.name, ...(module.otherNames ?? [])].map((name) => [name, module])),

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { InputError, wholeOf, type Location } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Template } from '../template/template.ts';
 import { namesIn, readSource } from '../local/files.ts';
 import type { ModuleTable } from './module-table.ts';
@@ -61,22 +61,22 @@ export class Library {
   }
 
   role(name: string, at: Location): Role {
-    return remembered(this.#roles, name, () => this.#loadRole(name, this.#findRole(name, at)));
+    return memoize(this.#roles, name, () => this.#loadRole(name, this.#findRole(name, at)));
   }
 
   /** A role need not have a `main.yml`. */
   mainTasks(role: Role): Task[] {
-    return remembered(this.#tasks, role.folder, () => this.#parseTasks(this.#main(role.folder, 'tasks')));
+    return memoize(this.#tasks, role.folder, () => this.#parseTasks(this.#main(role.folder, 'tasks')));
   }
 
   /** A task file, looked for beside the file that names it and then in the role's `tasks`. */
   tasks(name: string, at: Location, role: Role, besideFirst = true): Task[] {
-    const byName = remembered(
-      remembered(this.#named, at, () => new Map()),
+    const byName = memoize(
+      memoize(this.#named, at, () => new Map()),
       role,
       () => new Map(),
     );
-    return remembered(byName, name, () => {
+    return memoize(byName, name, () => {
       const folders = [...(besideFirst ? [dirname(at.file.path)] : []), join(role.folder, 'tasks')];
       return this.tasksIn(folders, name, at, `role ${role.name}`);
     });
@@ -84,16 +84,16 @@ export class Library {
 
   /** `owner` is what a message says lacks the file. */
   tasksIn(folders: readonly string[], name: string, at: Location, owner: string): Task[] {
-    return remembered(this.#tasks, JSON.stringify([name, folders]), () => {
+    return memoize(this.#tasks, JSON.stringify([name, folders]), () => {
       const path = folders.flatMap((folder) => yamlNames(resolve(folder, name))).find(existsSync);
-      if (path) return remembered(this.#tasks, path, () => this.#parseTasks(this.#yaml(path, at)));
+      if (path) return memoize(this.#tasks, path, () => this.#parseTasks(this.#yaml(path, at)));
       const hint = didYouMean(name, folders.flatMap(namesIn));
       throw new InputError({ message: `${owner} has no task file "${name}"`, at, hint });
     });
   }
 
   template(path: string): Template {
-    return remembered(this.#templates, path, () => {
+    return memoize(this.#templates, path, () => {
       const file = readSource(path);
       return new Template(file.text, wholeOf(file));
     });

@@ -1,6 +1,6 @@
 import { InputError } from '../diagnostics/diagnostic.ts';
 import type { Evaluated } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isMap, mapValues } from '../schema/types.ts';
 import { Condition } from '../template/condition.ts';
 import type { Lookup, Path } from '../template/lookup.ts';
@@ -163,7 +163,7 @@ export class Scope implements Lookup {
   }
 
   #render(template: Template): Finished {
-    const { result, size } = remembered(this.#rendered, template, () => this.#renderAnew(template));
+    const { result, size } = memoize(this.#rendered, template, () => this.#renderAnew(template));
     this.trace.size += size;
     return result;
   }

@@ -1,5 +1,5 @@
 import { InputError, type Location } from '../diagnostics/diagnostic.ts';
-import { conform, type Origin } from '../schema/conform.ts';
+import { validateValue, type Origin } from '../schema/validate.ts';
 import type { Static, TSchema } from '../schema/types.ts';
 
 const NO_PARTS: ReadonlyMap<string, Sourced> = new Map();
@@ -36,7 +36,7 @@ export class Sourced implements Origin {
   }
 
   as<Schema extends TSchema>(schema: Schema, subject: string): Static<Schema> {
-    return conform(this.value, schema, subject, this);
+    return validateValue(this.value, schema, subject, this);
   }
 
   error(message: string, hint?: string): InputError {

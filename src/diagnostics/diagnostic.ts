@@ -1,5 +1,5 @@
 import { relative, sep } from 'node:path';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 
 export interface SourceFile {
   path: string;
@@ -129,7 +129,7 @@ const lineStarts = new WeakMap<SourceFile, number[]>();
 
 /** Both count from 1. */
 export function lineAndColumn({ file, offset }: Location): { line: number; column: number } {
-  const starts = remembered(lineStarts, file, () => [
+  const starts = memoize(lineStarts, file, () => [
     0,
     ...Array.from(file.text.matchAll(/\n/g), ({ index }) => index + 1),
   ]);

@@ -1,5 +1,5 @@
 import leven from 'leven';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 
 /** The candidate that `name` is most likely a misspelling of. */
 export function nearest(name: string, candidates: Iterable<string>, maxDistance?: number): string | undefined {
@@ -33,7 +33,7 @@ export class NameIndex {
     for (const [position, text] of [...candidates].entries()) {
       let branch = this.#root;
       for (const letter of text.toLowerCase().split(''))
-        branch = remembered(branch.next, letter, () => ({ next: new Map() }));
+        branch = memoize(branch.next, letter, () => ({ next: new Map() }));
       branch.name ??= { text, position };
     }
   }

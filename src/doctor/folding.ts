@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Finding } from '../kubernetes/checks/finding.ts';
 
 /** A root cause, and what follows from it, nearest first. */
@@ -127,8 +127,8 @@ export function fold(findings: readonly Finding[], apiIsUp: boolean): Case[] {
   const groups = new Map<string, { roots: Finding[]; following: Map<string, Finding[]> }>();
   for (const finding of findings) {
     const root = rootOf(finding);
-    const { roots, following } = remembered(groups, keyOf(root), () => ({ roots: [], following: new Map() }));
-    (root === finding ? roots : remembered(following, keyOf(finding), () => [])).push(finding);
+    const { roots, following } = memoize(groups, keyOf(root), () => ({ roots: [], following: new Map() }));
+    (root === finding ? roots : memoize(following, keyOf(finding), () => [])).push(finding);
   }
   const byDepth = (a: Finding, b: Finding): number => depthOf(a) - depthOf(b) || vagueness(a) - vagueness(b);
   const isWarning = ({ cause }: Case): number => Number(cause.severity === 'warning');

@@ -3,7 +3,7 @@ import type { ActionTask } from '../config/task.ts';
 import { textAt, type Diagnostic, type Location } from '../diagnostics/diagnostic.ts';
 import { NameIndex, nearest } from '../diagnostics/suggest.ts';
 import { parseFacts } from '../modules/facts.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { insteadOfAnsibleVariable } from '../template/ansible-variables.ts';
 import { Condition } from '../template/condition.ts';
 import { lookupIn, type Lookup, type Path } from '../template/lookup.ts';
@@ -74,7 +74,7 @@ function isNearMiss(name: string, scope: Scope, own: (string | undefined)[]): bo
   const distance = Math.min(2, Math.floor(name.length / 3));
   const nearestIn = ({ source, values }: Layer): string | undefined =>
     source
-      ? remembered(indexes, values, () => new NameIndex(Object.keys(values))).nearest(name, distance)
+      ? memoize(indexes, values, () => new NameIndex(Object.keys(values))).nearest(name, distance)
       : nearest(name, Object.keys(values), distance);
   const ownNames = own.filter((other) => other !== undefined);
   return (

@@ -4,8 +4,8 @@ import type { VariableSchema } from '../config/role-meta.ts';
 import { UNKNOWN, UnknownValue, type Scope } from '../config/scope.ts';
 import type { Sourced } from '../config/sourced.ts';
 import { InputError, type Problems } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
-import { conform, type Origin } from '../schema/conform.ts';
+import { memoize } from '../memoize.ts';
+import { validateValue, type Origin } from '../schema/validate.ts';
 import type { Frame } from './frame.ts';
 import { areOwn, type Kinds } from './kinds.ts';
 import type { Variables } from './variables.ts';
@@ -26,7 +26,7 @@ export class SchemaCheck {
 
   /** Checks the role that `frame` is in. Returns whether other hosts of the same kind need a check of their own. */
   check(host: Host, frame: Frame): boolean {
-    const [byKind, kind] = [remembered(this.#open, frame, () => new Map()), this.kinds.of(host)];
+    const [byKind, kind] = [memoize(this.#open, frame, () => new Map()), this.kinds.of(host)];
     const earlier = byKind.get(kind);
     const open = (earlier ?? Object.entries(frame.roles[0]?.schemas ?? {})).filter(([name, schema]) => {
       const scope = this.variables.scope(host, frame);
@@ -45,11 +45,11 @@ export class SchemaCheck {
   #checkVariable(host: Host, scope: Scope, name: string, schema: VariableSchema): void {
     const written = knownValue(scope, name);
     if (written === undefined) return;
-    const [passed, json] = [remembered(this.#passed, schema, () => new Set<string>()), JSON.stringify(written)];
+    const [passed, json] = [memoize(this.#passed, schema, () => new Set<string>()), JSON.stringify(written)];
     if (passed.has(json)) return;
     const origin = mergedOrigin(scope.layers.flatMap(({ source }) => source?.get(name) ?? []));
-    const value = written === null ? null : conform(written, schema, name, origin);
-    const first = remembered(this.#first, schema, () => ({ host, value, origin }));
+    const value = written === null ? null : validateValue(written, schema, name, origin);
+    const first = memoize(this.#first, schema, () => ({ host, value, origin }));
     if (schema.same_on_all_hosts && !isDeepStrictEqual(first.value, value)) {
       throw new InputError({
         message: `${name} must be the same on every host, but differs between ${first.host.name} and ${host.name}`,

@@ -4,7 +4,7 @@ import type { Library } from '../config/roles.ts';
 import type { Layer } from '../config/scope.ts';
 import type { Sourced } from '../config/sourced.ts';
 import { NameIndex } from '../diagnostics/suggest.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Template } from '../template/template.ts';
 
 /** A variable that nothing reads is a slip if its name is close to one that a role declares. */
@@ -43,7 +43,7 @@ export function checkUnused({ inventory, library, overrides, problems }: Project
   };
   for (const { values, source } of layers) {
     for (const name of Object.keys(values).filter((key) => !declared.has(key))) {
-      const hint = remembered(verdicts, name, () => hintFor(name));
+      const hint = memoize(verdicts, name, () => hintFor(name));
       if (hint) problems.add({ message: `nothing uses the variable "${name}"`, at: source?.get(name)?.keyAt, hint });
     }
   }

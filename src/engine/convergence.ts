@@ -1,6 +1,6 @@
 import { UnknownValue } from '../config/scope.ts';
 import { StaleRead, TaskFailure, type Change, type HostReader, type Result, type Verdict } from '../modules/module.ts';
-import { Vigil } from '../modules/vigil.ts';
+import { Poller } from '../modules/poller.ts';
 import { Script } from '../remote/script.ts';
 import { identityOf, readerFor, unpredictedReader, writerFor } from './host-access.ts';
 import type { Invocation } from './invocation.ts';
@@ -140,7 +140,7 @@ export class Convergence {
   async #settle(first: Look): Promise<Look> {
     const { call } = this;
     const { settings } = call.invocation;
-    const vigil = new Vigil();
+    const poller = new Poller();
     const host = readerFor(call.fleet, call.target, identityOf(settings, call.target), {
       notBefore: () => performance.now(),
     });
@@ -150,15 +150,15 @@ export class Convergence {
       this.#unlock();
       if (call.dry && look.verdict.changes?.length) return look;
       if (call.dry) throw new UnknownValue(`would wait for ${subject}`);
-      if (inquiry && vigil.isDue) await vigil.inquire(inquiry, host);
-      if (vigil.certain) throw vigil.certain;
+      if (inquiry && poller.isDue) await poller.diagnose(inquiry, host);
+      if (poller.certain) throw poller.certain;
       const isOver =
         settings.timeout === undefined
-          ? vigil.hasStalled(timeout) || vigil.hasLasted(timeout * MAX_STRETCH)
-          : vigil.hasLasted(settings.timeout);
-      if (isOver) throw vigil.givingUp(subject, settings.timeout ?? timeout, detail);
-      call.progress(vigil.describe(subject));
-      await vigil.pause();
+          ? poller.hasStalled(timeout) || poller.hasLasted(timeout * MAX_STRETCH)
+          : poller.hasLasted(settings.timeout);
+      if (isOver) throw poller.givingUp(subject, settings.timeout ?? timeout, detail);
+      call.progress(poller.describe(subject));
+      await poller.pause();
       this.#prober.forgetServers();
       look = await this.#confirm(await this.#prober.look(performance.now()));
     }

@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { HandlerInputs } from './handler-inputs.ts';
 import { stopsHost, type Outcome } from './outcome.ts';
 import type { Entry, PendingRecord, PendingStore } from './pending-store.ts';
@@ -113,7 +113,7 @@ export class Debts {
   }
 
   #debtOf(handler: Handler): Debt {
-    return remembered(this.#debts, handler.key, () => ({
+    return memoize(this.#debts, handler.key, () => ({
       handler,
       turns: [],
       state: 'clear',

@@ -2,7 +2,7 @@ import type { Host } from '../config/inventory.ts';
 import { UnknownValue, type Layer } from '../config/scope.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { TaskFailure } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Chain } from './chain.ts';
 import { runsInPlan, type Call } from './convergence.ts';
 import { Debts, type Claim } from './debts.ts';
@@ -282,7 +282,7 @@ export class Executor implements Performer {
   async #stationOf(host: Host): Promise<Station> {
     const { fleet, variables, mode, emit } = this.context;
     const session = await fleet.open(host);
-    return remembered(this.#stations, host, () => {
+    return memoize(this.#stations, host, () => {
       const chain = this.chains.get(host) ?? new Chain(host);
       const inputs = new HandlerInputs(this.context, chain);
       const debts = new Debts(session.pending, chain.steps, inputs, mode === 'apply');

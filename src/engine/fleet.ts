@@ -5,11 +5,11 @@ import { Ssh } from '../config/inventory-schema.ts';
 import type { Host, Inventory } from '../config/inventory.ts';
 import { Scope } from '../config/scope.ts';
 import { TaskFailure } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Connector } from '../remote/connector.ts';
 import type { Prompter, Target } from '../remote/link.ts';
 import type { Claim } from '../remote/lock.ts';
-import { conform } from '../schema/conform.ts';
+import { validateValue } from '../schema/validate.ts';
 import { Session } from './session.ts';
 import type { Doubt } from './unmade.ts';
 
@@ -40,7 +40,7 @@ export class Fleet {
   }
 
   open(host: Host): Promise<Session> {
-    return remembered(this.#opening, host, async () => {
+    return memoize(this.#opening, host, async () => {
       const target = targetOf(host);
       const session = await Session.open(
         host.name,
@@ -113,7 +113,7 @@ export function revealTargets(hosts: readonly Host[]): (string | undefined)[] {
 function targetOf({ address, ssh: layers }: Host): Target {
   const scope = new Scope(layers);
   const values = Object.fromEntries((scope.keys([]) ?? []).map((key) => [key, scope.get([key])]));
-  const { key, known_hosts, sudo_password, host_keys, ...sameName } = conform(values, Ssh, 'ssh');
+  const { key, known_hosts, sudo_password, host_keys, ...sameName } = validateValue(values, Ssh, 'ssh');
   const path = (name: string, value: string | undefined): string | undefined => {
     const written = layers.find((layer) => name in layer.values)?.source?.at.file.path ?? '';
     return value && resolvePath(dirname(written), value);

@@ -2,7 +2,7 @@ import type { Role } from '../config/roles.ts';
 import type { Layer } from '../config/scope.ts';
 import type { Sourced } from '../config/sourced.ts';
 import type { Keywords, Task } from '../config/task.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 
 /** A task together with all that it inherits from the blocks, includes and roles around it. */
 export interface Frame<Kind extends Task = Task> {
@@ -85,7 +85,7 @@ export class Frames {
   }
 
   #child<Kind extends Task>(parent: Frame | undefined, identity: unknown, make: () => Frame<Kind>): Frame<Kind> {
-    const siblings = remembered(this.#children, parent, () => new Map<unknown, Frame>());
-    return remembered(siblings, identity, make) as Frame<Kind>;
+    const siblings = memoize(this.#children, parent, () => new Map<unknown, Frame>());
+    return memoize(siblings, identity, make) as Frame<Kind>;
   }
 }

@@ -1,6 +1,6 @@
 import type { Host } from '../config/inventory.ts';
 import type { Scope } from '../config/scope.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Condition } from '../template/condition.ts';
 import type { Frame } from './frame.ts';
 
@@ -29,6 +29,6 @@ export class Guards {
   }
 
   decide(host: Host, guard: Frame, holds: boolean): void {
-    remembered(this.#decided, host, () => new Map<Frame, boolean>()).set(guard, holds);
+    memoize(this.#decided, host, () => new Map<Frame, boolean>()).set(guard, holds);
   }
 }

@@ -1,6 +1,6 @@
 import { Finished } from '../config/scope.ts';
 import type { Result } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { textsIn } from '../schema/types.ts';
 import type { Chain } from './chain.ts';
 import type { Setup } from './invocation.ts';
@@ -29,7 +29,7 @@ export class HandlerInputs {
     { host, steps, setters }: Chain,
   ) {
     const byName = new Map<string, Setter[]>();
-    for (const setter of setters) for (const name of setter.names) remembered(byName, name, () => []).push(setter);
+    for (const setter of setters) for (const name of setter.names) memoize(byName, name, () => []).push(setter);
     for (const { handler } of steps) {
       if (!handler || this.#settersOf.has(handler.key)) continue;
       const found = new Set<Setter>();
@@ -42,7 +42,7 @@ export class HandlerInputs {
           found.add(setter);
           if (setter.isDerived) for (const read of variablesReadBy(context, host, setter.frame)) names.add(read);
           else if (setter.step)
-            remembered(this.#readersOf, setter.step, () => ({ setter, handlers: [] })).handlers.push(handler);
+            memoize(this.#readersOf, setter.step, () => ({ setter, handlers: [] })).handlers.push(handler);
         }
       }
       this.#settersOf.set(handler.key, found);

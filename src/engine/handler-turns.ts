@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { ActionTask } from '../config/task.ts';
 import type { Handler } from './step.ts';
 
@@ -10,7 +10,7 @@ export class HandlerTurns {
 
   notify(handlers: readonly Handler[]): void {
     for (const handler of handlers) {
-      remembered(this.#notified, handler.frame.task, () => new Map()).set(handler.key, handler);
+      memoize(this.#notified, handler.frame.task, () => new Map()).set(handler.key, handler);
       this.#served.delete(handler.key);
     }
   }

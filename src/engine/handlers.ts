@@ -1,7 +1,7 @@
 import type { Role } from '../config/roles.ts';
 import { InputError, textAt } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Frame, Frames } from './frame.ts';
 import { digest } from './pending-store.ts';
 import type { Handler } from './step.ts';
@@ -13,7 +13,7 @@ const handlersOfUse = new WeakMap<Frame, Handler[]>();
 /** Stands for the parameters, as they are written, with which the frame's role is listed or included. */
 export function useKeyOf({ use }: Frame): string {
   if (!use) return '';
-  return remembered(useKeys, use, () => {
+  return memoize(useKeys, use, () => {
     const { roles, entryVars, taskVars, settings, loopItems } = use;
     const sources = [...[...entryVars, ...taskVars].map(({ source }) => source), ...settings.values()];
     const written = sources.map((source) => source && textAt(source.at).trim());
@@ -36,7 +36,7 @@ export class Handlers {
   ) {
     this.all = [...byRole.values()].flat();
     for (const handler of this.all) {
-      for (const topic of new Set(handler.frame.task.topics)) remembered(this.#byTopic, topic, () => []).push(handler);
+      for (const topic of new Set(handler.frame.task.topics)) memoize(this.#byTopic, topic, () => []).push(handler);
     }
   }
 
@@ -45,7 +45,7 @@ export class Handlers {
     const [role] = roleFrame.roles;
     if (!role?.handlers.length) return this;
     const extend = (): Handlers => new Handlers(this.frames, new Map(this.byRole).set(role, this.of(roleFrame)));
-    return remembered(this.#extended, roleFrame, extend);
+    return memoize(this.#extended, roleFrame, extend);
   }
 
   has({ roles: [role] }: Frame): boolean {
@@ -56,7 +56,7 @@ export class Handlers {
   of(roleFrame: Frame): Handler[] {
     const [role] = roleFrame.roles;
     if (!role) return [];
-    return remembered(handlersOfUse, roleFrame, () =>
+    return memoize(handlersOfUse, roleFrame, () =>
       role.handlers.map((task, index) => {
         const name = `${role.name}/${task.name === undefined ? `${task.topics.join()}#${index}` : (task.topics[0] ?? '')}`;
         const use = useKeyOf(roleFrame);
@@ -66,7 +66,7 @@ export class Handlers {
   }
 
   notifiedBy(frame: Frame): readonly Handler[] {
-    return remembered(this.#notified, frame, () => frame.notify.flatMap((notice) => this.#hearing(notice, frame)));
+    return memoize(this.#notified, frame, () => frame.notify.flatMap((notice) => this.#hearing(notice, frame)));
   }
 
   /** A name in the task's own role hides the same name in another role; a `listen` topic reaches every role. */

@@ -4,7 +4,7 @@ import { Hosts, Serial, Throttle } from '../config/task-schema.ts';
 import type { ActionTask, BlockTask, MetaTask, Need, Task } from '../config/task.ts';
 import type { Problems } from '../diagnostics/diagnostic.ts';
 import type { Work } from '../graph/vertex.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { leavesWrittenOrder, type Chain } from './chain.ts';
 import { Drains } from './drains.ts';
 import type { Foresight } from './foresight.ts';
@@ -132,7 +132,7 @@ export class HostCompiler {
     const join = (): string => this.foresight.value(hosts, Hosts, 'hosts', frame)?.join() ?? '';
     const pattern = this.problems.attempt(() => {
       const value = this.foresight.require(hosts, frame, (scope) => scope.expand(hosts.value));
-      return remembered(this.context.shared.patterns, value, join);
+      return memoize(this.context.shared.patterns, value, join);
     });
     return pattern ?? '';
   }

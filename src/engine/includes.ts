@@ -3,7 +3,7 @@ import type { Sourced } from '../config/sourced.ts';
 import { Name } from '../config/task-schema.ts';
 import type { IncludeTask, RoleTask, Task } from '../config/task.ts';
 import { InputError, textAt } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { placeOf } from './blame.ts';
 import type { Chain } from './chain.ts';
 import { expressionsIn } from './expressions.ts';
@@ -83,7 +83,7 @@ export class Includes {
   }
 
   #noteUnresolved({ key }: Frame): false {
-    remembered(this.context.shared.unresolved, key, () => []).push(this.chain.host);
+    memoize(this.context.shared.unresolved, key, () => []).push(this.chain.host);
     return false;
   }
 

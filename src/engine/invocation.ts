@@ -10,7 +10,7 @@ import type { ActionTask, Loop } from '../config/task.ts';
 import { InputError, type Diagnostic } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 import { TaskFailure, type Controller } from '../modules/module.ts';
-import { conform } from '../schema/conform.ts';
+import { validateValue } from '../schema/validate.ts';
 import { mapValues, type Static, type TSchema } from '../schema/types.ts';
 import type { Condition } from '../template/condition.ts';
 import { placeOf } from './blame.ts';
@@ -46,7 +46,7 @@ export function evaluate<Schema extends TSchema>(
   subject: string,
   scope: Scope,
 ): Static<Schema> {
-  return conform(scope.expand(source.value), schema, subject, source);
+  return validateValue(scope.expand(source.value), schema, subject, source);
 }
 
 /** One layer of variables for each turn of the loop. */
@@ -89,7 +89,7 @@ export function invoke(setup: Setup, host: Host, frame: Frame<ActionTask>, scope
   const { settings, target } = settingsOf(setup, host, frame, scope);
   // Conditions were checked as text when they were parsed, and are values of any type by now.
   const conditions = (module.conditions ?? []).filter((name) => name in params);
-  const checked = conform(
+  const checked = validateValue(
     mapValues(params, ({ value }, name) => (conditions.includes(name) ? (paramsSource.get(name)?.text ?? '') : value)),
     module.params,
     moduleName,

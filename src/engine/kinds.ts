@@ -1,6 +1,6 @@
 import type { Host } from '../config/inventory.ts';
 import type { Layer, Scope } from '../config/scope.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { expressionsIn } from './expressions.ts';
 
 /**
@@ -13,8 +13,8 @@ export class Kinds {
   readonly #numbers = new Map<string, number>();
 
   of(host: Host): string {
-    return remembered(this.#ofHost, host, () => {
-      const layers = host.vars.map((layer) => remembered(this.#ofLayer, layer, () => this.#numberOf(layer)));
+    return memoize(this.#ofHost, host, () => {
+      const layers = host.vars.map((layer) => memoize(this.#ofLayer, layer, () => this.#numberOf(layer)));
       return JSON.stringify([layers, host.roles.map(({ at }) => at.offset)]);
     });
   }
@@ -24,7 +24,7 @@ export class Kinds {
       name,
       expressionsIn(value).map(({ references }) => references),
     ]);
-    return remembered(this.#numbers, JSON.stringify(outline), () => this.#numbers.size);
+    return memoize(this.#numbers, JSON.stringify(outline), () => this.#numbers.size);
   }
 }
 

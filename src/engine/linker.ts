@@ -5,7 +5,7 @@ import { InputError, type Location } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 import { findCycle } from '../graph/cycle.ts';
 import type { Dependencies } from '../graph/vertex.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Chain, OpenNeed, OpenRead } from './chain.ts';
 import type { PeerRead } from './peer-reads.ts';
 import type { Shared } from './shared.ts';
@@ -92,8 +92,8 @@ export class Linker {
   }
 
   #barrier(hosts: string, what: string, make: () => Node | undefined): Node | undefined {
-    const byWhat = remembered(this.#barriers, hosts, () => new Map<string, Node | undefined>());
-    return remembered(byWhat, what, make);
+    const byWhat = memoize(this.#barriers, hosts, () => new Map<string, Node | undefined>());
+    return memoize(byWhat, what, make);
   }
 
   #newBarrier(label: Label, hosts: Host[], dependencies: Dependencies<Label>): Node {

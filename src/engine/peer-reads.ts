@@ -1,6 +1,6 @@
 import type { Host } from '../config/inventory.ts';
 import type { ActionTask } from '../config/task.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isMap } from '../schema/types.ts';
 import { Condition } from '../template/condition.ts';
 import type { Path } from '../template/lookup.ts';
@@ -38,8 +38,8 @@ export class PeerReads {
     const choosesFile = module.templateParam !== undefined && params[module.templateParam] instanceof Template;
     const chosen = choosesFile ? foresight.peek(frame, (scope) => templatePaths(project, frame, scope)) : undefined;
     const key = chosen ? [this.kinds.of(host), ...chosen].join('\n') : this.kinds.of(host);
-    const byFrame = remembered(this.#known, key, () => new Map<Frame, PeerRead[]>());
-    return remembered(byFrame, frame, () => this.#find(host, frame));
+    const byFrame = memoize(this.#known, key, () => new Map<Frame, PeerRead[]>());
+    return memoize(byFrame, frame, () => this.#find(host, frame));
   }
 
   /** Whether any step so far may read the host's facts. */

@@ -1,5 +1,5 @@
 import type { Host } from '../config/inventory.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Chain } from './chain.ts';
 import type { Kinds } from './kinds.ts';
 import type { Variables } from './variables.ts';
@@ -25,7 +25,7 @@ export class Precedents {
   /** `compile` is called if no earlier host's chain fits, and must fill the trail in. */
   chainOf(host: Host, compile: (trail: Trail) => Chain): Chain {
     const { kinds, variables } = this;
-    const known = remembered(this.#known, `${kinds.of(host)} ${variables.namesLearntBy(host).join()}`, () => []);
+    const known = memoize(this.#known, `${kinds.of(host)} ${variables.namesLearntBy(host).join()}`, () => []);
     const fitting = known.find(({ trail }) => variables.undoUnless(host, () => trail.every((agrees) => agrees(host))));
     if (fitting) return fitting.chain;
     const trail: Trail = [];

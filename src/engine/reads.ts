@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
 import { TaskFailure, type Reader } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { lines, Script, sh } from '../remote/script.ts';
 import type { Exit } from '../remote/shell.ts';
 import { commandFailure } from './command-failure.ts';
@@ -51,13 +51,13 @@ export class Reads {
   /** An answer from before `notBefore` is asked for again. */
   ask<Key, Value>(reader: Reader<Key, Value>, key: Key, notBefore: number): Answer<Value> {
     const name = JSON.stringify([key]);
-    const answers = remembered(this.#answers, reader, () => new Map<string, Answer<unknown>>());
+    const answers = memoize(this.#answers, reader, () => new Map<string, Answer<unknown>>());
     const known = answers.get(name);
     if (known && known.askedAt >= notBefore) return known as Answer<Value>;
     if (this.#unsent.size === 0) setImmediate(() => this.#flush());
     const answer = { askedAt: Infinity } as Answer<unknown>;
     answer.value = new Promise((resolve, reject) => {
-      remembered(this.#unsent, reader, () => []).push({ key, answer, resolve, reject });
+      memoize(this.#unsent, reader, () => []).push({ key, answer, resolve, reject });
     });
     answers.set(name, answer);
     return answer as Answer<Value>;

@@ -1,4 +1,4 @@
-import { anticipate } from '../modules/anticipate.ts';
+import { prefetch } from '../modules/prefetch.ts';
 import { ancestors, tidyPath } from '../modules/files/paths.ts';
 import { linkStatus, linkTarget } from '../modules/files/readers.ts';
 import { TaskFailure, type Change, type HostReader, type PathPart, type Paths } from '../modules/module.ts';
@@ -66,7 +66,7 @@ export async function resolve(host: HostReader, { path, part, follow = true }: P
 async function walk(host: HostReader, given: string, follow: boolean, links: Entry[]): Promise<Entry> {
   const path = tidyPath(given);
   const steps = path.split('/').filter(Boolean);
-  if (steps.length > 0) for (const each of [...ancestors(path), path]) anticipate(host, linkStatus, each);
+  if (steps.length > 0) for (const each of [...ancestors(path), path]) prefetch(host, linkStatus, each);
   let entry = ROOT;
   for (const [index, step] of steps.entries()) {
     const folder = entry;

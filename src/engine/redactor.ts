@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isMap } from '../schema/types.ts';
 import type { Event, Snapshot } from './events.ts';
 import { base64Of, partsOf, spellingsOf } from './secret-forms.ts';
@@ -95,7 +95,7 @@ export class Redactor {
       for (const spelling of [form, JSON.stringify(form).slice(1, -1)]) {
         if (as !== 'verbatim' || !this.#kinds.has(spelling)) this.#kinds.set(spelling, as);
         const hash = hashOf(spelling, 0, Math.min(spelling.length, START_LENGTH));
-        remembered(this.#lengths, hash, () => new Set<number>()).add(spelling.length);
+        memoize(this.#lengths, hash, () => new Set<number>()).add(spelling.length);
       }
     };
     if (whole !== '') put(whole, kind);

@@ -3,7 +3,7 @@ import type { Host } from '../config/inventory.ts';
 import { UnknownValue, type Scope } from '../config/scope.ts';
 import type { ActionTask } from '../config/task.ts';
 import { InputError, mentionedIn, Problems, type Diagnostic } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Template } from '../template/template.ts';
 import { wrongNames } from './check-references.ts';
 import { templatePaths } from './expressions.ts';
@@ -62,7 +62,7 @@ export class Rehearsal {
 
   /** A task is tried again only where a variable that it read is set in other places. */
   #try(host: Host, frame: Frame<ActionTask>, scope: Scope): { names: Scope['namesRead']; runs: Runs } {
-    const earlier = remembered(this.#tries, frame, () => new Map<string, Tries>());
+    const earlier = memoize(this.#tries, frame, () => new Map<string, Tries>());
     const isSure = this.guards.areSure(host, frame);
     const keyOf = (names: Scope['namesRead']): string => `${isSure} ${originsOf(names, host, scope)}`;
     for (const { names, outcomes } of earlier.values()) {
@@ -73,7 +73,7 @@ export class Rehearsal {
     const names = new Set(scope.namesRead);
     // It may have been skipped for this host's name alone.
     if (runs === false && names.has('inventory_hostname')) return { names, runs };
-    const { outcomes } = remembered(earlier, [...names].join(), () => ({ names, outcomes: new Map<string, Runs>() }));
+    const { outcomes } = memoize(earlier, [...names].join(), () => ({ names, outcomes: new Map<string, Runs>() }));
     outcomes.set(keyOf(names), runs);
     return { names, runs };
   }

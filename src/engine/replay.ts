@@ -2,7 +2,7 @@ import { Finished, UNKNOWN, UnknownValue } from '../config/scope.ts';
 import type { Loop } from '../config/task.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import type { Result } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isMap } from '../schema/types.ts';
 import { allHold, Guards } from './guards.ts';
 import { idFor, type HandlerInputs } from './handler-inputs.ts';
@@ -94,9 +94,9 @@ export class Replay {
   }
 
   #entriesOf(record: PendingRecord): Map<string | undefined, Entry[]> {
-    return remembered(this.#byTask, record, () => {
+    return memoize(this.#byTask, record, () => {
       const byTask = new Map<string | undefined, Entry[]>();
-      for (const entry of record.entries) remembered(byTask, entry.task, () => []).push(entry);
+      for (const entry of record.entries) memoize(byTask, entry.task, () => []).push(entry);
       return byTask;
     });
   }

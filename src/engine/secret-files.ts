@@ -1,7 +1,7 @@
 import { isPrivate, tidyPath } from '../modules/files/paths.ts';
 import { fileChecksum, fileContent } from '../modules/files/readers.ts';
 import type { Change, HostReader, Module } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { textsIn } from '../schema/types.ts';
 import { filesOfCommand, type CommandFiles } from './command-files.ts';
 import type { Call } from './convergence.ts';
@@ -64,7 +64,7 @@ class Tracker {
   readonly #read = new Map<string, Promise<unknown>[]>();
 
   constructor(private readonly call: Call) {
-    this.#files = remembered(filesOfHosts, call.target, () => ({ secret: new Set<string>() }));
+    this.#files = memoize(filesOfHosts, call.target, () => ({ secret: new Set<string>() }));
     this.#command = filesOfCommand(this.#given('cmd', 'argv').join(' '), this.#given('chdir').join());
   }
 
@@ -73,7 +73,7 @@ class Tracker {
       ...host,
       read: (reader, key) => {
         const answer = host.read(reader, key);
-        if (CONTENT_READERS.has(reader)) remembered(this.#read, String(key), () => []).push(answer);
+        if (CONTENT_READERS.has(reader)) memoize(this.#read, String(key), () => []).push(answer);
         return answer;
       },
     });
@@ -188,7 +188,7 @@ class Tracker {
     const host = readerFor(fleet, target, identityOf(invocation.settings, target), { notBefore: () => 0 });
     // A file that cannot be placed may be anywhere.
     const find = (): Promise<Place> => locate(host, path).catch(() => ({ real: path, isPrivate: true }));
-    return remembered(this.#files.places.byPath, path, find);
+    return memoize(this.#files.places.byPath, path, find);
   }
 }
 

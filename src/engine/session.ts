@@ -1,6 +1,6 @@
 import { FACTS_SCRIPT, parseFacts, type Facts } from '../modules/facts.ts';
 import { TaskFailure, type ProtectedFile } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { DISPATCHER, MAX_OUTPUT_BYTES } from '../remote/dispatcher.ts';
 import type { Link } from '../remote/link.ts';
 import { LOCK_HOLDER, LockFault, outwait, takeLock, type Claim } from '../remote/lock.ts';
@@ -111,7 +111,7 @@ export class Session {
 
   reads(identity: Identity): Reads {
     const send = (script: Script): Promise<Exit> => this.run(identity, { script, timeout: READ_SECONDS });
-    return remembered(this.#reads, JSON.stringify(identity), () => new Reads(send));
+    return memoize(this.#reads, JSON.stringify(identity), () => new Reads(send));
   }
 
   /** The files that tasks of this run or an earlier one have written a secret into. */

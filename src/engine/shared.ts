@@ -2,7 +2,7 @@ import PQueue from 'p-queue';
 import type { Host } from '../config/inventory.ts';
 import { Vertex, type Dependencies } from '../graph/vertex.ts';
 import { widthOf, Window } from '../graph/window.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Label, Node, Step } from './step.ts';
 
 /** The hosts' attempts at one `run_once` task. Each waits for the one before it, and only one runs. */
@@ -47,16 +47,16 @@ export class Shared {
 
   queues(key: string, throttle: number): PQueue[] {
     if (throttle === 0) return this.#slots;
-    return remembered(this.#throttles, key, () => [new PQueue({ concurrency: throttle }), ...this.#slots]);
+    return memoize(this.#throttles, key, () => [new PQueue({ concurrency: throttle }), ...this.#slots]);
   }
 
   once(key: string, label: Label): Once {
-    return remembered(this.#onces, key, () => ({ decided: this.barrier(label, { anyOne: true }), steps: [] }));
+    return memoize(this.#onces, key, () => ({ decided: this.barrier(label, { anyOne: true }), steps: [] }));
   }
 
   /** A roll starts when nothing else runs, since any task may be relying on a host that the roll takes down. */
   roll(key: string, label: Label): Roll {
-    return remembered(this.#rolls, key, () => ({
+    return memoize(this.#rolls, key, () => ({
       start: this.barrier(label, { whenIdle: true }),
       end: this.barrier(label, {}),
     }));
@@ -64,7 +64,7 @@ export class Shared {
 
   /** Counts a host in, and returns a way to get the window once all are counted. */
   window(key: string, widths: readonly string[]): () => Window {
-    const entry = remembered(this.#windows, key, (): WindowEntry => ({ hosts: 0 }));
+    const entry = memoize(this.#windows, key, (): WindowEntry => ({ hosts: 0 }));
     entry.hosts++;
     return () => (entry.window ??= new Window(widths.map((width) => widthOf(width, entry.hosts))));
   }

@@ -1,5 +1,5 @@
 import type { Change, HostReader, PathPart, Prediction } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { AnyReader } from './reads.ts';
 import { alteredBy, AlteredPaths, isWholeHost, partsOf, resolve } from './real-paths.ts';
 
@@ -40,7 +40,7 @@ export class Unmade {
     const order = ++this.#count;
     for (const path of paths) this.#altered.add(path, order);
     for (const prediction of change.predicts ?? []) {
-      const byKey = remembered(this.#predicted, prediction.reader, () => new Map<string, Predicted>());
+      const byKey = memoize(this.#predicted, prediction.reader, () => new Map<string, Predicted>());
       byKey.set(JSON.stringify([user, prediction.key]), { prediction, order });
     }
   }

@@ -1,7 +1,7 @@
 import type { Host } from '../config/inventory.ts';
 import type { Project } from '../config/project.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { SchemaCheck } from './check-schemas.ts';
 import { checkUnused } from './check-variables.ts';
 import { compile, type Graph } from './compile.ts';
@@ -85,7 +85,7 @@ function twins(hosts: readonly Host[]): Diagnostic[] {
   return hosts.flatMap((host) => {
     const setting = (name: string): unknown => host.ssh.map(({ source }) => source?.get(name)?.text).find(Boolean);
     const route = JSON.stringify([host.address, setting('port') ?? '22', setting('jump'), setting('user')]);
-    const first = remembered(firsts, route, () => host);
+    const first = memoize(firsts, route, () => host);
     if (first === host) return [];
     const related = [{ message: 'the other one', at: first.at }];
     return [{ message: `${host.name} has the same address as ${first.name}`, at: host.at, related }];

@@ -5,7 +5,7 @@ import { Finished, Scope, UNKNOWN, UnknownValue, Virtual, type Layer, type Trace
 import type { RoleTask } from '../config/task.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import type { Facts } from '../modules/facts.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Lookup, Path } from '../template/lookup.ts';
 import type { Frame, Frames } from './frame.ts';
 
@@ -84,7 +84,7 @@ export class Variables {
   scope(host: Host, frame?: Frame, trace?: Trace, namesRead?: Scope['namesRead']): Scope {
     const { register, set_fact } = this.#learntBy(host);
     const listing = this.#listingOf(host);
-    const { above, below } = remembered(listing.layers, frame, () => this.#layersAround(frame, listing));
+    const { above, below } = memoize(listing.layers, frame, () => this.#layersAround(frame, listing));
     const layers: Layer[] = [
       ...(frame?.loopItems ?? []),
       this.#builtIn(host, frame),
@@ -102,12 +102,12 @@ export class Variables {
   }
 
   #learntBy(host: Host): Learnt {
-    return remembered(this.#learnt, host, () => (this.#origin ? this.#origin.#learntBy(host) : copyOf()));
+    return memoize(this.#learnt, host, () => (this.#origin ? this.#origin.#learntBy(host) : copyOf()));
   }
 
   #listingOf(host: Host): Listing {
-    return remembered(this.#listingOfHost, host, () =>
-      remembered(this.#listings, host.roles.map(({ at }) => at.offset).join(), () => ({
+    return memoize(this.#listingOfHost, host, () =>
+      memoize(this.#listings, host.roles.map(({ at }) => at.offset).join(), () => ({
         frames: host.roles.flatMap((entry) => this.#withDependencies(entry, undefined, [])),
         layers: new Map(),
       })),

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isMap, isNode, isScalar, visit, type Pair, type ScalarTag } from 'yaml';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { FromEnvironment, type DraftHost } from './draft.ts';
 
 export interface Heading {
@@ -37,8 +37,8 @@ export function renderInventory(hosts: readonly DraftHost[], { name, schema }: H
   const members = new Map<string, DraftHost[]>([['masters', []]]);
   const homeOf = ({ groups }: DraftHost): string => (groups.includes('masters') ? 'masters' : 'workers');
   for (const host of hosts.toSorted((a, b) => homeOf(a).localeCompare(homeOf(b)))) {
-    remembered(members, 'workers', () => []);
-    for (const group of host.groups) remembered(members, group, () => []).push(host);
+    memoize(members, 'workers', () => []);
+    for (const group of host.groups) memoize(members, group, () => []).push(host);
   }
   const groups = [...members].flatMap(([group, inside]) => {
     const canShare = inside.length > 1 && inside.every((host) => homeOf(host) === group);

@@ -1,4 +1,4 @@
-import { anticipate } from '../modules/anticipate.ts';
+import { prefetch } from '../modules/prefetch.ts';
 import { TaskFailure, type HostReader, type HostWriter, type Reader } from '../modules/module.ts';
 import { lines, sh, type Script } from '../remote/script.ts';
 import { ADMIN_CONF, API_SERVER_MANIFEST, CA_CERTIFICATE } from './record.ts';
@@ -79,8 +79,8 @@ export function ask(master: HostReader, request: string | ApiRequest): Promise<A
 }
 
 /** Asks now for what the probe will get later. */
-export function anticipateGet(master: HostReader, path: string): void {
-  anticipate(master, api, { path });
+export function prefetchGet(master: HostReader, path: string): void {
+  prefetch(master, api, { path });
 }
 
 /** Undefined for an object that does not exist. */

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments, stringify } from 'yaml';
 import { TaskFailure, type Change, type HostReader, type Verdict } from '../modules/module.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { isMap } from '../schema/types.ts';
-import { anticipateGet, ask, get, send, type ApiRequest, type ApiResponse } from './api.ts';
+import { prefetchGet, ask, get, send, type ApiRequest, type ApiResponse } from './api.ts';
 import type { Metadata } from './objects.ts';
 
 export interface ApiObject extends Record<string, unknown> {
@@ -22,7 +22,7 @@ const PARSED_KEPT = 16;
 /** Callers share the objects, and must copy them before any change. */
 export function parseManifest(text: string): readonly ApiObject[] {
   if (parsed.size > PARSED_KEPT) parsed.clear();
-  return remembered(parsed, text, () => objectsInYaml(text));
+  return memoize(parsed, text, () => objectsInYaml(text));
 }
 
 /** As kubectl reads it: by version 1.1, where 0644 is octal, but with no dates or base-60 numbers. */
@@ -72,8 +72,8 @@ function groupPath(apiVersion: string): string {
 }
 
 /** For a probe that has yet to get its objects: asks now which kinds the usual groups have, as `compare` will. */
-export function anticipateKinds(master: HostReader): void {
-  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1']) anticipateGet(master, groupPath(version));
+export function prefetchKinds(master: HostReader): void {
+  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1']) prefetchGet(master, groupPath(version));
 }
 
 /** Asks the API server what applying each object would do. */

@@ -1,5 +1,5 @@
 import type { Controller } from '../modules/module.ts';
-import { conform } from '../schema/conform.ts';
+import { validateValue } from '../schema/validate.ts';
 import { fields, type Static, type TSchema } from '../schema/types.ts';
 import { BUNDLE_VARIABLES } from './variables/bundle.ts';
 import { CERTIFICATES_VARIABLES } from './variables/certificates.ts';
@@ -22,7 +22,11 @@ export type Settings = Static<typeof KubernetesVariables>;
 
 /** Reads one of the role's variables for a module. */
 export function setting<Name extends keyof Settings>(controller: Controller, name: Name): Settings[Name] {
-  return conform(controller.variable(name), KubernetesVariables.properties[name] as TSchema, name) as Settings[Name];
+  return validateValue(
+    controller.variable(name),
+    KubernetesVariables.properties[name] as TSchema,
+    name,
+  ) as Settings[Name];
 }
 
 export function settings<Name extends keyof Settings>(

@@ -93,7 +93,7 @@ export interface Verdict {
    * Not yet: the engine probes until this is gone, and fails after `timeout` seconds without progress.
    * `changes` beside it are only for a plan to show.
    */
-  waiting?: { for: string; timeout: number; detail?: string | undefined; inquiry?: Inquiry | undefined } | undefined;
+  waiting?: { for: string; timeout: number; detail?: string | undefined; inquiry?: Diagnoser | undefined } | undefined;
 }
 
 export interface ProtectedFile {
@@ -103,16 +103,16 @@ export interface ProtectedFile {
 }
 
 /** Looks into why a wait that began `elapsedMs` ago goes on. It only reads, and runs only once the wait drags. */
-export type Inquiry = (host: HostReader, elapsedMs: number) => Promise<Insight>;
+export type Diagnoser = (host: HostReader, elapsedMs: number) => Promise<WaitDiagnosis>;
 
-export interface Insight {
+export interface WaitDiagnosis {
   /** The likeliest first. */
-  suspects: readonly Suspect[];
+  suspects: readonly CandidateCause[];
   /** How far things have come. A mark that the wait has not seen before is progress. */
   marks: readonly string[];
 }
 
-export interface Suspect {
+export interface CandidateCause {
   failure: TaskFailure;
   /** The same for as long as the fault is the same. */
   key: string;

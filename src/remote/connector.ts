@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { bootstrap } from './bootstrap.ts';
 import type { Connection, SshClient } from './connection.ts';
 import { Handshakes } from './handshakes.ts';
@@ -56,7 +56,7 @@ export class Connector {
     const name = known?.client ?? target.client ?? 'builtin';
     const [settings, client] = await Promise.all([
       known?.settings ?? resolveSettings(target, this.#config),
-      remembered(this.#clients, name, () => this.#load(name)),
+      memoize(this.#clients, name, () => this.#load(name)),
     ]);
     this.#known.set(target, { settings, client: name });
     try {

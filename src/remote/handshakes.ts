@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Backoff } from './backoff.ts';
 import { UnknownHostKey } from './host-keys.ts';
 import { Unreachable } from './link.ts';
@@ -44,11 +44,11 @@ export class Handshakes {
 
   /** `server` is any name for the sshd that `attempt` will occupy. The backoff carries over to calls with the same `settings`. */
   async run<T>(settings: Settings, server: string, attempt: () => Promise<T>): Promise<T> {
-    const { logins, retries } = remembered(this.#byServer, server, () => ({
+    const { logins, retries } = memoize(this.#byServer, server, () => ({
       logins: new PQueue({ concurrency: PER_SERVER }),
       retries: new PQueue({ concurrency: RETRIES_PER_SERVER }),
     }));
-    const backoff = remembered(this.#backoffs, settings, () => new Backoff());
+    const backoff = memoize(this.#backoffs, settings, () => new Backoff());
     const inTurn = (): Promise<T> => logins.add(() => this.#all.add(() => backoff.track(attempt)));
     for (let drops = 0; ;) {
       await backoff.wait();

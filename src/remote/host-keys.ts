@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { fingerprint, KnownHostsFile, type Entry, type HostKey } from './known-hosts.ts';
 import { Unreachable } from './link.ts';
 import type { Questions } from './questions.ts';
@@ -80,7 +80,7 @@ export class HostKeys {
   }
 
   #file(path: string): KnownHostsFile {
-    return remembered(this.#files, path, () => new KnownHostsFile(path));
+    return memoize(this.#files, path, () => new KnownHostsFile(path));
   }
 }
 

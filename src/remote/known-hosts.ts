@@ -1,7 +1,7 @@
 import { createHash, createHmac } from 'node:crypto';
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { readIfPresent } from './local-files.ts';
 import { isLiteral, patternList } from './patterns.ts';
 
@@ -41,7 +41,7 @@ export class KnownHostsFile {
 
   /** `name` is in lower case, and is `[host]:port` for a port other than 22. */
   find(name: string): Entry[] {
-    const searched = remembered(this.#searched, name, () =>
+    const searched = memoize(this.#searched, name, () =>
       this.#unindexed.filter(({ matches }) => matches(name)).map(({ entry }) => entry),
     );
     return [...(this.#byName.get(name) ?? []), ...searched];
@@ -70,7 +70,7 @@ export class KnownHostsFile {
     const names = hosts.toLowerCase().split(',');
     if (hosts.startsWith('|1|')) this.#unindexed.push({ matches: hashedName(hosts), entry });
     else if (!names.every(isLiteral)) this.#unindexed.push({ matches: patternList(names), entry });
-    else for (const name of names) remembered(this.#byName, name, () => []).push(entry);
+    else for (const name of names) memoize(this.#byName, name, () => []).push(entry);
   }
 }
 

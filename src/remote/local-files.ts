@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { dirname, join, relative } from 'node:path';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Unreachable } from './link.ts';
 
 /** A file that exists but cannot be read is an error: it may hold the very key that refuses an impostor. */
@@ -33,7 +33,7 @@ export class Homes {
   /** Expands a leading `~` to `$HOME`, unless only the account's home has the file. */
   locate(path: string): string {
     if (!path.startsWith('~/')) return path;
-    return remembered(this.#located, path, () => {
+    return memoize(this.#located, path, () => {
       const [own, account] = [join(this.#variable, path.slice(2)), join(this.#account, path.slice(2))];
       return existsSync(own) || !existsSync(account) ? own : account;
     });

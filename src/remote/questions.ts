@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Prompter } from './link.ts';
 
 /** Host keys that turn up within this time of each other share a question. */
@@ -25,7 +25,7 @@ export class Questions {
 
   /** Undefined without a terminal. Whoever asks the same question gets the same answer. */
   secret(question: string): Promise<string | undefined> {
-    return remembered(this.#secrets, question, () => this.oneTimeSecret(question));
+    return memoize(this.#secrets, question, () => this.oneTimeSecret(question));
   }
 
   oneTimeSecret(question: string): Promise<string | undefined> {
@@ -34,7 +34,7 @@ export class Questions {
 
   /** `key` is a line that names a host and its fingerprint. */
   askToTrust(key: string): Promise<boolean> {
-    return remembered(this.#verdicts, key, () => {
+    return memoize(this.#verdicts, key, () => {
       this.#batch ??= this.#openBatch();
       this.#batch.keys.push(key);
       return this.#batch.verdict;

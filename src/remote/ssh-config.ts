@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
 import { runProgram } from '../local/programs.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { addressClasses, type Classify } from './address-classes.ts';
 import { Unreachable, type Target } from './link.ts';
 import { Homes, TemporaryFile } from './local-files.ts';
@@ -67,7 +67,7 @@ export class SshConfig {
     );
     const addressClass = (await this.#classify)?.(address);
     const id = JSON.stringify([addressClass, user, port, jump === undefined]);
-    const samples = remembered(this.#samples, id, () => new Set());
+    const samples = memoize(this.#samples, id, () => new Set());
     if (samples.size < 2) samples.add(address);
     if (addressClass !== undefined && !samples.has(address)) {
       const answers = [...samples].map((sample) => this.#ask({ ...target, address: sample }));
@@ -99,7 +99,7 @@ export class SshConfig {
       // With a command, `Match sessiontype` sees the kind of session that kprov opens.
       ...[...this.destination(target), 'true'],
     ];
-    return remembered(this.#answers, args.join('\0'), () => this.#processes.add(() => this.#run(args, target)));
+    return memoize(this.#answers, args.join('\0'), () => this.#processes.add(() => this.#run(args, target)));
   }
 
   async #run(args: string[], { address }: Target): Promise<Answer> {

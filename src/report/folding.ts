@@ -1,6 +1,6 @@
 import type { ChangeReport, Event, Finding, Status, TaskEvent } from '../engine/events.ts';
 import { groupsOf } from '../groups-of.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Roster } from './roster.ts';
 
 /** What became of a task, or of a host that could run none. */
@@ -111,7 +111,7 @@ function byTask(outcomes: readonly Outcome[]): Outcome[] {
   const earlier = new Map<string, Set<string>>();
   const groups = groupsOf(outcomes, (outcome) => {
     const [task, last] = [numbered(outcome.host, accountOf(outcome).task), lastOnHost.get(outcome.host)];
-    if (last !== undefined) remembered(earlier, task, () => new Set<string>()).add(last);
+    if (last !== undefined) memoize(earlier, task, () => new Set<string>()).add(last);
     lastOnHost.set(outcome.host, task);
     return task;
   });

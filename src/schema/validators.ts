@@ -1,6 +1,6 @@
 import type { Ajv, Options, ValidateFunction } from 'ajv';
 import { withinMatchLimit } from '../diagnostics/match-limit.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import loadAjv from './load-ajv.cts';
 import { PRECOMPILED } from './precompiled.ts';
 import type { JsonSchema } from './types.ts';
@@ -26,13 +26,13 @@ let ajv: Ajv | undefined;
 
 /** Compiling takes milliseconds for each schema, so only those of users' roles and modules are left for the run. */
 export function validatorOf(schema: object): ValidateFunction {
-  return remembered(validators, schema, () => {
+  return memoize(validators, schema, () => {
     const precompiled = PRECOMPILED.get(JSON.stringify(schema));
     return precompiled ? precompiled() : (ajv ??= new (loadAjv().Ajv)(USER_OPTIONS)).compile(schema);
   });
 }
 
-/** Why a role's schema cannot be used, if it cannot. Unlike `conform`, this refuses unknown keywords. */
+/** Why a role's schema cannot be used, if it cannot. Unlike `validateValue`, this refuses unknown keywords. */
 export function flawIn(schema: JsonSchema): string | undefined {
   if (PRECOMPILED.has(JSON.stringify(schema))) return undefined;
   const keywords = ['expected', 'same_on_all_hosts'];

@@ -1,4 +1,4 @@
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { asBoolean, asNumber, asText, describe, isList, isMap, ValueError } from './values.ts';
 
 const VERSION = /^v?(\d+(?:\.\d+)*)([^+]*)/;
@@ -73,6 +73,6 @@ function fingerprint(value: unknown): string {
 /** Searches a list many times, without going through all of it each time. Gives the first item that is `equal`. */
 export function finderIn(list: readonly unknown[]): (wanted: unknown) => unknown {
   const alike = new Map<string, unknown[]>();
-  for (const item of list) remembered(alike, fingerprint(item), () => []).push(item);
+  for (const item of list) memoize(alike, fingerprint(item), () => []).push(item);
   return (wanted) => alike.get(fingerprint(wanted))?.find((item) => equal(item, wanted));
 }

@@ -1,7 +1,7 @@
 // Numbers as they were written, which a double may not give back: 1.0, 1.30, 1234567890123456789.
 import { randomBytes } from 'node:crypto';
 import { positionOf } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import type { Lookup } from './lookup.ts';
 import { ValueError } from './values.ts';
 
@@ -37,7 +37,7 @@ export function marked(numeral: string): string {
 export function revive(this: object, key: unknown, value: unknown): unknown {
   if (typeof value !== 'string' || !value.startsWith(MARK)) return value;
   const numeral = value.slice(MARK.length);
-  remembered(spellings, this, () => new Map<string, string>()).set(String(key), numeral);
+  memoize(spellings, this, () => new Map<string, string>()).set(String(key), numeral);
   if (!losesDigits(numeral)) return Number(numeral);
   heldAsText.add(numeral);
   return numeral;

@@ -1,5 +1,5 @@
 import { InputError, type Location } from '../diagnostics/diagnostic.ts';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 
 /** A search reads the whole text, so further mistakes are placed at its start. */
 const MAX_SEARCHES = 100;
@@ -35,7 +35,7 @@ export class Source {
     const start =
       this.#shift >= 0
         ? this.#shift + span.start
-        : remembered(this.#searched, `${span.start} ${span.end}`, () => this.#findWritten(span));
+        : memoize(this.#searched, `${span.start} ${span.end}`, () => this.#findWritten(span));
     if (start === undefined) return this.at;
     return { file: this.at.file, offset: this.at.offset + start, length: span.end - span.start };
   }

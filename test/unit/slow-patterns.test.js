@@ -5,7 +5,7 @@ import { lineinfile } from '../../src/modules/files/lineinfile.ts';
 import { newStatus } from '../../src/modules/files/attributes.ts';
 import { replace } from '../../src/modules/files/replace.ts';
 import { waitFor } from '../../src/modules/network/wait-for.ts';
-import { conform } from '../../src/schema/conform.ts';
+import { validateValue } from '../../src/schema/validate.ts';
 import { lookupIn } from '../../src/template/lookup.ts';
 import { Template } from '../../src/template/template.ts';
 
@@ -25,7 +25,7 @@ describe('a pattern that backtracks without end', () => {
     [waitFor, { search_regex: SLOW }, { isThere: true, said: PROSE }],
   ]) {
     it(`fails ${module.name} with ${Object.keys(params).join(' and ')}`, () => {
-      const wanted = module.prepare(conform({ path: '/f', ...params }, module.params, module.name));
+      const wanted = module.prepare(validateValue({ path: '/f', ...params }, module.params, module.name));
       assert.throws(() => module.diff(wanted, found), STOPPED);
     });
   }
@@ -39,8 +39,8 @@ describe('a pattern that backtracks without end', () => {
   }
 
   it("fails a role's schema", () => {
-    assert.throws(() => conform(PROSE, { type: 'string', pattern: SLOW }, 'name'), STOPPED);
-    assert.throws(() => conform('a', { type: 'string', pattern: '^b' }, 'name'), /must match pattern/);
+    assert.throws(() => validateValue(PROSE, { type: 'string', pattern: SLOW }, 'name'), STOPPED);
+    assert.throws(() => validateValue('a', { type: 'string', pattern: '^b' }, 'name'), /must match pattern/);
   });
 
   it('is not suspected for time in which the controller did not run', () => {

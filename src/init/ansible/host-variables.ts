@@ -1,5 +1,5 @@
 import { maskPasswords } from '../../diagnostics/passwords.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { isMap, mapValues, valueAt } from '../../schema/types.ts';
 import { FromEnvironment } from '../draft.ts';
 import type { AnsibleHost } from './inventory.ts';
@@ -25,8 +25,8 @@ export class Ledger {
 
   /** Hosts with the same password share a stand-in. */
   standIn(base: string, password: unknown, source: string): FromEnvironment {
-    const earlier = remembered(this.#standIns, base, () => new Map<unknown, FromEnvironment>());
-    return remembered(earlier, password, () => {
+    const earlier = memoize(this.#standIns, base, () => new Map<unknown, FromEnvironment>());
+    return memoize(earlier, password, () => {
       const name = earlier.size === 0 ? base : `${base}_${earlier.size + 1}`;
       this.passwords.set(name, source);
       return new FromEnvironment(name);

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { InputError, type SourceFile } from '../../diagnostics/diagnostic.ts';
 import { groupsOf } from '../../groups-of.ts';
 import { KubernetesVariables } from '../../kubernetes/variables.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { assignRoles, listed, type Choice, type Draft, type DraftHost } from '../draft.ts';
 import { addressOf, jumpThrough, loginOf } from './connection.ts';
 import { HostVariables, Ledger } from './host-variables.ts';
@@ -113,7 +113,7 @@ function accountOf({ used, reasons, passwords }: Ledger, hosts: readonly Ansible
   for (const [values, origin] of sets) {
     for (const [name, value] of values) {
       if (used.has(name) || reasons.has(name) || (value ?? '') === '') continue;
-      remembered(unused, origin, () => new Set()).add(name);
+      memoize(unused, origin, () => new Set()).add(name);
     }
   }
   return [

@@ -1,7 +1,7 @@
 // An Ansible inventory as Ansible understands it.
 import { expandRanges, MAX_HOSTS } from '../../config/host-ranges.ts';
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { splitPort } from '../addresses.ts';
 import { HOST_NAME } from '../draft.ts';
 
@@ -43,7 +43,7 @@ export class AnsibleInventory {
 
   /** Makes the group if it is new. */
   group(name: string): Group {
-    return remembered(this.#groups, name, () => ({ name, parents: new Set(), vars: new Map() }));
+    return memoize(this.#groups, name, () => ({ name, parents: new Set(), vars: new Map() }));
   }
 
   has(group: string): boolean {
@@ -63,7 +63,7 @@ export class AnsibleInventory {
         const hint = "a group's variables go under [GROUP:vars] in INI, and under vars in YAML";
         throw mistake(place, "a host's name is expected here", hint);
       }
-      const entry = remembered(this.#hosts, name, () => ({ groups: new Set<Group>(), vars: new Map() }));
+      const entry = memoize(this.#hosts, name, () => ({ groups: new Set<Group>(), vars: new Map() }));
       entry.groups.add(this.group(group));
       for (const [key, value] of given) entry.vars.set(key, value);
     }
@@ -75,7 +75,7 @@ export class AnsibleInventory {
     const { origin } = this;
     const lineages = new Map<Group, Lineage>();
     const groupFiles = new Map<Group, VariableSet[]>();
-    const lineageOf = (group: Group): Lineage => remembered(lineages, group, () => this.#lineage(group, lineageOf));
+    const lineageOf = (group: Group): Lineage => memoize(lineages, group, () => this.#lineage(group, lineageOf));
     const priority = ({ vars }: Group): number => Number(vars.get('ansible_group_priority') ?? 1);
     const rank = (a: Group, b: Group): number =>
       lineageOf(a).depth - lineageOf(b).depth || priority(a) - priority(b) || (a.name < b.name ? -1 : 1);
@@ -83,7 +83,7 @@ export class AnsibleInventory {
       const groups = [...new Set([...direct].flatMap((group) => lineageOf(group).groups))].sort(rank);
       const sets = [
         ...groups.map((group) => ({ origin, values: group.vars })),
-        ...groups.flatMap((group) => remembered(groupFiles, group, () => files('group_vars', group.name))),
+        ...groups.flatMap((group) => memoize(groupFiles, group, () => files('group_vars', group.name))),
         { origin, values: vars },
         ...files('host_vars', name),
       ];

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
-import { anticipate } from '../anticipate.ts';
+import { prefetch } from '../prefetch.ts';
 import { defineModule, TaskFailure, type Change, type HostReader } from '../module.ts';
 import { describeAttributes, newStatus, setAttributes, unmetAttributes, withAttributes } from './attributes.ts';
 import { durably } from './durable.ts';
@@ -103,8 +103,8 @@ async function observe({ state, recurse, ...given }: Params, host: HostReader): 
   const needsResolving = given.src !== undefined && (state === 'hard' || given.src.startsWith('~'));
   const src = !isLinking ? undefined : needsResolving ? await resolvePath(host, given.src ?? '') : given.src;
   // What a link leads to, and which folders are missing, would each take another round trip.
-  if (isLinking) anticipate(host, fileStatus, path);
-  if (state === 'directory') for (const above of ancestors(path)) anticipate(host, linkStatus, above);
+  if (isLinking) prefetch(host, fileStatus, path);
+  if (state === 'directory') for (const above of ancestors(path)) prefetch(host, linkStatus, above);
   const [own, target, leadsTo, source, below] = await Promise.all([
     host.read(linkStatus, path),
     state === 'absent' ? undefined : readTarget(host, path),

@@ -4,7 +4,7 @@ import { createReadStream, readdirSync, readFileSync, readlinkSync, realpathSync
 import { join, posix } from 'node:path';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { isSystemError } from '../../local/new-file.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { TaskFailure, type HostReader } from '../module.ts';
 import { digest } from './predictions.ts';
 import { fileChecksum, fileContent, linkTarget, type FileStatus } from './readers.ts';
@@ -118,7 +118,7 @@ const largeDigests = new Map<string, Promise<string>>();
 export async function localDigest(path: string, size: number): Promise<string> {
   if (size <= SMALL_FILE_BYTES) return digest(locally(() => readFileSync(path)));
   const status = locally(() => statSync(path, { bigint: true }));
-  return remembered(largeDigests, [path, status.ino, status.size, status.ctimeNs].join(), async () => {
+  return memoize(largeDigests, [path, status.ino, status.size, status.ctimeNs].join(), async () => {
     const hash = createHash('sha256');
     for await (const chunk of createReadStream(path, { highWaterMark: SMALL_FILE_BYTES })) hash.update(chunk as Buffer);
     return hash.digest('hex');

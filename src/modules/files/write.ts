@@ -1,4 +1,4 @@
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { StaleRead, TaskFailure, type Change, type HostReader, type Result, type TextDiff } from '../module.ts';
 import { replaceFile, type WriteOptions } from './atomic.ts';
@@ -55,7 +55,7 @@ export async function readTextFile(host: HostReader, path: string): Promise<Text
     });
   }
   if (Boolean(target.status) !== Boolean(content)) throw new TaskFailure(`${absolute} changed while it was being read`);
-  return { ...target, text: content && remembered(decoded, content, () => decodeText(content)) };
+  return { ...target, text: content && memoize(decoded, content, () => decodeText(content)) };
 }
 
 /** Replaces the file atomically, keeping the attributes that `options` leaves out. None when it is already so. */

@@ -6,7 +6,7 @@ import { isRunning } from '../../kubernetes/checks/diagnosis/rules/pods.ts';
 import type { Cluster } from '../../kubernetes/cluster.ts';
 import { skipsAddon } from '../../kubernetes/cluster-settings.ts';
 import { kubeProxyManifestOf } from '../../kubernetes/generator.ts';
-import { anticipateKinds, applyVerdict, compare, parseManifest, type ApiObject } from '../../kubernetes/manifests.ts';
+import { prefetchKinds, applyVerdict, compare, parseManifest, type ApiObject } from '../../kubernetes/manifests.ts';
 import {
   KUBE_PROXY,
   KUBE_PROXY_PODS,
@@ -23,7 +23,7 @@ import { rollOf } from '../../kubernetes/steering.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, TaskFailure, type Change, type HostWriter } from '../module.ts';
-import { Vigil } from '../vigil.ts';
+import { Poller } from '../poller.ts';
 import { clusterNodeOf, VERSION_PARAM } from './cluster-node.ts';
 
 const CONFIG_MAP = `${SYSTEM}/configmaps/kube-proxy`;
@@ -56,10 +56,10 @@ async function roll(master: HostWriter, cluster: Cluster, data: Data): Promise<s
   await mergePatch(master, KUBE_PROXY, {
     spec: { minReadySeconds: PROVEN_SECONDS, template: { metadata: { annotations: { [RESTARTED_AT]: stamp } } } },
   });
-  const vigil = new Vigil();
+  const poller = new Poller();
   const checked = new Set<string>();
   let lagging: string | undefined;
-  while (!vigil.hasStalled(STALL_SECONDS)) {
+  while (!poller.hasStalled(STALL_SECONDS)) {
     await sleep(1000);
     const [set, pods] = await Promise.all([get<DaemonSet>(master, KUBE_PROXY), list<Pod>(master, KUBE_PROXY_PODS)]);
     if (!set) continue;
@@ -74,18 +74,18 @@ async function roll(master: HostWriter, cluster: Cluster, data: Data): Promise<s
     const current = fresh.filter(({ metadata }) => checked.has(metadata.name));
     const { total, isOver } = rollOf(set);
     if (isOver && current.length >= total) return undefined;
-    vigil.mark(`${current.length} updated`);
+    poller.mark(`${current.length} updated`);
     master.progress(`kube-proxy is new on ${current.length} of ${total} nodes`);
     const stuck = fresh.filter((pod) => !isRunning(pod) && (current.includes(pod) || !hasStarted(pod)));
-    if (vigil.isDue)
-      await vigil.inquire(async (_, elapsedMs) => insightOf(await explainPods({ master, elapsedMs }, stuck)), master);
+    if (poller.isDue)
+      await poller.diagnose(async (_, elapsedMs) => insightOf(await explainPods({ master, elapsedMs }, stuck)), master);
     const crashed = current.find(({ status }) => status.containerStatuses?.[0]?.restartCount);
-    if (!crashed && vigil.certain) return vigil.certain.message;
+    if (!crashed && poller.certain) return poller.certain.message;
     if (!crashed) continue;
     const log = await master.attempt(sh`${KUBECTL} -n kube-system logs --tail 1 ${crashed.metadata.name}`);
     return `${crashed.metadata.name} exited: ${log.stdout.toString().trim()}`;
   }
-  return lagging ?? vigil.suspect?.message ?? `no further pod came up for ${STALL_SECONDS} s`;
+  return lagging ?? poller.suspect?.message ?? `no further pod came up for ${STALL_SECONDS} s`;
 }
 
 async function reconfigure(master: HostWriter, cluster: Cluster, data: Data, previous: string): Promise<undefined> {
@@ -117,7 +117,7 @@ export const kubeProxy = defineModule({
   prepare: (params, controller) => ({ node: clusterNodeOf(params, controller), rolls: params.roll }),
   async probe({ node }, master) {
     if (skipsAddon(node.shared, 'kube-proxy')) return [];
-    anticipateKinds(master);
+    prefetchKinds(master);
     return compare(master, parseManifest(await kubeProxyManifestOf(node, master)), 'kube-system', true);
   },
   diff({ node, rolls }, comparisons) {

@@ -1,8 +1,8 @@
 import { kubeadmError } from '../../kubernetes/generator.ts';
 import { ofUpgrade } from '../../kubernetes/checks/diagnosis/inquiries.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
-import { TaskFailure, type HostWriter, type Inquiry } from '../module.ts';
-import { watched, withNote } from '../vigil.ts';
+import { TaskFailure, type HostWriter, type Diagnoser } from '../module.ts';
+import { watched, withNote } from '../poller.ts';
 import { SAVE_FILES, SYNC_FILES } from './upgrade-files.ts';
 
 /** Above the sum of kubeadm's own deadlines, which are the ones that count when the controller is gone. */
@@ -14,10 +14,10 @@ const STALL_SECONDS = 300;
 export async function runWatched(
   host: HostWriter,
   script: Script,
-  inquiry: Inquiry,
+  inquiry: Diagnoser,
   timeout = STALL_SECONDS,
 ): Promise<undefined> {
-  const { outcome, stoppedFor, vigil } = await watched(host, { subject: 'kubeadm', inquiry, timeout }, (signal) =>
+  const { outcome, stoppedFor, poller } = await watched(host, { subject: 'kubeadm', inquiry, timeout }, (signal) =>
     host.attempt(script, { timeout: JOB_SECONDS, signal }),
   );
   if (outcome.status === 0) return undefined;
@@ -26,8 +26,8 @@ export async function runWatched(
   const failed = `kubeadm failed: ${kubeadmError(complaints)}`;
   if (complaints.includes('[ERROR'))
     throw new TaskFailure(failed, { hint: 'kubernetes_ignore_preflight_errors passes over a check by its name' });
-  await vigil.inquire(inquiry, host);
-  if (vigil.suspect) throw withNote(vigil.suspect, failed);
+  await poller.diagnose(inquiry, host);
+  if (poller.suspect) throw withNote(poller.suspect, failed);
   throw new TaskFailure(failed, {
     detail: outcome.stdout.toString().trim().split('\n').slice(-8).join('\n'),
     hint: 'mend the cause and apply again, which goes on from here',

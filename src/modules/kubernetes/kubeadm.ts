@@ -24,7 +24,7 @@ import {
   type Change,
   type HostReader,
   type HostWriter,
-  type Inquiry,
+  type Diagnoser,
 } from '../module.ts';
 import { applyChange } from '../system/apply-change.ts';
 import { UNBIND_POLICY } from './backup/old-masters.ts';
@@ -90,7 +90,7 @@ function runKubeadm(
   host: HostWriter,
   script: Script,
   files: Record<string, string>,
-  inquiry: Inquiry,
+  inquiry: Diagnoser,
 ): Promise<undefined> {
   const job = lines([
     sh`set -e; trap ${`rm -rf ${WORK}`} EXIT; trap 'exit 143' TERM; rm -rf ${WORK}; mkdir -m 700 ${WORK}`,

@@ -17,7 +17,7 @@ import {
   type Workload,
 } from '../../kubernetes/rollout.ts';
 import { fields, Type } from '../../schema/types.ts';
-import { defineModule, type Change, type HostReader, type Inquiry } from '../module.ts';
+import { defineModule, type Change, type HostReader, type Diagnoser } from '../module.ts';
 import { askAll, waitFor } from './waits.ts';
 
 const STALL_SECONDS = 300;
@@ -77,7 +77,7 @@ function restart({ path, name, outdated }: Rollout): Change {
   };
 }
 
-function inquiryInto(cluster: Cluster, { awaited = '', pods }: Rollout): Inquiry {
+function inquiryInto(cluster: Cluster, { awaited = '', pods }: Rollout): Diagnoser {
   const inquiry = throughLeader(cluster, (view) =>
     pods.length > 0 ? explainPods(view, pods) : explainController(view, 'kube-controller-manager'),
   );

@@ -23,8 +23,8 @@ import { giveUpScript, replaceScript, ROLLED_BACK, WAIT_SECONDS } from '../../ku
 import type { Script } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { fileContent } from '../files/readers.ts';
-import { defineModule, TaskFailure, type HostReader, type HostWriter, type Inquiry } from '../module.ts';
-import { watched } from '../vigil.ts';
+import { defineModule, TaskFailure, type HostReader, type HostWriter, type Diagnoser } from '../module.ts';
+import { watched } from '../poller.ts';
 import { clusterNodeOf, VERSION_PARAM } from './cluster-node.ts';
 import { assertKeysFit } from './encryption.ts';
 
@@ -109,7 +109,7 @@ export const staticPod = defineModule({
     }
     // One that is down already can only gain by a restart.
     const mustWait = live && down.length > 0 && !down.includes(node.name);
-    const inquiry: Inquiry = async (host, elapsedMs) =>
+    const inquiry: Diagnoser = async (host, elapsedMs) =>
       ofComponents([component])(await host.on(down[0] ?? node.name), elapsedMs);
     const subject = `${component} on ${down.join(', ')} to be healthy, before this one restarts`;
     const script = replaceScript(component, node.name, wanted, live, putBackScripts(named, live));

@@ -29,10 +29,10 @@ import { isUp } from '../../kubernetes/node-plan.ts';
 import { awaitedOfTemplate, type Workload } from '../../kubernetes/rollout.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { timeOn } from '../clock.ts';
-import { defineModule, TaskFailure, type HostReader, type Inquiry, type Verdict } from '../module.ts';
+import { defineModule, TaskFailure, type HostReader, type Diagnoser, type Verdict } from '../module.ts';
 import { VERSION_PARAM } from './cluster-node.ts';
 
-export function waitFor(subject: string | undefined, timeout: number, inquiry: Inquiry, detail?: string): Verdict {
+export function waitFor(subject: string | undefined, timeout: number, inquiry: Diagnoser, detail?: string): Verdict {
   return subject === undefined ? {} : { waiting: { for: subject, timeout, inquiry, detail } };
 }
 

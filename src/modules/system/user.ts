@@ -1,6 +1,6 @@
 import { sh, type Part, type Script } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
-import { anticipate } from '../anticipate.ts';
+import { prefetch } from '../prefetch.ts';
 import { syncExisting } from '../files/durable.ts';
 import { flag } from '../files/params.ts';
 import { fileStatus } from '../files/readers.ts';
@@ -69,7 +69,7 @@ async function probe(wanted: Wanted, host: HostReader): Promise<Observed> {
   const groupKeys = [group ?? name, ...(groups ?? [])];
   const wantsHome = wanted.create_home && wanted.state === 'present';
   // The home is most likely here, and asking now spares a round trip.
-  if (wantsHome) anticipate(host, fileStatus, home ?? `/home/${name}`);
+  if (wantsHome) prefetch(host, fileStatus, home ?? `/home/${name}`);
   const [account, hash, memberOf, entries] = await Promise.all([
     host.read(userAccount, name),
     (password ?? password_lock) === undefined ? undefined : host.read(passwordHash, name),

@@ -1,4 +1,4 @@
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import type { Connection, SshClient } from '../connection.ts';
 import type { Handshakes } from '../handshakes.ts';
 import { HostKeys } from '../host-keys.ts';
@@ -58,7 +58,7 @@ export class BuiltinClient implements SshClient {
     const id = JSON.stringify(jump);
     const known = this.#jumps.get(id);
     if (known) return known;
-    const connection = this.#logIn(remembered(this.#jumpSettings, id, () => jump)).catch((error: unknown) => {
+    const connection = this.#logIn(memoize(this.#jumpSettings, id, () => jump)).catch((error: unknown) => {
       if (error instanceof NeedsOpenSsh) throw error;
       throw error instanceof Unreachable ? new Unreachable(`jump host: ${error.message}`, error.hint) : error;
     });

@@ -2,7 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
 import ssh2, { type ParsedKey } from 'ssh2';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { readIfPresent } from '../local-files.ts';
 import { LOGIN_SECONDS } from '../login.ts';
 import type { Questions } from '../questions.ts';
@@ -38,23 +38,23 @@ export class Keyring {
   }
 
   file(path: string): KeyFile {
-    return remembered(this.#files, path, () => readKeyFile(path));
+    return memoize(this.#files, path, () => readKeyFile(path));
   }
 
   /** Whether a certificate lies beside the key, where ssh looks for one. */
   hasCertificate(path: string): boolean {
-    return remembered(this.#certified, path, () => existsSync(`${path}-cert.pub`));
+    return memoize(this.#certified, path, () => existsSync(`${path}-cert.pub`));
   }
 
   async unlock(path: string, text: string, given: string | undefined): Promise<ParsedKey | Error> {
     const passphrase = given ?? (await this.#questions.secret(`Passphrase for ${path}`));
     if (!passphrase) return new Error('needs a passphrase: add it to ssh-agent or set ssh.passphrase');
-    const key = remembered(this.#unlocked, `${path}\0${passphrase}`, () => parse(text, passphrase));
+    const key = memoize(this.#unlocked, `${path}\0${passphrase}`, () => parse(text, passphrase));
     return key instanceof Error ? new Error('does not open with that passphrase') : key;
   }
 
   inAgent(socket: string): Promise<AgentKeys | Error> {
-    return remembered(this.#agents, socket, () => listAgent(socket));
+    return memoize(this.#agents, socket, () => listAgent(socket));
   }
 }
 

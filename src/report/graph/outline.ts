@@ -4,7 +4,7 @@ import type { Chain } from '../../engine/chain.ts';
 import type { Step } from '../../engine/step.ts';
 import { nameOf } from '../../engine/task-event.ts';
 import { groupsOf } from '../../groups-of.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { Roster } from '../roster.ts';
 import { sourcesIn, type Source } from './sources.ts';
 
@@ -21,7 +21,7 @@ export interface Outline {
 export function outlineOf(chains: ReadonlyMap<Host, Chain>, hosts: readonly Host[], verbose: boolean): Outline {
   const signatures = new Map<Chain, string>();
   const signatureOf = (chain: Chain): string =>
-    remembered(signatures, chain, () => chain.steps.map(({ frame }) => frame.key).join('\n'));
+    memoize(signatures, chain, () => chain.steps.map(({ frame }) => frame.key).join('\n'));
   const members = hosts.flatMap((host) => {
     const chain = chains.get(host);
     return chain?.steps.length ? { name: host.name, chain } : [];

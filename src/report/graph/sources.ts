@@ -1,7 +1,7 @@
 import type { Host } from '../../config/inventory.ts';
 import type { Chain, OpenNeed } from '../../engine/chain.ts';
 import type { Node, Step } from '../../engine/step.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 
 /** A step that another waits for. */
 export interface Source {
@@ -22,7 +22,7 @@ export function sourcesIn(
   const models = [...new Set(modelOf.values())];
   const owned = new Set([...new Set(chains.values())].flatMap(({ nodes }) => nodes));
   const gates = new Map<Node, OpenNeed[]>();
-  for (const open of models.flatMap(({ needs }) => needs)) remembered(gates, open.gate, () => []).push(open);
+  for (const open of models.flatMap(({ needs }) => needs)) memoize(gates, open.gate, () => []).push(open);
 
   /** A vertex's dependencies, with the wait that the way to each has crossed. The way crosses at most one. */
   function before(node: Node, wait: string | undefined): [Node, string | undefined][] {
@@ -46,7 +46,7 @@ export function sourcesIn(
     const visited = new Map<string | undefined, Set<Node>>();
     const queue = before(start, undefined);
     for (const [node, wait] of queue) {
-      const seen = remembered(visited, wait, () => new Set<Node>());
+      const seen = memoize(visited, wait, () => new Set<Node>());
       if (seen.has(node)) continue;
       seen.add(node);
       const { step, host } = node.label;

@@ -1,5 +1,5 @@
 import type { Event, Snapshot } from '../../engine/events.ts';
-import { remembered } from '../../remembered.ts';
+import { memoize } from '../../memoize.ts';
 import { accountOf, fold, gistOf, impersonalAccountOf, isFailure, type Outcome } from '../folding.ts';
 import { inline } from '../text.ts';
 import type { Layout } from './layout.ts';
@@ -21,7 +21,7 @@ export class PlainTrail {
     const account = accountOf(outcome);
     if (isFailure(outcome)) {
       const gists = [account, impersonalAccountOf(outcome, this.layout.roster)].map(gistOf);
-      if (gists.some((gist) => remembered(this.#firstFailedHost, gist, () => host) !== host)) return [];
+      if (gists.some((gist) => memoize(this.#firstFailedHost, gist, () => host) !== host)) return [];
     }
     return this.layout.entry(account, [host]);
   }

@@ -3,10 +3,10 @@ import { newStatus } from '../../../src/modules/files/attributes.ts';
 import { blockinfile } from '../../../src/modules/files/blockinfile.ts';
 import { lineinfile } from '../../../src/modules/files/lineinfile.ts';
 import { replace } from '../../../src/modules/files/replace.ts';
-import { conform } from '../../../src/schema/conform.ts';
+import { validateValue } from '../../../src/schema/validate.ts';
 
 function edit(module, params, text) {
-  const wanted = module.prepare(conform({ path: '/f', ...params }, module.params, module.name));
+  const wanted = module.prepare(validateValue({ path: '/f', ...params }, module.params, module.name));
   const status = text === undefined ? undefined : newStatus('file');
   const { changes = [] } = module.diff(wanted, { path: '/f', status, text });
   return changes.length > 0 ? changes[0].diff.after : text;

@@ -11,9 +11,10 @@ import { fileContent, fileStatus, linkStatus } from '../../../src/modules/files/
 import { pipelined } from '../../../src/modules/files/transfer.ts';
 import { removeFile, writeTextFile } from '../../../src/modules/files/write.ts';
 import { networkModules } from '../../../src/modules/network/index.ts';
-import { conform } from '../../../src/schema/conform.ts';
+import { validateValue } from '../../../src/schema/validate.ts';
 
-const prepare = (module, params, controller) => module.prepare(conform(params, module.params, module.name), controller);
+const prepare = (module, params, controller) =>
+  module.prepare(validateValue(params, module.params, module.name), controller);
 
 describe('file and network modules', () => {
   it('describe every parameter', () => {

@@ -8,10 +8,10 @@ import { lineinfile } from '../../../src/modules/files/lineinfile.ts';
 import { replace } from '../../../src/modules/files/replace.ts';
 import { editTable } from '../../../src/modules/system/cron.ts';
 import { isSameSource } from '../../../src/modules/system/mount-source.ts';
-import { conform } from '../../../src/schema/conform.ts';
+import { validateValue } from '../../../src/schema/validate.ts';
 
 function edit(module, params, text) {
-  const wanted = module.prepare(conform({ path: '/f', ...params }, module.params, module.name));
+  const wanted = module.prepare(validateValue({ path: '/f', ...params }, module.params, module.name));
   return module.diff(wanted, { path: '/f', status: newStatus('file'), text }).changes[0]?.diff.after ?? text;
 }
 

@@ -1,4 +1,4 @@
-import type { Certainty, Insight } from '../../../modules/module.ts';
+import type { Certainty, WaitDiagnosis } from '../../../modules/module.ts';
 import { failureOf, finding, type Cause, type Finding } from '../finding.ts';
 import { shapeOf } from './log-lines.ts';
 import { componentOf, fullName, subjectOf, workloadOf, type PodName } from './pod-names.ts';
@@ -88,7 +88,7 @@ export function findingOf({ id, severity, hosts, summary, evidence, fix, effects
   return { id, severity, hosts, summary, fix, evidence: [evidence, chain].filter(Boolean).join('\n') || undefined };
 }
 
-export function insightOf({ diagnoses, marks }: Explanation): Insight {
+export function insightOf({ diagnoses, marks }: Explanation): WaitDiagnosis {
   const suspects = diagnoses.map((each) => ({
     failure: failureOf(findingOf(each)),
     key: `${each.hosts.join()} ${each.pod ? fullName(each.pod) : ''} ${shapeOf(each.summary)}`,

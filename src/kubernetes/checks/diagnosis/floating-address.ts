@@ -1,4 +1,4 @@
-import type { Inquiry } from '../../../modules/module.ts';
+import type { Diagnoser } from '../../../modules/module.ts';
 import { sh } from '../../../remote/script.ts';
 import { FLOATING_UNIT } from '../../floating-ip.ts';
 import { FLOATING_DOWN, FLOATING_SPLIT } from './causes.ts';
@@ -7,7 +7,7 @@ import { journal } from './evidence.ts';
 import { journalLines, quoted } from './log-lines.ts';
 
 /** For the few seconds that keepalived must have run. One that keeps exiting never gets there. */
-export const ofKeepalived: Inquiry = async (master) => {
+export const ofKeepalived: Diagnoser = async (master) => {
   const [state, log] = await Promise.all([
     master.query(sh`systemctl show -p SubState,NRestarts ${FLOATING_UNIT}`),
     master.query(journal(FLOATING_UNIT, 20)),
@@ -24,7 +24,7 @@ export const ofKeepalived: Inquiry = async (master) => {
 };
 
 /** It is never certain, since another master may be about to get its new config. */
-export function ofSplit(address: string, holders: readonly string[]): Inquiry {
+export function ofSplit(address: string, holders: readonly string[]): Diagnoser {
   const summary = (): string => `${holders.join(', ')} each hold ${address}, so they do not hear each other`;
   return () => Promise.resolve(insightOf(explanation(diagnosis(FLOATING_SPLIT, undefined, { summary }))));
 }

@@ -1,4 +1,4 @@
-import type { HostReader, Inquiry } from '../../../modules/module.ts';
+import type { HostReader, Diagnoser } from '../../../modules/module.ts';
 import { lines, sh } from '../../../remote/script.ts';
 import { ask } from '../../api.ts';
 import type { Cluster } from '../../cluster.ts';
@@ -14,7 +14,7 @@ import { endpointDead, runtimeDown } from './rules/services.ts';
 // What each kind of wait looks into. Only what it waits for can end it.
 
 /** For a wait on the API's objects. */
-export function throughLeader(cluster: Cluster, explain: (view: Viewpoint) => Promise<Explanation>): Inquiry {
+export function throughLeader(cluster: Cluster, explain: (view: Viewpoint) => Promise<Explanation>): Diagnoser {
   return async (host, elapsedMs) => {
     const master = await host.on(cluster.leader);
     return insightOf(await explain({ master, elapsedMs, expected: Object.keys(cluster.nodes), cni: cluster.cni }));
@@ -36,12 +36,12 @@ export async function explainComponents(
   };
 }
 
-export function ofComponents(components: readonly string[]): Inquiry {
+export function ofComponents(components: readonly string[]): Diagnoser {
   return async (master, elapsedMs) => insightOf(await explainComponents(master, components, elapsedMs));
 }
 
 /** The job that replaces a static pod sees for itself when the new one exits. */
-export function ofReplacement(component: string): Inquiry {
+export function ofReplacement(component: string): Diagnoser {
   return async (master, elapsedMs) => {
     const found = await explainComponents(master, [component], elapsedMs);
     return insightOf(
@@ -52,24 +52,24 @@ export function ofReplacement(component: string): Inquiry {
 
 export const API_COMPONENTS = ['etcd', 'kube-apiserver'];
 
-export function ofLeadersApi(cluster: Cluster): Inquiry {
+export function ofLeadersApi(cluster: Cluster): Diagnoser {
   return throughLeader(cluster, ({ master, elapsedMs }) => explainComponents(master, API_COMPONENTS, elapsedMs));
 }
 
 /** For what only helps to explain a wait, or what this run may be mending at this moment. */
-export function neverCertain(inquiry: Inquiry): Inquiry {
+export function neverCertain(inquiry: Diagnoser): Diagnoser {
   return async (host, elapsedMs) => {
     const { suspects, marks } = await inquiry(host, elapsedMs);
     return { suspects: suspects.map((suspect) => ({ ...suspect, certainAfter: undefined })), marks };
   };
 }
 
-export function ofEtcdOn(master: string): Inquiry {
+export function ofEtcdOn(master: string): Diagnoser {
   return async (host, elapsedMs) => ofComponents(['etcd'])(await host.on(master), elapsedMs);
 }
 
 /** Each new step that a starting containerd logs is progress. */
-export const ofRuntime: Inquiry = async (host) => {
+export const ofRuntime: Diagnoser = async (host) => {
   const evidence = await readEvidence(host, () => false);
   const marks = evidence.runtimeLog.filter(({ text }) => text.includes('level=info')).map(({ text }) => shapeOf(text));
   return insightOf({ ...explanation(runtimeDown(evidence)), marks });
@@ -89,11 +89,11 @@ async function explainKubeadm(
   return explainEvidence(evidence, { concerns, since: evidence.configuredAt, needsNetwork: false, apiIsUp });
 }
 
-export function ofInit({ endpoint }: Cluster): Inquiry {
+export function ofInit({ endpoint }: Cluster): Diagnoser {
   return async (host, elapsedMs) => insightOf(await explainKubeadm(host, elapsedMs, endpoint, false));
 }
 
-export function ofJoin({ endpoint, leader }: Cluster): Inquiry {
+export function ofJoin({ endpoint, leader }: Cluster): Diagnoser {
   return async (host, elapsedMs) => {
     const master = await host.on(leader);
     const apiIsUp = (await ask(master, '/readyz')).problem === undefined;
@@ -108,7 +108,7 @@ export function ofJoin({ endpoint, leader }: Cluster): Inquiry {
 }
 
 /** Only kubeadm can take etcd back to its old data, so no fault there or in the kubelet may stop it. */
-export const ofUpgrade: Inquiry = async (master, elapsedMs) => {
+export const ofUpgrade: Diagnoser = async (master, elapsedMs) => {
   const evidence = await readEvidence(master, (name) => componentOf(name) !== undefined);
   const since = evidence.now - elapsedMs;
   const replaced = CONTROL_PLANE.filter((component) => (evidence.manifests[component] ?? 0) >= since);
@@ -122,7 +122,7 @@ const MEGABYTES_WRITTEN = sh`bytes=$(sed -n 's/^write_bytes: //p' "/proc/$(syste
   echo $((\${bytes:-0} >> 20))`;
 
 /** A pull reports its own errors, so only its progress is of interest. */
-export const ofPulls: Inquiry = async (host) => ({
+export const ofPulls: Diagnoser = async (host) => ({
   suspects: [],
   marks: [(await host.query(lines([PULLED, MEGABYTES_WRITTEN]))).stdout.toString()],
 });

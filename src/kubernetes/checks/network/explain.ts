@@ -24,7 +24,7 @@ export interface Explanation {
   certain: boolean;
 }
 
-interface Suspect {
+interface CandidateCause {
   cause: Cause;
   hosts: string[];
   reason: string;
@@ -32,7 +32,7 @@ interface Suspect {
   certain: boolean;
 }
 
-type Detector = (scene: Scene) => Suspect | undefined;
+type Detector = (scene: Scene) => CandidateCause | undefined;
 
 const wrongAnswer: Detector = ({ miss }) =>
   miss.stage === 'answer'

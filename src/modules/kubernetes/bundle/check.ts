@@ -3,7 +3,7 @@ import { CONTENT_SETTINGS, misfits } from '../../../kubernetes/bundle/fit.ts';
 import { openBundle, verifyBundle, type Bundle } from '../../../kubernetes/bundle/format.ts';
 import { clusterOf, planOf } from '../../../kubernetes/cluster.ts';
 import { settings } from '../../../kubernetes/variables.ts';
-import { remembered } from '../../../remembered.ts';
+import { memoize } from '../../../memoize.ts';
 import { fields } from '../../../schema/types.ts';
 import { defineModule, TaskFailure } from '../../module.ts';
 import { debStatus } from '../../packages/dpkg.ts';
@@ -15,7 +15,7 @@ const verified = new Map<string, Promise<Bundle>>();
 async function openVerified(path: string): Promise<Bundle> {
   // Why a file cannot be read is for `openBundle` to say.
   const status = await stat(path).catch(() => undefined);
-  return remembered(verified, [path, status?.ino, status?.ctimeMs].join(), () => openBundle(path).then(verifyBundle));
+  return memoize(verified, [path, status?.ino, status?.ctimeMs].join(), () => openBundle(path).then(verifyBundle));
 }
 
 export const check = defineModule({

@@ -13,7 +13,7 @@ import { lines, sh, type Script } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { defineModule, TaskFailure, type Change, type HostWriter } from '../../module.ts';
 import { retrying, retryingOnHost, transientCause } from '../../network/retry.ts';
-import { watched } from '../../vigil.ts';
+import { watched } from '../../poller.ts';
 import { clusterNodeOf, VERSION_PARAM } from '../cluster-node.ts';
 import { imagesFor, importChanges, importedImages } from './imports.ts';
 import { bundlePathOf } from './source.ts';

@@ -2,7 +2,7 @@ import { ciliumValues } from '../../../kubernetes/cilium.ts';
 import { clusterOf } from '../../../kubernetes/cluster.ts';
 import { clusterSettings, skipsAddon } from '../../../kubernetes/cluster-settings.ts';
 import { setting } from '../../../kubernetes/variables.ts';
-import { conform } from '../../../schema/conform.ts';
+import { validateValue } from '../../../schema/validate.ts';
 import { fields, Type } from '../../../schema/types.ts';
 import { defineModule } from '../../module.ts';
 import { helmRelease } from '../helm.ts';
@@ -26,7 +26,7 @@ export const cilium = defineModule({
     };
     const values = ciliumValues(site, setting(controller, 'kubernetes_cilium_values'));
     const release = { name: 'cilium', release_namespace: 'kube-system', chart_ref: chart, binary_path: helm, values };
-    return conform(release, helmRelease.params, 'helm');
+    return validateValue(release, helmRelease.params, 'helm');
   },
   probe: (release, master) => helmRelease.probe(release, master),
   diff: (release, observed) => helmRelease.diff(release, observed),

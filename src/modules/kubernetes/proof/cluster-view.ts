@@ -2,18 +2,18 @@ import { ask, type ApiResponse } from '../../../kubernetes/api.ts';
 import type { Services } from '../../../kubernetes/checks/network/legs.ts';
 import { CORE_DNS_PODS, SYSTEM, type Pod } from '../../../kubernetes/objects.ts';
 import { TaskFailure, type HostReader } from '../../module.ts';
-import { Vigil } from '../../vigil.ts';
+import { Poller } from '../../poller.ts';
 
 const API_SECONDS = 60;
 
 /** Repeats a request while the API server is away. Gives the body, or undefined for what does not exist. */
 export async function insist(request: () => Promise<ApiResponse | undefined>): Promise<unknown> {
-  const vigil = new Vigil();
+  const poller = new Poller();
   for (;;) {
     const { status, body, problem } = (await request()) ?? {};
     if (problem === undefined || status === 404) return body;
-    if (vigil.hasLasted(API_SECONDS)) throw new TaskFailure(problem);
-    await vigil.pause();
+    if (poller.hasLasted(API_SECONDS)) throw new TaskFailure(problem);
+    await poller.pause();
   }
 }
 

@@ -6,7 +6,7 @@ import { SYSTEM, type Node, type Pod } from '../../../kubernetes/objects.ts';
 import { parseRecord, RECORD } from '../../../kubernetes/record.ts';
 import { fileContent } from '../../files/readers.ts';
 import type { HostReader, HostWriter } from '../../module.ts';
-import { Vigil } from '../../vigil.ts';
+import { Poller } from '../../poller.ts';
 import { insist, listPatiently } from './cluster-view.ts';
 import { enterPod, UID_VARIABLE, type RunningPod } from './in-pod.ts';
 
@@ -103,7 +103,7 @@ export async function awaitPods(master: HostWriter, nodes: readonly Identified<N
     if (found) running.set(name, found);
   }
 
-  const vigil = new Vigil();
+  const poller = new Poller();
   for (;;) {
     const pods = new Map((await listPatiently<ProofPod>(master, PODS)).map((pod) => [pod.spec.nodeName, pod]));
     const missing = awaited().filter(({ metadata }) => !pods.has(metadata.name));
@@ -121,9 +121,9 @@ export async function awaitPods(master: HostWriter, nodes: readonly Identified<N
     const [first] = late;
     if (first === undefined) return { running, excused };
     master.progress(`waiting for the proof's pod on ${first}`);
-    vigil.mark(`${late.length} late`);
-    if (!vigil.hasStalled(START_SECONDS)) {
-      await vigil.pause();
+    poller.mark(`${late.length} late`);
+    if (!poller.hasStalled(START_SECONDS)) {
+      await poller.pause();
       continue;
     }
     const pod = pods.get(first);

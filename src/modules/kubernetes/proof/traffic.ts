@@ -4,7 +4,7 @@ import { describeMiss, endsOf, legsAmong, type Leg, type Miss } from '../../../k
 import { readNodeNetwork, type NodeNetwork } from '../../../kubernetes/checks/network/node-network.ts';
 import type { Cluster } from '../../../kubernetes/cluster.ts';
 import { TaskFailure, type HostWriter } from '../../module.ts';
-import { Vigil } from '../../vigil.ts';
+import { Poller } from '../../poller.ts';
 import { dnsNodes, restrictingPolicy, servicesOf, type Addons } from './cluster-view.ts';
 import { enterPod, tryLeg, type RunningPod } from './in-pod.ts';
 
@@ -27,18 +27,18 @@ export class Traffic {
   /** Undefined if all of it flows. A warning if a policy may be what stops it. */
   async prove(): Promise<Finding | undefined> {
     let legs = legsAmong([...this.pods.keys()].sort(), await servicesOf(this.master, this.site));
-    const vigil = new Vigil();
+    const poller = new Poller();
     for (let seconds = TRY_SECONDS.first; ; seconds = Math.min(seconds + 1, TRY_SECONDS.last)) {
       const misses = (await Promise.all(legs.map((leg) => this.#try(leg, seconds)))).filter((miss) => !!miss);
       const [first, ...others] = misses;
       if (!first) return undefined;
-      vigil.mark(`${misses.length} missed`);
-      const isSuspicious = vigil.hasStalled(SUSPICIOUS_SECONDS);
+      poller.mark(`${misses.length} missed`);
+      const isSuspicious = poller.hasStalled(SUSPICIOUS_SECONDS);
       if (!isSuspicious) this.master.progress(`waiting, since ${describeMiss(first)}`);
-      const verdict = isSuspicious ? await this.#judge(first, vigil.hasStalled(HOPELESS_SECONDS)) : undefined;
+      const verdict = isSuspicious ? await this.#judge(first, poller.hasStalled(HOPELESS_SECONDS)) : undefined;
       if (verdict) return withOthers(verdict, others);
       legs = misses.map(({ leg }) => leg);
-      await Promise.all([vigil.pause(), this.#reenter(legs)]);
+      await Promise.all([poller.pause(), this.#reenter(legs)]);
     }
   }
 

@@ -1,32 +1,32 @@
 import assert from 'node:assert/strict';
 import { TaskFailure } from '../../../src/modules/module.ts';
-import { Vigil } from '../../../src/modules/vigil.ts';
+import { Poller } from '../../../src/modules/poller.ts';
 
-describe('the vigil over a wait', () => {
+describe('the poller over a wait', () => {
   const failure = new TaskFailure('it broke', { detail: 'its line', hint: 'mend it' });
-  let now, vigil;
+  let now, poller;
   beforeEach(() => {
     now = 0;
-    vigil = new Vigil(() => now * 1000);
+    poller = new Poller(() => now * 1000);
   });
   const see = (second, suspect, marks = []) => {
     now = second;
-    vigil.note({ suspects: suspect ? [{ failure, key: 'one', ...suspect }] : [], marks });
-    return vigil.certain;
+    poller.note({ suspects: suspect ? [{ failure, key: 'one', ...suspect }] : [], marks });
+    return poller.certain;
   };
 
   it('ends the pauses of waits that began at different moments in one tick', async () => {
     const woken = [];
-    const first = vigil.pause().then(() => setImmediate(() => woken.push('next tick')));
-    await Promise.all([first, new Vigil(() => 30).pause().then(() => woken.push('second'))]);
+    const first = poller.pause().then(() => setImmediate(() => woken.push('next tick')));
+    await Promise.all([first, new Poller(() => 30).pause().then(() => woken.push('second'))]);
     assert.deepEqual(woken, ['second']);
   });
 
   it('does not look into a short wait', () => {
     now = 3;
-    assert.equal(vigil.isDue, false);
+    assert.equal(poller.isDue, false);
     now = 4;
-    assert.equal(vigil.isDue, true);
+    assert.equal(poller.isDue, true);
   });
 
   it('counts a fault again only when it occurs again, some seconds later', () => {
@@ -50,15 +50,15 @@ describe('the vigil over a wait', () => {
     see(200, undefined, ['a']);
     see(400, undefined, ['a', 'b']);
     see(600, undefined, ['a']);
-    assert.equal(vigil.hasStalled(240), false);
+    assert.equal(poller.hasStalled(240), false);
     now = 641;
-    assert.equal(vigil.hasStalled(240), true);
+    assert.equal(poller.hasStalled(240), true);
   });
 
   it('leads with an uncertain cause only at the deadline', () => {
-    assert.equal(vigil.givingUp('the API', 240).message, 'gave up after 240 s of waiting for the API');
+    assert.equal(poller.givingUp('the API', 240).message, 'gave up after 240 s of waiting for the API');
     assert.equal(see(500, { at: 1 }), undefined);
-    const { message, about } = vigil.givingUp('the API', 240);
+    const { message, about } = poller.givingUp('the API', 240);
     assert.deepEqual(
       { message, ...about },
       { message: 'it broke', detail: 'its line\nkprov gave up after 240 s of waiting for the API', hint: 'mend it' },
@@ -67,7 +67,7 @@ describe('the vigil over a wait', () => {
 
   it('outlives evidence that cannot be read', async () => {
     now = 5;
-    await vigil.inquire(() => Promise.reject(new TaskFailure('the API server does not answer')));
-    assert.deepEqual([vigil.certain, vigil.isDue], [undefined, false]);
+    await poller.diagnose(() => Promise.reject(new TaskFailure('the API server does not answer')));
+    assert.deepEqual([poller.certain, poller.isDue], [undefined, false]);
   });
 });

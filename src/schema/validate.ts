@@ -27,7 +27,7 @@ const KIND_NAMES: Record<string, string> = {
  * Returns `value` coerced to `schema` with defaults filled in, or throws every way in which it does not fit.
  * Deferred parts pass unchecked. `subject` names the value in messages; with no `origin`, the variable of that name is blamed.
  */
-export function conform<Schema extends TSchema>(
+export function validateValue<Schema extends TSchema>(
   value: unknown,
   schema: Schema,
   subject: string,

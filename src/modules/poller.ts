@@ -1,7 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { remembered } from '../remembered.ts';
+import { memoize } from '../memoize.ts';
 import { Unreachable } from '../remote/link.ts';
-import { TaskFailure, type HostReader, type HostWriter, type Inquiry, type Insight, type Suspect } from './module.ts';
+import {
+  TaskFailure,
+  type HostReader,
+  type HostWriter,
+  type Diagnoser,
+  type WaitDiagnosis,
+  type CandidateCause,
+} from './module.ts';
 
 /** Most waits end before the first look, and so cost nothing. */
 const LOOK_MS = { first: 4000, early: 2000, late: 5000, lateFrom: 60_000 };
@@ -15,11 +22,11 @@ const beats = new Map<number, Promise<unknown>>();
 /** Whoever waits for the same beat wakes in the same tick, so that all hosts' questions to a master travel together. */
 function nextBeat(periodMs: number, now: number): Promise<unknown> {
   const at = (Math.round(now / periodMs) + 1) * periodMs;
-  return remembered(beats, at, () => sleep(at - now).then(() => beats.delete(at)));
+  return memoize(beats, at, () => sleep(at - now).then(() => beats.delete(at)));
 }
 
 /** What one wait has seen so far, and whether there is a point in going on. */
-export class Vigil {
+export class Poller {
   /** The fault that makes waiting pointless, once there is one. */
   certain: TaskFailure | undefined;
   /** The likeliest one at the last look. */
@@ -47,7 +54,7 @@ export class Vigil {
   }
 
   /** Evidence that cannot be read is no reason to fail: the wait itself reports a host that is lost. */
-  async inquire(inquiry: Inquiry, host: HostReader): Promise<void> {
+  async diagnose(inquiry: Diagnoser, host: HostReader): Promise<void> {
     try {
       this.note(await inquiry(host, this.clock() - this.#began));
     } catch (error) {
@@ -61,16 +68,16 @@ export class Vigil {
     this.#marks.add(mark);
   }
 
-  note({ suspects, marks }: Insight): void {
+  note({ suspects, marks }: WaitDiagnosis): void {
     const now = this.clock();
     for (const mark of marks) this.mark(mark);
     for (const { key, at } of suspects) {
       if (at === undefined) continue;
-      const times = remembered(this.#occurrences, key, () => []);
+      const times = memoize(this.#occurrences, key, () => []);
       if (times.every((earlier) => Math.abs(at - earlier) >= APART_MS)) times.push(at);
     }
     this.#presentSince = new Map(suspects.map(({ key }) => [key, this.#presentSince.get(key) ?? now]));
-    const isCertain = ({ key, certainAfter }: Suspect): boolean =>
+    const isCertain = ({ key, certainAfter }: CandidateCause): boolean =>
       certainAfter !== undefined &&
       (this.#occurrences.get(key)?.length ?? 0) >= (certainAfter.times ?? 0) &&
       now - (this.#presentSince.get(key) ?? now) >= (certainAfter.seconds ?? 0) * 1000;
@@ -106,7 +113,7 @@ export function withNote({ message, about }: TaskFailure, note: string): TaskFai
 export interface Watch {
   /** In words that follow "waiting for". */
   subject: string;
-  inquiry: Inquiry;
+  inquiry: Diagnoser;
   /** Seconds without progress. */
   timeout: number;
 }
@@ -116,7 +123,7 @@ export interface Watched<Outcome> {
   /** Why the job was told to end, if it was. */
   stoppedFor: TaskFailure | undefined;
   /** For a last look at a job that failed by itself. */
-  vigil: Vigil;
+  poller: Poller;
 }
 
 /**
@@ -128,20 +135,20 @@ export async function watched<Outcome>(
   { subject, inquiry, timeout }: Watch,
   job: (signal: AbortSignal) => Promise<Outcome>,
 ): Promise<Watched<Outcome>> {
-  const [vigil, stop, ended] = [new Vigil(), new AbortController(), new AbortController()];
+  const [poller, stop, ended] = [new Poller(), new AbortController(), new AbortController()];
   let stoppedFor: TaskFailure | undefined;
   const pause = (): Promise<boolean> => sleep(250, true, { signal: ended.signal }).catch(() => false);
   const watch = async (): Promise<void> => {
     while (!stoppedFor && (await pause())) {
-      if (!vigil.isDue) continue;
-      await vigil.inquire(inquiry, host);
+      if (!poller.isDue) continue;
+      await poller.diagnose(inquiry, host);
       if (ended.signal.aborted) return;
-      stoppedFor = vigil.certain ?? (vigil.hasStalled(timeout) ? vigil.givingUp(subject, timeout) : undefined);
+      stoppedFor = poller.certain ?? (poller.hasStalled(timeout) ? poller.givingUp(subject, timeout) : undefined);
     }
     if (stoppedFor) stop.abort();
   };
   const running = job(stop.signal).finally(() => ended.abort());
   // A look that is under way when the job ends is not waited for.
   const outcome = await Promise.race([running, watch().then(() => running)]);
-  return { outcome, stoppedFor, vigil };
+  return { outcome, stoppedFor, poller };
 }

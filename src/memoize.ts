@@ -6,7 +6,7 @@ interface Cache<Key, Value> {
 }
 
 /** The cache's value for `key`, made on first use. */
-export function remembered<Key, Value>(cache: Cache<Key, Value>, key: Key, make: () => NoInfer<Value>): Value {
+export function memoize<Key, Value>(cache: Cache<Key, Value>, key: Key, make: () => NoInfer<Value>): Value {
   const known = cache.get(key);
   if (known !== undefined || cache.has(key)) return known as Value;
   const made = make();
