@@ -21,8 +21,24 @@ const USES = {
   init: ['diagnostics', 'local', 'schema', 'remote', 'config', 'kubernetes'],
   report: ['diagnostics', 'local', 'config', 'engine', 'kubernetes', 'doctor'],
 };
+/** The same for the rooms of src/engine. All may import the files at its top level. */
+const ENGINE_USES = {
+  secrets: [],
+  evaluate: ['secrets'],
+  compile: ['secrets', 'evaluate'],
+  validate: ['evaluate', 'compile'],
+  hosts: [],
+  run: ['secrets', 'evaluate', 'compile', 'validate', 'hosts'],
+};
 /** These put the parts together. */
 const TOP = ['built-in-modules.ts', 'load.ts', 'index.ts', 'cli'];
+
+const engineZones = Object.entries(ENGINE_USES).map(([room, uses]) => ({
+  target: `./src/engine/${room}`,
+  from: './src/engine',
+  except: [room, ...uses, 'events.ts', 'digest.ts'].map((allowed) => `./${allowed}`),
+  message: 'See ENGINE_USES in eslint.config.js.',
+}));
 
 const layers = Object.entries(USES).map(([part, uses]) => {
   const forbidden = [...Object.keys(USES), ...TOP].filter((other) => other !== part && !uses.includes(other));
@@ -31,7 +47,10 @@ const layers = Object.entries(USES).map(([part, uses]) => {
     from: forbidden.map((other) => `./src/${other}`),
     message: 'See USES in eslint.config.js.',
   };
-  return { files: [`src/${part}/**`], rules: { 'import-x/no-restricted-paths': ['error', { zones: [zone] }] } };
+  return {
+    files: [`src/${part}/**`],
+    rules: { 'import-x/no-restricted-paths': ['error', { zones: [zone, ...engineZones] }] },
+  };
 });
 
 export default defineConfig(

@@ -5,8 +5,8 @@ import type { Project as Files } from './config/project.ts';
 import { variableLayer } from './config/variables.ts';
 import { parseYaml } from './config/yaml.ts';
 import type { Event, Mode, Summary } from './engine/events.ts';
-import { run } from './engine/run.ts';
-import { validate } from './engine/validate.ts';
+import { run } from './engine/run/run.ts';
+import { validate } from './engine/validate/validate.ts';
 
 export { exitStatus } from './cli/exit.ts';
 export { InputError, positionOf, type Diagnostic } from './diagnostics/diagnostic.ts';

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { loadProject, type Project } from './config/project.ts';
-import { validate } from './engine/validate.ts';
+import { validate } from './engine/validate/validate.ts';
 import { builtInModules } from './built-in-modules.ts';
 
 /** A project with a mistake goes no further than to have its other mistakes found. */

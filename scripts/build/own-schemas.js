@@ -13,7 +13,7 @@ const schemas = [
   Ssh,
   RoleMeta,
   ...Object.values(taskSchemas),
-  ...Object.values(taskSchemas.Settings.properties),
+  ...Object.values(taskSchemas.TaskSettings.properties),
   ...builtInModules.map(({ params }) => params),
   kubernetesFile,
   ...Object.values(kubernetesFile.properties),

@@ -1,8 +1,8 @@
 import { encrypterFor } from '../config/age.ts';
-import { Finished } from '../config/scope.ts';
+import { Resolved } from '../config/scope.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import type { Listener } from '../engine/events.ts';
-import { run } from '../engine/run.ts';
+import { run } from '../engine/run/run.ts';
 import { readBackup } from '../kubernetes/backup-file.ts';
 import type { RestoreRequest } from '../kubernetes/restore-plan.ts';
 import { load } from '../load.ts';
@@ -39,7 +39,7 @@ async function previewKeys(inventory: string, flags: RunFlags, request: RestoreR
   if (!flags.json) process.stderr.write("Checking that your roles keep the backup's data readable\n");
   try {
     const project = await load(inventory, flags);
-    project.overrides.push({ origin: 'restore', values: { kprov_command: new Finished(request) } });
+    project.overrides.push({ origin: 'restore', values: { kprov_command: new Resolved(request) } });
     await run(project, { mode: 'plan', command: { name: 'restore_preview' }, prompter: terminalPrompter(), onEvent });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

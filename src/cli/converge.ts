@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { basename, sep } from 'node:path';
 import type { Project } from '../config/project.ts';
-import { Finished } from '../config/scope.ts';
+import { Resolved } from '../config/scope.ts';
 import type { Listener, Mode, Summary } from '../engine/events.ts';
-import { run, type RunOptions } from '../engine/run.ts';
+import { run, type EngineOptions } from '../engine/run/run.ts';
 import type { ReportFile } from '../report/html/file.ts';
 import { logReporter } from '../report/log.ts';
 import { nextSteps } from '../report/next-steps.ts';
@@ -17,7 +17,7 @@ import type { RunFlags } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
 
 /** A command that the roles carry out. They find its `argument` in the variable `kprov_command`. */
-export type RoleCommand = NonNullable<RunOptions['command']> & { argument?: unknown };
+export type RoleCommand = NonNullable<EngineOptions['command']> & { argument?: unknown };
 
 /** A command line that plans or applies. */
 interface Request {
@@ -60,7 +60,7 @@ export async function converge(mode: Mode, inventory: string, flags: RunFlags, c
 /** Runs it before a person's eyes, who may answer questions and interrupt. `record` gets each event too. */
 async function perform(project: Project, { mode, title, flags, command }: Request, record: Listener): Promise<Summary> {
   if (command)
-    project.overrides.push({ origin: command.name, values: { kprov_command: new Finished(command.argument) } });
+    project.overrides.push({ origin: command.name, values: { kprov_command: new Resolved(command.argument) } });
   const look = { roster: new Roster(project.inventory.hosts.values()), verbose: flags.verbose ?? false };
   const terminal = flags.json ? undefined : await terminalReporter(process.stdout, { ...look, mode, title });
   const show: Listener = terminal?.onEvent ?? ((event) => process.stdout.write(jsonLine(event)));

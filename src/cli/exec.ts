@@ -1,10 +1,10 @@
 import PQueue from 'p-queue';
 import type { Host } from '../config/inventory.ts';
-import { Fleet, revealTargets } from '../engine/fleet.ts';
-import { writerFor } from '../engine/host-access.ts';
-import { outcomeOf } from '../engine/outcome.ts';
-import { Redactor } from '../engine/redactor.ts';
-import { selectHosts } from '../engine/selection.ts';
+import { Fleet, revealTargets } from '../engine/hosts/fleet.ts';
+import { writerFor } from '../engine/hosts/host-access.ts';
+import { outcomeOf } from '../engine/run/task/outcome.ts';
+import { Redactor } from '../engine/secrets/redactor.ts';
+import { selectHosts } from '../engine/compile/selection.ts';
 import { executeCommand } from '../modules/control/user-command.ts';
 import { memoize } from '../memoize.ts';
 import { Script, sh } from '../remote/script.ts';

@@ -1,5 +1,5 @@
-import { selectHosts } from '../engine/selection.ts';
-import { validate } from '../engine/validate.ts';
+import { selectHosts } from '../engine/compile/selection.ts';
+import { validate } from '../engine/validate/validate.ts';
 import { FORMATS } from '../report/graph/formats.ts';
 import { outlineOf } from '../report/graph/outline.ts';
 import { EXIT } from './exit.ts';

@@ -6,7 +6,7 @@ import { quote } from 'shlex';
 import { readSource } from '../local/files.ts';
 import { InventoryFile } from '../config/inventory-schema.ts';
 import { InputError, type Diagnostic, type SourceFile } from '../diagnostics/diagnostic.ts';
-import { validate } from '../engine/validate.ts';
+import { validate } from '../engine/validate/validate.ts';
 import { fromAddresses } from '../init/addresses.ts';
 import { fromAnsible } from '../init/ansible/import.ts';
 import { listed, quorumNotes, withNodeNames, type Choice, type Draft } from '../init/draft.ts';

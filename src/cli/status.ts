@@ -1,6 +1,6 @@
-import { Fleet } from '../engine/fleet.ts';
-import { readerFor } from '../engine/host-access.ts';
-import { ROOT } from '../engine/session.ts';
+import { Fleet } from '../engine/hosts/fleet.ts';
+import { readerFor } from '../engine/hosts/host-access.ts';
+import { ROOT } from '../engine/hosts/session.ts';
 import { reportOf, splitOff, statusRows, type NodeStatus } from '../kubernetes/status.ts';
 import { jsonLine, printable } from '../report/text.ts';
 import { clusterHosts } from './cluster-hosts.ts';

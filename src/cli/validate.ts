@@ -1,4 +1,4 @@
-import { validate } from '../engine/validate.ts';
+import { validate } from '../engine/validate/validate.ts';
 import { plural } from '../report/text.ts';
 import { EXIT } from './exit.ts';
 import { load } from '../load.ts';

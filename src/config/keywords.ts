@@ -6,7 +6,7 @@ import { Condition } from '../template/condition.ts';
 import { Template } from '../template/template.ts';
 import { UNKNOWN } from './scope.ts';
 import { Sourced } from './sourced.ts';
-import { Settings } from './task-schema.ts';
+import { TaskSettings } from './task-schema.ts';
 import type { Keywords, Loop, Need } from './task.ts';
 import { variableLayer } from './variables.ts';
 
@@ -36,7 +36,7 @@ export function parseKeywords(source: Sourced, schema: TObject, subject: string,
     serial: given('serial'),
     drain: given('drain'),
     vars: vars && variableLayer(subject, vars, problems),
-    settings: pick(source, (key) => key in Settings.properties && key in checked).parts,
+    settings: pick(source, (key) => key in TaskSettings.properties && key in checked).parts,
   };
 }
 

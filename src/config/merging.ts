@@ -2,7 +2,7 @@ import { isMap } from '../schema/types.ts';
 import type { Gaps } from '../template/provenance.ts';
 
 /** A finished value, such as a task's result. Nothing in it is rendered, or copied. */
-export class Finished {
+export class Resolved {
   constructor(
     readonly value: unknown,
     readonly secret = false,
@@ -10,8 +10,8 @@ export class Finished {
   ) {}
 
   /** An item or field of the value, of which the same holds. */
-  part(value: unknown): Finished {
-    return new Finished(value, this.secret, this.gaps);
+  part(value: unknown): Resolved {
+    return new Resolved(value, this.secret, this.gaps);
   }
 }
 
@@ -22,7 +22,7 @@ const MANY_KEYS = 32;
 const listed = new WeakMap<object, { maps: object[]; keys: string[] }>();
 
 export function bare(value: unknown): unknown {
-  return value instanceof Finished ? value.value : value;
+  return value instanceof Resolved ? value.value : value;
 }
 
 /** Steps into `key` in each of the merging values, the most specific first. A null deletes what is below it. */
@@ -31,7 +31,7 @@ export function descend(visible: readonly unknown[], key: string | number): unkn
   for (const entry of visible) {
     const child = childOf(bare(entry), key);
     if (child === null && entry !== visible.at(-1)) break;
-    if (child !== undefined) stack.push(entry instanceof Finished ? entry.part(child) : child);
+    if (child !== undefined) stack.push(entry instanceof Resolved ? entry.part(child) : child);
   }
   return stack;
 }

@@ -6,11 +6,11 @@ import { Condition } from '../template/condition.ts';
 import type { Lookup, Path } from '../template/lookup.ts';
 import { Provenance } from '../template/provenance.ts';
 import { Template } from '../template/template.ts';
-import { bare, descend, Finished, keysOf } from './merging.ts';
+import { bare, descend, Resolved, keysOf } from './merging.ts';
 import { Secret } from './secrets.ts';
 import type { Sourced } from './sourced.ts';
 
-export { Finished };
+export { Resolved };
 
 /** The variables set in one place. */
 export interface Layer {
@@ -49,7 +49,7 @@ const MAX_VALUES = 5_000_000;
 
 /** A task's view of the variables. Values expand lazily, so reading `db.user` never touches `db.password`. */
 export class Scope implements Lookup {
-  readonly #rendered = new Map<Template, { result: Finished; size: number }>();
+  readonly #rendered = new Map<Template, { result: Resolved; size: number }>();
 
   /** `layers` go from the most specific to the least. */
   constructor(
@@ -84,7 +84,7 @@ export class Scope implements Lookup {
     const visible = this.#visible(found);
     const keys = keysOf(visible);
     // The keys of a parsed secret are parts of it.
-    if (keys && visible.some((map) => map instanceof Finished && map.secret)) this.trace.secretReads++;
+    if (keys && visible.some((map) => map instanceof Resolved && map.secret)) this.trace.secretReads++;
     return keys;
   }
 
@@ -95,22 +95,22 @@ export class Scope implements Lookup {
     }
     this.trace.size++;
     const forced = this.#force(value);
-    if (forced instanceof Finished) return this.#unwrap(forced);
+    if (forced instanceof Resolved) return this.#unwrap(forced);
     if (Array.isArray(forced)) return forced.map((item) => this.expand(item));
     return isMap(forced) ? mapValues(forced, (item) => this.expand(item)) : forced;
   }
 
   /** Expands `value`, and notes whether a secret or an empty value went into it. */
-  finish(value: unknown): Finished {
+  resolve(value: unknown): Resolved {
     return this.watch(() => this.expand(value));
   }
 
-  watch(evaluate: () => unknown): Finished {
+  watch(evaluate: () => unknown): Resolved {
     const { trace } = this;
     const { secretReads, gaps } = trace;
     trace.gaps = undefined;
     try {
-      return new Finished(evaluate(), trace.secretReads > secretReads, trace.gaps);
+      return new Resolved(evaluate(), trace.secretReads > secretReads, trace.gaps);
     } finally {
       trace.gaps = gaps;
     }
@@ -152,23 +152,23 @@ export class Scope implements Lookup {
   /** Resolves the outermost level of a value only. */
   #force(value: unknown): unknown {
     if (value === UNKNOWN || (value instanceof Secret && value.value === undefined)) throw NOT_KNOWN;
-    if (value instanceof Secret) return new Finished(value.value, true);
+    if (value instanceof Secret) return new Resolved(value.value, true);
     return value instanceof Template ? this.#render(value) : value;
   }
 
-  #unwrap({ value, secret, gaps }: Finished): unknown {
+  #unwrap({ value, secret, gaps }: Resolved): unknown {
     if (secret) this.trace.secretReads++;
     if (gaps) this.trace.inherit(value, gaps);
     return value;
   }
 
-  #render(template: Template): Finished {
+  #render(template: Template): Resolved {
     const { result, size } = memoize(this.#rendered, template, () => this.#renderAnew(template));
     this.trace.size += size;
     return result;
   }
 
-  #renderAnew(template: Template): { result: Finished; size: number } {
+  #renderAnew(template: Template): { result: Resolved; size: number } {
     const { rendering, size: before } = this.trace;
     if (rendering.length > MAX_REFERENCE_DEPTH) throw endlessReference(rendering);
     rendering.push(template);

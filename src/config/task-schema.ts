@@ -20,7 +20,7 @@ const IDENTIFIER = { pattern: '^[A-Za-z_]\\w*$', expected: 'a name of letters, d
 export const Variables = mapOf(Type.Unknown(), { description: 'Variables.' });
 
 /** What a block, include or role entry passes down to its tasks. Each may be a template. */
-export const Settings = fields({
+export const TaskSettings = fields({
   become: flag('Run as root, or as `become_user`. With false, run as the account that logged in.'),
   become_user: text('The account to run as.'),
   check_mode: flag('With false, a command also runs in `plan`. With true, the task never changes anything.'),
@@ -31,7 +31,7 @@ export const Settings = fields({
   no_log: flag('Hide all details. With false, show the output of a task that uses a secret, the secret masked.'),
   timeout: count('Seconds that each command or wait of the task may take.', 1),
 });
-export type Settings = Static<typeof Settings>;
+export type TaskSettings = Static<typeof TaskSettings>;
 
 export const Serial = Type.Array(Type.String({ pattern: '^[1-9]\\d*%?$', expected: 'a number or a percentage' }), {
   description: 'How many hosts may be inside at once. In a list, each width lasts until that many hosts are through.',
@@ -61,7 +61,7 @@ const PeerNeed = fields({
 });
 
 const shared = {
-  ...Settings.properties,
+  ...TaskSettings.properties,
   name: text('Shown in the output.'),
   id: text('The name that `needs` uses.'),
   needs: Optional(
@@ -148,7 +148,7 @@ export const IncludeRole = fields(
 
 export const RoleEntry = fields(
   {
-    ...Settings.properties,
+    ...TaskSettings.properties,
     role: Type.String({ description: 'A folder in `roles` beside the inventory, or a role that ships with kprov.' }),
     id: shared.id,
     needs: shared.needs,

@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { outcomeOf } from '../engine/outcome.ts';
+import { outcomeOf } from '../engine/run/task/outcome.ts';
 import type { HostReader } from '../modules/module.ts';
 import { checkCluster } from '../kubernetes/checks/cluster/all.ts';
 import { cause } from '../kubernetes/checks/cluster/causes.ts';

@@ -1,4 +1,4 @@
-import { Redactor } from '../engine/redactor.ts';
+import { Redactor } from '../engine/secrets/redactor.ts';
 import { isMap } from '../schema/types.ts';
 
 const MASK = '********';

@@ -23,7 +23,7 @@ export interface Placement {
   after?: number | undefined;
 }
 
-export interface Finding {
+export interface TaskMessage {
   message?: string | undefined;
   hint?: string | undefined;
   /** The host's own words. */
@@ -31,7 +31,7 @@ export interface Finding {
 }
 
 /** A blocked task has no placement. */
-export interface TaskEvent extends Finding, Partial<Placement> {
+export interface TaskEvent extends TaskMessage, Partial<Placement> {
   type: 'task';
   host: string;
   role: string;
@@ -71,7 +71,7 @@ export type Mode = 'apply' | 'plan';
 export type Event =
   | TaskEvent
   /** A host that cannot take part. */
-  | ({ type: 'host'; host: string; status: 'unreachable' | 'failed' } & Finding)
+  | ({ type: 'host'; host: string; status: 'unreachable' | 'failed' } & TaskMessage)
   /** What a long task is doing or waiting for. */
   | { type: 'progress'; host: string; task: string; message: string; seconds: number }
   | Notice
@@ -80,13 +80,13 @@ export type Event =
 export type Listener = (event: Event) => void;
 
 /** Where each host stands at one moment. Unlike an event, it says nothing that has to be kept. */
-export interface Snapshot {
+export interface ProgressSnapshot {
   phase: 'connect' | 'observe' | 'converge';
   round: number;
-  hosts: Standing[];
+  hosts: HostProgress[];
 }
 
-export interface Standing {
+export interface HostProgress {
   host: string;
   state: 'working' | 'waiting' | 'ended';
   /** Tasks of this phase. */

@@ -1,7 +1,7 @@
 import { Countdown } from './countdown.ts';
 import type { State, Vertex } from './vertex.ts';
 
-export interface RunOptions<Label> {
+export interface SchedulerOptions<Label> {
   /** Once it is aborted nothing new starts, and the run ends without waiting for what is running. */
   signal?: AbortSignal | undefined;
   onBlocked?: (vertex: Vertex<Label>) => void;
@@ -13,7 +13,10 @@ type Job = () => boolean | Promise<boolean>;
  * Runs each vertex of an acyclic graph as soon as its dependencies allow. A vertex is blocked only once all of
  * its dependencies have ended, so that whatever has ended has nothing still running before it.
  */
-export function runGraph<Label>(vertices: readonly Vertex<Label>[], options: RunOptions<Label> = {}): Promise<void> {
+export function runGraph<Label>(
+  vertices: readonly Vertex<Label>[],
+  options: SchedulerOptions<Label> = {},
+): Promise<void> {
   const { signal, onBlocked } = options;
   const countdown = new Countdown(vertices);
   const ready = vertices.filter((vertex) => countdown.isFree(vertex));

@@ -1,11 +1,11 @@
 /** `30%` of 10 is 3. A width is never below 1. */
-export function widthOf(width: string, total: number): number {
-  return Math.max(1, width.endsWith('%') ? Math.floor((total * parseInt(width)) / 100) : Number(width));
+export function maxUnavailableOf(limit: string, total: number): number {
+  return Math.max(1, limit.endsWith('%') ? Math.floor((total * parseInt(limit)) / 100) : Number(limit));
 }
 
 /** A sliding window: one enters as another leaves, and the first failure closes it for good. */
 export class Window {
-  readonly #widths: number[];
+  readonly #limits: number[];
   readonly #queue: ((admitted: boolean) => void)[] = [];
   #answered = 0;
   /** Those let in, and those that have left, under the present width. */
@@ -14,8 +14,8 @@ export class Window {
   #closed = false;
 
   /** Every width but the last admits only that many, and lasts until they have left. */
-  constructor(widths: readonly number[]) {
-    this.#widths = [...widths];
+  constructor(limits: readonly number[]) {
+    this.#limits = [...limits];
   }
 
   /** Resolves to false if the window closes first. */
@@ -31,15 +31,15 @@ export class Window {
     this.#closed ||= outcome === 'failed';
     if (outcome === 'idle') {
       this.#entered--;
-    } else if (++this.#left === this.#widths[0] && this.#widths.length > 1) {
-      this.#widths.shift();
+    } else if (++this.#left === this.#limits[0] && this.#limits.length > 1) {
+      this.#limits.shift();
       this.#entered = this.#left = 0;
     }
     this.#admit();
   }
 
   #admit(): void {
-    const room = (this.#widths[0] ?? 1) + (this.#widths.length > 1 ? 0 : this.#left);
+    const room = (this.#limits[0] ?? 1) + (this.#limits.length > 1 ? 0 : this.#left);
     while (this.#answered < this.#queue.length && (this.#closed || this.#entered < room)) {
       this.#entered++;
       this.#queue[this.#answered++]?.(!this.#closed);

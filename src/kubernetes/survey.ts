@@ -1,5 +1,5 @@
 import { isIPv4 } from 'node:net';
-import { widthOf } from '../graph/window.ts';
+import { maxUnavailableOf } from '../graph/window.ts';
 import { adopt } from './adoption/adopt.ts';
 import { unclaimed, withInherited } from './adoption/inheritance.ts';
 import { PROXY_ENDPOINT, type Cluster, type ContainerdStep, type Departure, type NodePlan } from './cluster.ts';
@@ -81,7 +81,7 @@ export function decide(survey: Survey): Cluster {
   const cniRelease = chooseCniRelease(cni, settings, live?.cni_version, refusals);
   if (refusals.length > 0) throw refusal(refusals);
 
-  const maxUnavailable = widthOf(settings.kubernetes_max_unavailable, workers.length);
+  const maxUnavailable = maxUnavailableOf(settings.kubernetes_max_unavailable, workers.length);
   const down = workers.filter((worker) => members.has(worker.name) && !isUp(members.get(worker.name), cni));
   const joining = plans.flatMap(([node, { action }]) => (action === 'join' ? [node] : []));
   const withStep = (...steps: ContainerdStep[]): string[] =>

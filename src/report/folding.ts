@@ -1,4 +1,4 @@
-import type { ChangeReport, Event, Finding, Status, TaskEvent } from '../engine/events.ts';
+import type { ChangeReport, Event, TaskMessage, Status, TaskEvent } from '../engine/events.ts';
 import { groupsOf } from '../groups-of.ts';
 import { memoize } from '../memoize.ts';
 import type { Roster } from './roster.ts';
@@ -7,7 +7,7 @@ import type { Roster } from './roster.ts';
 export type Outcome = Extract<Event, { type: 'task' | 'host' }>;
 
 /** An outcome as it is told, without its host. */
-export interface Account extends Finding {
+export interface Account extends TaskMessage {
   word: Status | 'ignored';
   /** Empty for a host that could run no task. */
   task: string;

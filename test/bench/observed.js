@@ -3,12 +3,12 @@
 //   node observed.js INVENTORY ROLES     (bundled, as suites/offline.js does)
 import assert from 'node:assert/strict';
 import { loadProject } from '../../src/config/project.ts';
-import { Finished } from '../../src/config/scope.ts';
-import { compile } from '../../src/engine/compile.ts';
-import { Frames } from '../../src/engine/frame.ts';
-import { Guards } from '../../src/engine/guards.ts';
-import { validate } from '../../src/engine/validate.ts';
-import { Variables } from '../../src/engine/variables.ts';
+import { Resolved } from '../../src/config/scope.ts';
+import { compile } from '../../src/engine/compile/compile.ts';
+import { Frames } from '../../src/engine/evaluate/frame.ts';
+import { Guards } from '../../src/engine/evaluate/guards.ts';
+import { validate } from '../../src/engine/validate/validate.ts';
+import { Variables } from '../../src/engine/evaluate/variables.ts';
 import { declaredSettings } from '../../src/kubernetes/cluster-settings.ts';
 import { decide, SURVEY_SETTINGS } from '../../src/kubernetes/survey.ts';
 import { settings } from '../../src/kubernetes/variables.ts';
@@ -27,11 +27,11 @@ const variables = new Variables(project, frames, (host) => states.get(host).fact
 
 function compilePart(part) {
   const yes = () => true;
-  const setup = { project, hosts, frames, selected: new Set(hosts), guards: new Guards(), performer: {} };
+  const context = { project, hosts, frames, selected: new Set(hosts), guards: new Guards(), runtime: {} };
   const options = { part, variables: variables.forecast(), isReady: yes, wantsTags: yes, concurrency: Infinity };
-  const { nodes } = compile({ ...setup, ...options });
+  const { vertices } = compile({ ...context, ...options });
   project.problems.throwIfAny();
-  return nodes;
+  return vertices;
 }
 
 function survey() {
@@ -48,13 +48,13 @@ function survey() {
 
 const began = performance.now();
 compilePart('observations');
-const cluster = new Finished(survey());
+const cluster = new Resolved(survey());
 for (const host of hosts) {
-  variables.set(host, 'register', 'kubernetes_found', new Finished({ state: states.get(host) }));
+  variables.set(host, 'register', 'kubernetes_found', new Resolved({ state: states.get(host) }));
   variables.set(host, 'register', 'kubernetes_cluster', cluster);
 }
-const nodes = compilePart('roles');
+const vertices = compilePart('roles');
 const seconds = (performance.now() - began) / 1000;
-const joins = nodes.filter(({ label }) => label.step?.frame.task.moduleName === 'kubeadm_join');
+const joins = vertices.filter(({ label }) => label.step?.frame.task.moduleName === 'kubeadm_join');
 assert.equal(joins.length, hosts.length - 1);
 console.log(seconds);

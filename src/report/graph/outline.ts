@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import type { Host } from '../../config/inventory.ts';
-import type { Chain } from '../../engine/chain.ts';
-import type { Step } from '../../engine/step.ts';
-import { nameOf } from '../../engine/task-event.ts';
+import type { Chain } from '../../engine/compile/chain.ts';
+import type { Step } from '../../engine/compile/step.ts';
+import { nameOf } from '../../engine/run/task/task-event.ts';
 import { groupsOf } from '../../groups-of.ts';
 import { memoize } from '../../memoize.ts';
 import { Roster } from '../roster.ts';

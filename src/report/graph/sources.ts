@@ -1,6 +1,6 @@
 import type { Host } from '../../config/inventory.ts';
-import type { Chain, OpenNeed } from '../../engine/chain.ts';
-import type { Node, Step } from '../../engine/step.ts';
+import type { Chain, OpenNeed } from '../../engine/compile/chain.ts';
+import type { TaskVertex, Step } from '../../engine/compile/step.ts';
 import { memoize } from '../../memoize.ts';
 
 /** A step that another waits for. */
@@ -20,17 +20,17 @@ export function sourcesIn(
   isShown: (step: Step) => boolean,
 ): Map<Step, Source[]> {
   const models = [...new Set(modelOf.values())];
-  const owned = new Set([...new Set(chains.values())].flatMap(({ nodes }) => nodes));
-  const gates = new Map<Node, OpenNeed[]>();
+  const owned = new Set([...new Set(chains.values())].flatMap(({ vertices }) => vertices));
+  const gates = new Map<TaskVertex, OpenNeed[]>();
   for (const open of models.flatMap(({ needs }) => needs)) memoize(gates, open.gate, () => []).push(open);
 
   /** A vertex's dependencies, with the wait that the way to each has crossed. The way crosses at most one. */
-  function before(node: Node, wait: string | undefined): [Node, string | undefined][] {
+  function before(vertex: TaskVertex, wait: string | undefined): [TaskVertex, string | undefined][] {
     // A task that runs once awaits the other hosts' attempts at it, which its name says.
-    const all = node.label.step?.frame.runOnce ? node.needs : [...node.needs, ...node.awaits];
-    const near = all.filter((one) => owned.has(one)).map((one): [Node, string | undefined] => [one, wait]);
+    const all = vertex.label.step?.frame.runOnce ? vertex.needs : [...vertex.needs, ...vertex.awaits];
+    const near = all.filter((one) => owned.has(one)).map((one): [TaskVertex, string | undefined] => [one, wait]);
     if (wait !== undefined) return near;
-    const written = gates.get(node)?.filter(({ need }) => need.peers) ?? [];
+    const written = gates.get(vertex)?.filter(({ need }) => need.peers) ?? [];
     // Where only the run can tell which hosts are meant, any that has the task may be.
     const open = written.filter(({ pattern }) => !pattern);
     const far = [
@@ -38,29 +38,29 @@ export function sourcesIn(
       ...open.flatMap(({ need }) => models.flatMap(({ ids }) => ids.get(need.id) ?? [])),
     ];
     const text = written.map(waitOf).join('; ') || 'other hosts';
-    return [...near, ...far.map((one): [Node, string] => [one, text])];
+    return [...near, ...far.map((one): [TaskVertex, string] => [one, text])];
   }
 
-  function sourcesOf(start: Node): Source[] {
+  function sourcesOf(start: TaskVertex): Source[] {
     const found = new Map<Step, string | undefined>();
-    const visited = new Map<string | undefined, Set<Node>>();
+    const visited = new Map<string | undefined, Set<TaskVertex>>();
     const queue = before(start, undefined);
-    for (const [node, wait] of queue) {
-      const seen = memoize(visited, wait, () => new Set<Node>());
-      if (seen.has(node)) continue;
-      seen.add(node);
-      const { step, host } = node.label;
+    for (const [vertex, wait] of queue) {
+      const seen = memoize(visited, wait, () => new Set<TaskVertex>());
+      if (seen.has(vertex)) continue;
+      seen.add(vertex);
+      const { step, host } = vertex.label;
       const model = step && modelOf.get(host)?.steps[step.index];
-      if (!step || !isShown(step)) for (const next of before(node, wait)) queue.push(next);
+      if (!step || !isShown(step)) for (const next of before(vertex, wait)) queue.push(next);
       else if (model) found.set(model, found.get(model) ?? wait);
     }
     return [...found].map(([step, wait]) => ({ step, wait }));
   }
 
   const all = new Map<Step, Source[]>();
-  for (const node of models.flatMap(({ nodes }) => nodes)) {
-    const { step } = node.label;
-    if (step && isShown(step)) all.set(step, sourcesOf(node));
+  for (const vertex of models.flatMap(({ vertices }) => vertices)) {
+    const { step } = vertex.label;
+    if (step && isShown(step)) all.set(step, sourcesOf(vertex));
   }
   return withoutShortcuts(all);
 }

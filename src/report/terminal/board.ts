@@ -1,4 +1,4 @@
-import type { Event, Snapshot, Standing } from '../../engine/events.ts';
+import type { Event, ProgressSnapshot, HostProgress } from '../../engine/events.ts';
 import { groupsOf } from '../../groups-of.ts';
 import { accountOf, stopsHost } from '../folding.ts';
 import type { Roster } from '../roster.ts';
@@ -59,12 +59,12 @@ export class Board {
       this.#failures.set(host, { task: accountOf(event).task || event.status, message: event.message ?? '' });
   }
 
-  frame(snapshot: Snapshot, { columns, rows: height }: Size, now: number): string[] {
+  frame(snapshot: ProgressSnapshot, { columns, rows: height }: Size, now: number): string[] {
     const { hosts } = snapshot;
     const idle = hosts.filter(({ state, task }) => state !== 'ended' && task === undefined);
     this.#waits = new Map(idle.map(({ host }) => [host, this.#waits.get(host) ?? now]));
     const tasks = new Map(hosts.map(({ host, task }) => [host, task]));
-    const each = hosts.map((standing) => this.#rowOf(standing, snapshot.phase, tasks, now));
+    const each = hosts.map((progressOf) => this.#rowOf(progressOf, snapshot.phase, tasks, now));
     // The blank row above the frame, its heading, and some of what came before it must fit too.
     const room = Math.max(0, Math.min(MOST_ROWS, height - 4));
     const all = each.length <= room ? each : merged(each);
@@ -75,13 +75,18 @@ export class Board {
     return lines.map((spans) => this.#ruler.fitted(spans, columns - 1, this.options.paint));
   }
 
-  #rowOf(standing: Standing, phase: Snapshot['phase'], tasks: Map<string, string | undefined>, now: number): Row {
-    const { host, state, task, done, total, waitsFor } = standing;
+  #rowOf(
+    progressOf: HostProgress,
+    phase: ProgressSnapshot['phase'],
+    tasks: Map<string, string | undefined>,
+    now: number,
+  ): Row {
+    const { host, state, task, done, total, waitsFor } = progressOf;
     const base = { hosts: [host], share: state === 'ended' ? 1 : done / Math.max(1, total) };
     const [remark, failure] = [this.#remarks.get(host), this.#failures.get(host)];
     if (task !== undefined) {
       const more = remark?.task === task ? remark.message : undefined;
-      return { ...base, kind: 'working', text: task, more, seconds: standing.seconds };
+      return { ...base, kind: 'working', text: task, more, seconds: progressOf.seconds };
     }
     if (failure) return { ...base, share: 1, kind: 'failed', text: failure.task, more: failure.message };
     if (this.#blocked.has(host) && state === 'ended')
@@ -93,7 +98,7 @@ export class Board {
     return { ...base, kind: 'waiting', text: `waits for ${waitsFor ?? 'its turn'}`, more, seconds };
   }
 
-  #heading({ phase, round }: Snapshot, rows: readonly Row[], columns: number, now: number): Span[] {
+  #heading({ phase, round }: ProgressSnapshot, rows: readonly Row[], columns: number, now: number): Span[] {
     const { title, planned, began } = this.options;
     const share = rows.reduce((sum, row) => sum + row.share, 0) / Math.max(1, rows.length);
     const doing = { connect: 'Connecting', observe: 'Reading the hosts', converge: title }[phase];

@@ -1,5 +1,5 @@
 import type { WriteStream } from 'node:tty';
-import type { Event, Mode, Notice, Snapshot, Summary } from '../../engine/events.ts';
+import type { Event, Mode, Notice, ProgressSnapshot, Summary } from '../../engine/events.ts';
 import { noticesByHosts } from '../digest.ts';
 import { fold, isFailure, isNotable, withoutDiffs, type Outcome } from '../folding.ts';
 import type { Roster } from '../roster.ts';
@@ -34,7 +34,7 @@ export async function terminalReporter(stream: Output, options: TerminalOptions)
 
 class TerminalReporter {
   /** Only a live view wants them. */
-  readonly onSnapshot: ((snapshot: Snapshot) => void) | undefined;
+  readonly onSnapshot: ((snapshot: ProgressSnapshot) => void) | undefined;
   readonly #screen: Screen;
   readonly #layout: Layout;
   readonly #plain: PlainTrail;
@@ -133,7 +133,7 @@ class TerminalReporter {
       this.#print(items.map((message) => layout.note(hosts, message)));
   }
 
-  #draw(board: Board, snapshot: Snapshot): void {
+  #draw(board: Board, snapshot: ProgressSnapshot): void {
     const now = performance.now();
     this.#print(this.#folded.settled(snapshot, now));
     // A terminal that does not know its size says 0.

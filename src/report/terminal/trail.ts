@@ -1,4 +1,4 @@
-import type { Event, Snapshot } from '../../engine/events.ts';
+import type { Event, ProgressSnapshot } from '../../engine/events.ts';
 import { memoize } from '../../memoize.ts';
 import { accountOf, fold, gistOf, impersonalAccountOf, isFailure, type Outcome } from '../folding.ts';
 import { inline } from '../text.ts';
@@ -55,7 +55,7 @@ export class FoldedTrail {
   }
 
   /** The tasks, from the oldest on, that no host is at work on any more. */
-  settled({ hosts }: Snapshot, now: number): string[] {
+  settled({ hosts }: ProgressSnapshot, now: number): string[] {
     const underWay = new Set(hosts.map(({ task }) => task));
     const open = this.#held.findIndex(
       ({ task, first, last }) => now - first < HOLD_MS.most && (underWay.has(task) || now - last < HOLD_MS.quiet),

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { selectHosts, TagFilter } from '../../../src/engine/selection.ts';
+import { selectHosts, TagFilter } from '../../../src/engine/compile/selection.ts';
 import { assertMistakes, itReports, load, ONE_HOST, reader, TASKS } from './offline.js';
 
 const hosts = (entries) => `roles: [app]\nhosts:\n  ${entries}\n`;

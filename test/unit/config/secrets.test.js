@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Frames } from '../../../src/engine/frame.ts';
-import { Variables } from '../../../src/engine/variables.ts';
+import { Frames } from '../../../src/engine/evaluate/frame.ts';
+import { Variables } from '../../../src/engine/evaluate/variables.ts';
 import { load, ONE_HOST, reader, report, TASKS } from './offline.js';
 
 const fixture = (name) => join(import.meta.dirname, 'fixtures', name);

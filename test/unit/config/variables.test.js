@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { Finished } from '../../../src/config/scope.ts';
-import { Frames } from '../../../src/engine/frame.ts';
-import { Variables } from '../../../src/engine/variables.ts';
+import { Resolved } from '../../../src/config/scope.ts';
+import { Frames } from '../../../src/engine/evaluate/frame.ts';
+import { Variables } from '../../../src/engine/evaluate/variables.ts';
 import { assertMistakes, CLUSTER, itReports, load, ONE_HOST, reader, TASKS } from './offline.js';
 
 const DEFAULTS = 'roles/app/defaults/main.yml';
@@ -45,7 +45,7 @@ describe('variables', () => {
     const [frames, host] = [new Frames(), project.inventory.hosts.get('h1')];
     const variables = new Variables(project, frames, () => undefined);
     for (const [name, value] of Object.entries(set('set_fact')))
-      variables.set(host, 'set_fact', name, new Finished(value));
+      variables.set(host, 'set_fact', name, new Resolved(value));
     const [role] = variables.listedRoles(host);
     const scope = variables.scope(host, frames.of(project.library.mainTasks(role.roles[0])[0], role));
     assert.deepEqual(

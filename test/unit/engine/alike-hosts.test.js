@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { validate } from '../../../src/engine/validate.ts';
+import { validate } from '../../../src/engine/validate/validate.ts';
 import { CLUSTER, itReports, load, TASKS } from '../config/offline.js';
 
 /** Only the last of three hosts has `last` as its value of x. */

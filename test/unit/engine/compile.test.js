@@ -4,11 +4,11 @@ import { mock } from 'node:test';
 import fc from 'fast-check';
 import { loadProject } from '../../../src/config/project.ts';
 import { InputError } from '../../../src/diagnostics/diagnostic.ts';
-import { compile } from '../../../src/engine/compile.ts';
-import { Frames } from '../../../src/engine/frame.ts';
-import { Guards } from '../../../src/engine/guards.ts';
-import { HandlerTurns } from '../../../src/engine/handler-turns.ts';
-import { Variables } from '../../../src/engine/variables.ts';
+import { compile } from '../../../src/engine/compile/compile.ts';
+import { Frames } from '../../../src/engine/evaluate/frame.ts';
+import { Guards } from '../../../src/engine/evaluate/guards.ts';
+import { FlushPlanner } from '../../../src/engine/compile/flush-planner.ts';
+import { Variables } from '../../../src/engine/evaluate/variables.ts';
 import { runGraph } from '../../../src/graph/scheduler.ts';
 import { debug } from '../../../src/modules/control/talk.ts';
 import { Project } from '../../support/project.js';
@@ -27,15 +27,15 @@ async function graphOf(tasks, { files, perform, concurrency = Infinity } = {}) {
   const [hosts, frames] = [[...project.inventory.hosts.values()], new Frames()];
   const yes = () => true;
   const mayApply = (_, frame) => frame.task.when.length === 0;
-  const { nodes } = compile({
+  const { vertices } = compile({
     ...{ project, hosts, frames, concurrency, selected: new Set(hosts), guards: new Guards(), part: 'roles' },
     variables: new Variables(project, frames, () => undefined).forecast(),
-    performer: { perform, adopt: async (_, ran) => ran.status, catchUp: yes, isConnected: yes, mayApply },
+    runtime: { perform, adopt: async (_, ran) => ran.status, catchUp: yes, isConnected: yes, mayApply },
     wantsTags: yes,
     isReady: perform && yes,
   });
   project.problems.throwIfAny();
-  return nodes;
+  return vertices;
 }
 
 describe('a compiled graph', () => {
@@ -117,12 +117,12 @@ describe('a compiled graph', () => {
         action.ended.add(name);
         return action.failsOn === name ? 'failed' : 'changed';
       };
-      const nodes = await graphOf(JSON.stringify(tasks), { perform, concurrency });
+      const vertices = await graphOf(JSON.stringify(tasks), { perform, concurrency });
       // All work here is microtasks, so a graph that is still open at the next turn of the event loop is stuck.
-      await Promise.race([runGraph(nodes), new Promise(setImmediate)]);
-      assert.ok(nodes.every(({ state }) => state !== 'waiting' && state !== 'running'));
+      await Promise.race([runGraph(vertices), new Promise(setImmediate)]);
+      assert.ok(vertices.every(({ state }) => state !== 'waiting' && state !== 'running'));
       if (!actions.some(({ failsOn }) => failsOn))
-        assert.ok(nodes.every(({ label, state }) => !label.step || state === 'done'));
+        assert.ok(vertices.every(({ label, state }) => !label.step || state === 'done'));
     };
     await fc.assert(fc.asyncProperty(sketches, fc.constantFrom(1, 2, Infinity), holds), { seed: 1, numRuns: 80 });
   });
@@ -138,8 +138,8 @@ describe('a compiled graph', () => {
     const notifying = (notify) => ({ debug: {}, notify });
 
     async function turnsOf(tasks) {
-      const nodes = await graphOf(tasks, { files });
-      return nodes.flatMap(({ label: { step } }) => (step ? (step.handler?.name.slice(5) ?? 'task') : [])).join(' ');
+      const vertices = await graphOf(tasks, { files });
+      return vertices.flatMap(({ label: { step } }) => (step ? (step.handler?.name.slice(5) ?? 'task') : [])).join(' ');
     }
 
     it('gives one no turn where nothing can have notified it since its last', async () => {
@@ -180,7 +180,7 @@ describe('a compiled graph', () => {
       }));
       const holds = async (written) => {
         const sparing = await storyOf(written);
-        const lavish = mock.method(HandlerTurns.prototype, 'offer', () => true);
+        const lavish = mock.method(FlushPlanner.prototype, 'offer', () => true);
         assert.deepEqual(sparing, await storyOf(written).finally(() => lavish.mock.restore()));
       };
       await fc.assert(fc.asyncProperty(tasks, holds), { seed: 1, numRuns: 80 });
@@ -193,8 +193,8 @@ describe('a compiled graph', () => {
 - { id: other, needs: [], serial: 1, block: [{ id: ready, debug: {} }] }
 - { id: met, debug: {}, needs: [other, { task: ready, hosts: all }] }`;
     const order = [];
-    const nodes = await graphOf(tasks, { perform: async ({ frame }) => (order.push(frame.task.id), 'changed') });
-    await runGraph(nodes);
+    const vertices = await graphOf(tasks, { perform: async ({ frame }) => (order.push(frame.task.id), 'changed') });
+    await runGraph(vertices);
     assert.equal(order.length, 9);
   });
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as tick } from 'node:timers/promises';
-import { QUERY, Reads, SLOW_QUERY } from '../../../src/engine/reads.ts';
+import { QUERY, Reads, SLOW_QUERY } from '../../../src/engine/hosts/reads.ts';
 
 describe('Reads', () => {
   it('keeps few slow questions under way at once, and lets quick ones pass them', async () => {

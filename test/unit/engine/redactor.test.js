@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Redactor } from '../../../src/engine/redactor.ts';
+import { Redactor } from '../../../src/engine/secrets/redactor.ts';
 
 function redactorOf(secrets) {
   const redactor = new Redactor();

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Timeline } from '../../../src/engine/timeline.ts';
+import { Timeline } from '../../../src/engine/run/progress/timeline.ts';
 
 describe('the timeline', () => {
   it("follows a host's own tasks past skipped ones, and after a wait names the task that ended last", () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { applyPatch } from 'diff';
 import fc from 'fast-check';
-import { unifiedDiff } from '../../../src/engine/unified-diff.ts';
+import { unifiedDiff } from '../../../src/engine/run/task/unified-diff.ts';
 
 describe('unifiedDiff', () => {
   it('numbers the lines of a long text, and shows two on each side', () => {

@@ -4,7 +4,7 @@ import PQueue from 'p-queue';
 import { findCycle } from '../../../src/graph/cycle.ts';
 import { runGraph } from '../../../src/graph/scheduler.ts';
 import { Vertex } from '../../../src/graph/vertex.ts';
-import { widthOf, Window } from '../../../src/graph/window.ts';
+import { maxUnavailableOf, Window } from '../../../src/graph/window.ts';
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const hasEnded = ({ state }) => state !== 'waiting' && state !== 'running';
@@ -84,7 +84,7 @@ describe('the scheduler', () => {
 describe('a serial window', () => {
   it('rounds a percentage down, but not to nothing', () => {
     assert.deepEqual(
-      ['3', '35%', '1%', '100%'].map((width) => widthOf(width, 10)),
+      ['3', '35%', '1%', '100%'].map((limit) => maxUnavailableOf(limit, 10)),
       [3, 3, 1, 10],
     );
   });
@@ -95,18 +95,18 @@ describe('a serial window', () => {
       maxLength: 12,
       size: 'max',
     });
-    const holds = async (widths, hosts) => {
-      const window = new Window(widths);
+    const holds = async (limits, hosts) => {
+      const window = new Window(limits);
       let [inside, succeeded, failed] = [0, 0, false];
-      const width = () => {
+      const limit = () => {
         let spent = 0;
-        return widths.find((next) => (spent += next) > succeeded) ?? widths.at(-1);
+        return limits.find((next) => (spent += next) > succeeded) ?? limits.at(-1);
       };
       const visit = async ({ outcome, before, during }) => {
         await pass(before);
         const cameLate = failed;
         if (!(await window.enter())) return assert.ok(failed);
-        assert.ok(!cameLate && ++inside <= width());
+        assert.ok(!cameLate && ++inside <= limit());
         await pass(during);
         inside--;
         succeeded += outcome === 'succeeded';
@@ -115,7 +115,7 @@ describe('a serial window', () => {
       };
       await Promise.all(hosts.map(visit));
     };
-    const widths = fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 3 });
-    await fc.assert(fc.asyncProperty(widths, visitors, holds), SEEDED);
+    const limits = fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 3 });
+    await fc.assert(fc.asyncProperty(limits, visitors, holds), SEEDED);
   });
 });

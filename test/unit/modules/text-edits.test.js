@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { structuredPatch } from 'diff';
-import { unifiedDiff } from '../../../src/engine/unified-diff.ts';
+import { unifiedDiff } from '../../../src/engine/run/task/unified-diff.ts';
 import { newStatus } from '../../../src/modules/files/attributes.ts';
 import { blockinfile } from '../../../src/modules/files/blockinfile.ts';
 import { decodeText } from '../../../src/modules/files/encoding.ts';

@@ -1,0 +1,103 @@
+import type { Role } from '../../config/roles.ts';
+import { Drain } from '../../config/task-schema.ts';
+import type { Task } from '../../config/task.ts';
+import { InputError, type Location } from '../../diagnostics/diagnostic.ts';
+import type { Chain } from './chain.ts';
+import type { StaticEvaluation } from './static-evaluation.ts';
+import type { Frame } from '../evaluate/frame.ts';
+import type { Compilation } from './host-compiler.ts';
+import type { Due, Step } from './step.ts';
+
+/** What is needed of the host's compiler. */
+export interface Writer {
+  tasks(tasks: readonly Task[], frame: Frame): void;
+  flush(): void;
+  uniqueKey(key: string): string;
+}
+
+/**
+ * Wraps one host's blocks that have `drain` in the task file that one of its roles offers for that. The block runs
+ * in any case, and the tasks around it only if it would change something or an earlier run did not finish them.
+ */
+export class Drains {
+  constructor(
+    private readonly context: Compilation,
+    private readonly chain: Chain,
+    private readonly statics: StaticEvaluation,
+    private readonly writer: Writer,
+  ) {}
+
+  around(frame: Frame, build: () => void): void {
+    const { chain } = this;
+    const { drain } = frame.task;
+    if (!drain || !this.statics.value(drain, Drain, 'drain', frame) || !this.#mayApply(frame)) return build();
+    const { slot, wrapper, undrained } = chain.enclosure;
+    if (slot ?? wrapper ?? undrained)
+      throw drain.keyError('drain rolls by itself, so it cannot be inside serial or another drain');
+    const { variables, project, frames } = this.context;
+    const provider = variables.listedRoles(chain.host).find((use) => use.roles[0]?.drain && this.#mayApply(use));
+    const role = provider?.roles[0];
+    if (!provider || !role?.drain) {
+      const hint = "list the cluster's role for it too, or make drain false on hosts that are in no cluster";
+      throw drain.keyError(`none of the roles of ${chain.host.name} can drain it`, hint);
+    }
+    const tasks = project.library.tasks(role.drain.text ?? '', role.drain.at, role, false);
+    this.#rollingUpdate(frame, role, build, () => this.writer.tasks(tasks, frames.wrapping(frame, provider)));
+  }
+
+  placeBlock(at: Location): void {
+    const { wrapper } = this.chain.enclosure;
+    if (!wrapper)
+      throw new InputError({ message: "drained_block belongs in the file that a role's meta names as drain", at });
+    wrapper.placeBlock(at);
+  }
+
+  #mayApply(frame: Frame): boolean {
+    return this.statics.admits(frame) !== false && this.statics.holds(frame, frame) !== false;
+  }
+
+  #rollingUpdate(
+    { key: blockKey, task: { at } }: Frame,
+    role: Role,
+    buildBlock: () => void,
+    buildWrapper: () => void,
+  ): void {
+    const { chain, writer } = this;
+    const { shared, runtime } = this.context;
+    const { host, enclosure: outside } = chain;
+    const key = writer.uniqueKey(`${blockKey}:drain`);
+    const rollingUpdate = shared.rollingUpdate(key, { host, at });
+    let due: Due = false;
+    const placed: Step[][] = [];
+
+    const placeBlock = (marker: Location): void => {
+      const first = chain.steps.length;
+      chain.within({ onlyIf: outside.onlyIf, wrapper: undefined, undrained: () => !due }, () =>
+        chain.behind(chain.append(marker), () => {
+          buildBlock();
+          writer.flush();
+        }),
+      );
+      placed.push(chain.steps.slice(first));
+    };
+
+    const arrival = chain.append(at, async () => {
+      due = outside.onlyIf?.() !== false && (await runtime.wouldChange(host, placed.flat()));
+      return true;
+    });
+    rollingUpdate.start.await(arrival);
+    chain.within({ onlyIf: () => due, wrapper: { key, rollingUpdates: shared.rollingUpdates, placeBlock } }, () =>
+      chain.behind(chain.branch(at, { needs: [arrival, rollingUpdate.start] }), buildWrapper),
+    );
+    const end = chain.append(at, async () => {
+      if (due) await runtime.endDrain(host);
+      return true;
+    });
+    rollingUpdate.end.await(end);
+    chain.continueAfter(end, rollingUpdate.end);
+    if (placed.length !== 1) {
+      const message = `this file must come to one "meta: drained_block" for ${host.name}, not ${placed.length}`;
+      throw new InputError({ message, at: role.drain?.at });
+    }
+  }
+}

@@ -1,0 +1,113 @@
+import type { Host } from '../../config/inventory.ts';
+import type { ActionTask } from '../../config/task.ts';
+import type { Location } from '../../diagnostics/diagnostic.ts';
+import type { Vertex, Work } from '../../graph/vertex.ts';
+import type { Status } from '../events.ts';
+import type { Frame } from '../evaluate/frame.ts';
+
+export interface Handler {
+  /** `role/name`. Like `use`, it is recorded on the host, and so must stay the same from one run to the next. */
+  name: string;
+  digest: string;
+  /** Tells apart the uses of its role that have different parameters. */
+  use: string;
+  /** Both together. */
+  key: string;
+  frame: Frame<ActionTask>;
+}
+
+/** A task that sets variables on one host, whether or not the tags chose it. */
+export interface Setter {
+  names: string[];
+  /** With `use`, it finds the same task in another run, also after other tasks were edited. */
+  id: string;
+  use: string;
+  frame: Frame<ActionTask>;
+  notifies: readonly Handler[];
+  /** Its place among the host's setters. */
+  position: number;
+  /** The index of the first step after it. */
+  before: number;
+  /** It only computes values from other variables, and so can be evaluated again. */
+  isDerived: boolean;
+  /** Undefined if the tags left it out. */
+  step: Step | undefined;
+}
+
+/** The `rescue` of one block on one host. */
+export interface Rescue {
+  /** A task of the block failed, and no block further in took that failure. */
+  called: Due;
+  outer: Rescue | undefined;
+}
+
+/** `perhaps` arises only in a plan. */
+export type Due = boolean | 'perhaps';
+
+/** One task on one host. */
+export interface Step {
+  host: Host;
+  frame: Frame<ActionTask>;
+  /** Its place in the host's written order. */
+  index: number;
+  notifies: readonly Handler[];
+  /** Set when the step is a chance for a handler to run. */
+  handler?: Handler | undefined;
+  /** For steps that usually do not run, such as those of a `rescue`. */
+  onlyIf?: (() => Due) | undefined;
+  /** In a block with `drain`: whether the host was spared the drain, so that the step must change nothing. */
+  undrained?: (() => boolean) | undefined;
+  /** The innermost one that stands ready for it. */
+  rescue?: Rescue | undefined;
+  /** Its conditions were tested, which those of a handler are only if it was notified. */
+  wasDue?: boolean;
+  /** Once it has run. A failure that was ignored counts as `ok`. */
+  status?: Status;
+}
+
+/** Why a vertex exists: a step, or the joining and gating that the task written at `at` calls for. */
+export interface Label {
+  host: Host;
+  at: Location;
+  step?: Step | undefined;
+}
+
+export type TaskVertex = Vertex<Label>;
+
+/** What the vertices of a compiled graph call when they run. */
+export interface Runtime {
+  perform(step: Step): Promise<Status>;
+  /** Gives `step` the result of the `run_once` step that another host ran. */
+  adopt(step: Step, ran: Step): Promise<Status>;
+  /** Whether a `run_once` task that all other hosts have `skipped` was for one of the `lost` to run. */
+  mustAwait(lost: readonly Host[], skipped: Step): boolean;
+  /** The host has waited for others, so what it read before may no longer be so. */
+  catchUp(host: Host): void;
+  isConnected(host: Host): boolean;
+  /** False only if a `when` in or around `frame` is known not to hold. */
+  mayApply(host: Host, frame: Frame): boolean;
+  /** Whether any of the host's coming steps would change something. It only reads. */
+  wouldChange(host: Host, steps: readonly Step[]): Promise<Due>;
+  /** The tasks around a block with `drain` have succeeded on the host. */
+  endDrain(host: Host): Promise<void>;
+  requestRound(): void;
+}
+
+/** Notes how the step ended, and returns whether its host may go on. */
+export function conclude(step: Step, status: Status): boolean {
+  step.status = status;
+  if (status === 'failed' && step.rescue) step.rescue.called = true;
+  if (status === 'unknown' && step.rescue) step.rescue.called ||= 'perhaps';
+  return status !== 'failed' && status !== 'unreachable';
+}
+
+/** The work of any vertex that stands for a step. */
+export function performing(runtime: Runtime): Work<Label> {
+  return async ({ step }) => !step || conclude(step, await runtime.perform(step));
+}
+
+/** Whether a step that never ran is missed. A handler's turn is not, nor is one that a `rescue` has taken the place of. */
+export function isMissed({ handler, onlyIf, rescue }: Step): boolean {
+  for (let around = rescue; around; around = around.outer) if (around.called === true) return false;
+  return !handler && onlyIf?.() !== false;
+}

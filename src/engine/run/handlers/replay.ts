@@ -1,0 +1,127 @@
+import { Resolved, UNKNOWN, UnknownValue } from '../../../config/scope.ts';
+import type { Loop } from '../../../config/task.ts';
+import { InputError } from '../../../diagnostics/diagnostic.ts';
+import type { Result } from '../../../modules/module.ts';
+import { memoize } from '../../../memoize.ts';
+import { isMap } from '../../../schema/types.ts';
+import { allHold, Guards } from '../../evaluate/guards.ts';
+import { idFor, type HandlerInputs } from './handler-inputs.ts';
+import { invoke, itemsOf, type EvaluationContext } from '../../evaluate/invocation.ts';
+import type { RecordEntry, PendingRecord, StoredValue } from '../../hosts/pending-store.ts';
+import type { Redactor } from '../../secrets/redactor.ts';
+import { factsSetBy, madeOf, type Assignment } from '../task/results.ts';
+import type { Handler, Setter, Step } from '../../compile/step.ts';
+import type { Variables } from '../../evaluate/variables.ts';
+
+/**
+ * Works out the variables that a handler would have had in the run that notified it. Results are that run's as far as
+ * it got, and after that a later run's. Facts are derived from those anew, and so follow the present inventory.
+ */
+export class Replay {
+  readonly #byTask = new Map<PendingRecord, Map<string | undefined, RecordEntry[]>>();
+
+  constructor(
+    /** Its variables are as they were before the round. */
+    private readonly context: EvaluationContext & { redactor: Redactor },
+    private readonly inputs: HandlerInputs,
+  ) {}
+
+  /** `records` are the notification's own, and then those of later runs. */
+  variablesFor({ host, index }: Step, handler: Handler, records: readonly PendingRecord[]): Variables {
+    const variables = this.context.variables.fork(host);
+    const guards = new Guards();
+    const chosen = new Set(records[0]?.entries[0]?.factTasks);
+    const setters = [...this.inputs.settersOf(handler)].filter(({ before }) => before <= index);
+    for (const setter of setters.sort((a, b) => a.position - b.position)) {
+      const set = (assignments: readonly Assignment[]): void => {
+        for (const assignment of assignments) variables.set(host, ...assignment);
+      };
+      if (!setter.isDerived) {
+        const restore = (later: readonly Assignment[], record: PendingRecord): readonly Assignment[] =>
+          this.#restore(setter, handler, record, later);
+        set(records.reduceRight(restore, this.inputs.assignedBy(setter)));
+      } else if (setter.step ? setter.step.status : chosen.has(idFor(setter, handler))) {
+        const { frame, names } = setter;
+        const scope = variables.scope(host, frame);
+        try {
+          for (const item of guards.admit(host, frame, scope) ? itemsOf(frame.task, scope) : []) {
+            const turn = variables.scope(host, frame).with(item);
+            if (!allHold(frame.task.when, turn)) continue;
+            const invocation = invoke({ ...this.context, variables }, host, frame, turn);
+            set(factsSetBy(frame.task, { status: 'ok', changes: [], result: {}, invocation }));
+          }
+        } catch (error) {
+          if (error instanceof UnknownValue) set(names.map((name) => ['set_fact', name, UNKNOWN]));
+          // The fact stays unset, which the handler reports if it needs it.
+          else if (!(error instanceof InputError)) throw error;
+        }
+      }
+    }
+    return variables;
+  }
+
+  /** What the task set in the record's run, given what it set in the runs after that. */
+  #restore(
+    setter: Setter,
+    handler: Handler,
+    record: PendingRecord,
+    later: readonly Assignment[],
+  ): readonly Assignment[] {
+    const { register, loop } = setter.frame.task;
+    const entries = this.#entriesOf(record).get(idFor(setter, handler)) ?? [];
+    const ended = entries.findLast(({ variables }) => variables)?.variables;
+    if (ended) {
+      return Object.entries(ended)
+        .filter(([name]) => setter.names.includes(name))
+        .map(([name, stored]) => [name === register ? 'register' : 'set_fact', name, this.#revive(stored)]);
+    }
+    const current = later.find(([how]) => how === 'register')?.[2] ?? new Resolved({});
+    // In a plan it may be unknown, and stays so.
+    if (register === undefined || !(current instanceof Resolved)) return later;
+    const result = current.value as Result;
+    // The first format does not tell which task notified the handler, so each that could have counts as changed.
+    const isSuspect = record.use === undefined && setter.notifies.some(({ key }) => key === handler.key);
+    const changes = isSuspect
+      ? partsOf(result, loop).flatMap((part) => (part['skipped'] ? [] : new Resolved({ ...part, changed: true })))
+      : entries.flatMap(({ change }) => (change ? this.#revive(change) : []));
+    if (changes.length === 0) return later;
+    const value = withChanges(
+      result,
+      changes.map((change) => change.value as Result),
+      loop,
+    );
+    return [...later, ['register', register, madeOf(value, [current, ...changes])]];
+  }
+
+  #entriesOf(record: PendingRecord): Map<string | undefined, RecordEntry[]> {
+    return memoize(this.#byTask, record, () => {
+      const byTask = new Map<string | undefined, RecordEntry[]>();
+      for (const entry of record.entries) memoize(byTask, entry.task, () => []).push(entry);
+      return byTask;
+    });
+  }
+
+  #revive({ value, secret, gaps, masked }: StoredValue): Resolved {
+    if (masked) this.context.redactor.addVerbatim(masked);
+    return new Resolved(value, secret, gaps && new Map(gaps));
+  }
+}
+
+/** The results of a task's items. */
+function partsOf(result: Result, loop: Loop | undefined): Result[] {
+  return loop ? [result['results']].flat().filter(isMap) : [result];
+}
+
+/** Lays the results of changed items over a task's result. Of several for one item, the last counts. */
+function withChanges(result: Result, changes: readonly Result[], loop: Loop | undefined): Result {
+  if (!loop) return { ...result, ...changes.at(-1) };
+  const itemOf = (part: Result): string => JSON.stringify(part[loop.itemName]);
+  const byItem = new Map(changes.map((change) => [itemOf(change), change]));
+  const parts = partsOf(result, loop);
+  const present = new Set(parts.map(itemOf));
+  const results: Result[] = [
+    ...[...byItem].flatMap(([item, change]) => (present.has(item) ? [] : [change])),
+    ...parts.map((part) => ({ ...part, ...byItem.get(itemOf(part)) })),
+  ];
+  return { failed: false, ...result, skipped: false, changed: results.some((part) => part['changed']), results };
+}

@@ -1,0 +1,89 @@
+import type { Host } from '../../../config/inventory.ts';
+import type { Chain } from '../../compile/chain.ts';
+import type { ProgressSnapshot, HostProgress } from '../../events.ts';
+import type { Activity } from './notices.ts';
+import type { TaskVertex, Step } from '../../compile/step.ts';
+import { secondsSince } from '../task/task-event.ts';
+
+const INTERVAL_MS = 125;
+/** With thousands of hosts the intervals grow, so that looking takes no more of the run's time than this. */
+const MOST_SHARE = 0.05;
+
+/** The graph that is being run, and its steps under way. */
+interface Work {
+  chains: ReadonlyMap<Host, Chain>;
+  running: ReadonlyMap<Step, Activity>;
+}
+
+/** Reports where every host stands. It looks at intervals, so that the tasks themselves pay nothing for it. */
+export class ProgressSampler {
+  #timer: NodeJS.Timeout;
+  #look: (() => ProgressSnapshot) | undefined;
+
+  constructor(report: (snapshot: ProgressSnapshot) => void) {
+    const tick = (): void => {
+      const began = performance.now();
+      if (this.#look) report(this.#look());
+      this.#timer = setTimeout(tick, Math.max(INTERVAL_MS, (performance.now() - began) / MOST_SHARE)).unref();
+    };
+    this.#timer = setTimeout(tick, INTERVAL_MS).unref();
+  }
+
+  watchLogins(hosts: readonly Host[], isOpen: (host: Host) => boolean): void {
+    const progressOf = (host: Host): HostProgress =>
+      isOpen(host)
+        ? { host: host.name, state: 'ended', done: 1, total: 1 }
+        : { host: host.name, state: 'working', done: 0, total: 1 };
+    this.#look = () => ({ phase: 'connect', round: 1, hosts: hosts.map(progressOf) });
+  }
+
+  watchGraph(phase: ProgressSnapshot['phase'], round: number, { chains, running }: Work): void {
+    const cursors = [...chains.values()].map((chain) => new Cursor(chain));
+    this.#look = () => {
+      const busy = new Map([...running].reverse().map(([{ host }, activity]) => [host, activity]));
+      const obstacles = new Map<TaskVertex, TaskVertex>();
+      return { phase, round, hosts: cursors.map((cursor) => cursor.progressOf(busy, obstacles)) };
+    };
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+}
+
+/** Follows the first vertex of a chain that has not ended. */
+class Cursor {
+  #position = 0;
+  #done = 0;
+
+  constructor(private readonly chain: Chain) {}
+
+  progressOf(busy: ReadonlyMap<Host, Activity>, obstacles: Map<TaskVertex, TaskVertex>): HostProgress {
+    const { host, vertices, steps } = this.chain;
+    let next = vertices[this.#position];
+    for (; next && !isOpen(next); next = vertices[++this.#position]) if (next.label.step) this.#done++;
+    const progress = { host: host.name, done: this.#done, total: steps.length };
+    const activity = busy.get(host);
+    if (activity) return { ...progress, state: 'working', task: activity.task, seconds: secondsSince(activity.since) };
+    if (!next) return { ...progress, state: 'ended' };
+    const other = obstacleOf(next, obstacles).label.host;
+    return { ...progress, state: 'waiting', waitsFor: other === host ? undefined : other.name };
+  }
+}
+
+function isOpen({ state }: TaskVertex): boolean {
+  return state === 'waiting' || state === 'running';
+}
+
+/** Follows what `node` waits for to a vertex that itself waits for none. `known` keeps many waits for one linear. */
+function obstacleOf(vertex: TaskVertex, known: Map<TaskVertex, TaskVertex>): TaskVertex {
+  const path: TaskVertex[] = [];
+  let last = vertex;
+  for (let next: TaskVertex | undefined = vertex; next; next = last.needs.find(isOpen) ?? last.awaits.find(isOpen)) {
+    last = known.get(next) ?? next;
+    path.push(next);
+    if (known.has(next) || last.state === 'running') break;
+  }
+  for (const passed of path) known.set(passed, last);
+  return last;
+}

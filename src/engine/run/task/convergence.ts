@@ -1,0 +1,221 @@
+import { UnknownValue } from '../../../config/scope.ts';
+import {
+  StaleRead,
+  TaskFailure,
+  type Change,
+  type HostReader,
+  type Result,
+  type Verdict,
+} from '../../../modules/module.ts';
+import { Poller } from '../../../modules/poller.ts';
+import { Script } from '../../../remote/script.ts';
+import { identityOf, readerFor, unpredictedReader, writerFor } from '../../hosts/host-access.ts';
+import type { Invocation } from '../../evaluate/invocation.ts';
+import { PathLock, type PathAccess } from '../../hosts/path-locks.ts';
+import { Prober, type ProbeResult, type Probing } from './prober.ts';
+import { checkProtectedFiles } from '../../hosts/protected-files.ts';
+
+export interface Call extends Probing {
+  /** Say what would change, and change nothing. */
+  dry: boolean;
+  /** It is a handler whose turn has come. */
+  isHandler: boolean;
+  /** Whether a command's output may be shown while it runs. */
+  showOutput: boolean;
+  beforeChange(change: Change): Promise<void>;
+  progress(message: string): void;
+  notice(message: string): void;
+  conceal(secret: string): void;
+  announce(irreversible: string): void;
+}
+
+/** Progress stretches a wait to at most this many times its timeout. */
+const MAX_STRETCH = 12;
+/** Only a module that never settles would ask to probe again so often. */
+const MAX_PASSES = 10;
+
+export function runsInPlan({ command }: Change, { settings }: Invocation): boolean {
+  return command !== undefined && settings.check_mode === false;
+}
+
+/** Whether what a plan sees might be otherwise once the changes before it are made. */
+export function followsPlannedChange({ dry, own, target }: Call): boolean {
+  return dry && (own.planned.isUncertain('network') || target.planned.isUncertain('network'));
+}
+
+/** Brings a host to what one call of a module wants: probe, diff, and unless it is dry, change. */
+export class Convergence {
+  /** Those made or planned so far, also when a later one fails. */
+  readonly changes: Change[] = [];
+  result: Result = {};
+  message: string | undefined;
+  /** Some change was only planned. */
+  isPlannedOnly = false;
+  readonly #prober: Prober;
+  #lock: PathLock | undefined;
+
+  constructor(private readonly call: Call) {
+    // A request must not tell a server of work that the plan has not done, and its answer would be of no use.
+    this.#prober = new Prober(call, call.module.reports && followsPlannedChange(call) ? 'withhold' : 'ask');
+  }
+
+  /** Throws `UnknownValue` where a dry run cannot tell. */
+  async run(): Promise<void> {
+    const { call } = this;
+    let look: ProbeResult;
+    try {
+      look = await this.#converge();
+    } catch (error) {
+      if (error instanceof UnknownValue) this.#mayChangeAnything();
+      throw error;
+    } finally {
+      this.#unlock();
+    }
+    if (call.dry) await this.#plan(look);
+  }
+
+  /** Returns the last look. */
+  async #converge(): Promise<ProbeResult> {
+    const { call } = this;
+    let look = await this.#prober.look(0);
+    for (let pass = 1; ; pass++) {
+      look = await this.#settle(await this.#confirm(look));
+      const verdict = this.#verdictOf(look);
+      this.result = { ...this.result, ...verdict.result };
+      this.message = verdict.message;
+      if (verdict.irreversible) call.announce(verdict.irreversible);
+      if (verdict.protects) call.target.protects = verdict.protects;
+      try {
+        for (const change of verdict.changes ?? []) await this.#make(change);
+        if (!verdict.again || !verdict.changes?.length || this.isPlannedOnly) return look;
+        if (pass === MAX_PASSES) throw new TaskFailure('the host still differs after every change was made');
+      } catch (error) {
+        if (!(error instanceof StaleRead) || pass === MAX_PASSES) throw error;
+      }
+      look = await this.#prober.look(performance.now());
+    }
+  }
+
+  #verdictOf({ verdict, error, reads }: ProbeResult): Verdict {
+    if (verdict) return verdict;
+    const isUnknown = error instanceof TaskFailure && reads.length > 0 && followsPlannedChange(this.call);
+    throw isUnknown ? new UnknownValue(`for now, ${error.message}`) : error;
+  }
+
+  /**
+   * Any look may conclude that nothing is to be done. All else must rest on reads from the task's turn that no other
+   * task can have made stale, and that none can make stale until the lock is released.
+   */
+  async #confirm(first: ProbeResult): Promise<ProbeResult> {
+    const { dry, since } = this.call;
+    for (let look = first; ; look = await this.#prober.look(performance.now(), since)) {
+      const { verdict } = look;
+      if (verdict && (dry || (!verdict.changes?.length && !verdict.waiting))) return look;
+      if (!verdict && look.reads.length === 0) return look;
+      if (verdict?.waiting) {
+        if (look !== first || this.#prober.isFresh(look)) return look;
+        continue;
+      }
+      const access = dry ? { reads: [], writes: [], isCommand: false } : this.#prober.accessOf(look);
+      if (!this.#lock?.covers(access)) await this.#takeLock(access);
+      else if (look !== first) return look;
+      // A failure is looked at again in any case: it may belong to another key of the same batch.
+      if (verdict && this.#prober.isFresh(look)) return look;
+    }
+  }
+
+  async #takeLock({ reads, writes, isCommand }: PathAccess): Promise<void> {
+    const { call } = this;
+    const held = this.#lock?.access;
+    this.#unlock();
+    const access = { reads: [...(held?.reads ?? []), ...reads], writes: [...(held?.writes ?? []), ...writes] };
+    this.#lock = new PathLock(this.#host(), { ...access, isCommand });
+    await call.target.locks.take(this.#lock, () => call.progress(`waiting for another task on ${call.target.name}`));
+  }
+
+  #host(): HostReader {
+    const { fleet, target, invocation } = this.call;
+    return unpredictedReader(fleet, target, identityOf(invocation.settings, target));
+  }
+
+  #unlock(): void {
+    if (this.#lock) this.call.target.locks.release(this.#lock);
+    this.#lock = undefined;
+  }
+
+  /** Probes until the module no longer waits. It holds no lock meanwhile, since it may be waiting for another task. */
+  async #settle(first: ProbeResult): Promise<ProbeResult> {
+    const { call } = this;
+    const { settings } = call.invocation;
+    const poller = new Poller();
+    const host = readerFor(call.fleet, call.target, identityOf(settings, call.target), {
+      notBefore: () => performance.now(),
+    });
+    let look = first;
+    while (look.verdict?.waiting) {
+      const { for: subject, detail, timeout, inquiry } = look.verdict.waiting;
+      this.#unlock();
+      if (call.dry && look.verdict.changes?.length) return look;
+      if (call.dry) throw new UnknownValue(`would wait for ${subject}`);
+      if (inquiry && poller.isDue) await poller.diagnose(inquiry, host);
+      if (poller.certain) throw poller.certain;
+      const isOver =
+        settings.timeout === undefined
+          ? poller.hasStalled(timeout) || poller.hasLasted(timeout * MAX_STRETCH)
+          : poller.hasLasted(settings.timeout);
+      if (isOver) throw poller.givingUp(subject, settings.timeout ?? timeout, detail);
+      call.progress(poller.describe(subject));
+      await poller.pause();
+      this.#prober.forgetServers();
+      look = await this.#confirm(await this.#prober.look(performance.now()));
+    }
+    if (look !== first) call.fleet.markChanged(call.own, call.target);
+    return look;
+  }
+
+  async #make(change: Change): Promise<void> {
+    const { call } = this;
+    const { fleet, own, target, invocation } = call;
+    await checkProtectedFiles(fleet, target, change);
+    if (call.dry && !runsInPlan(change, invocation)) {
+      this.changes.push(change);
+      this.isPlannedOnly = true;
+      return;
+    }
+    await call.beforeChange(change);
+    call.progress(change.summary);
+    const host = writerFor(fleet, target, invocation.settings, { ...call, what: change.summary });
+    try {
+      if (change.apply instanceof Script) await host.run(change.apply);
+      else this.result = { ...this.result, ...(await change.apply(host)) };
+      this.changes.push(change);
+    } finally {
+      fleet.markChanged(own, target);
+    }
+  }
+
+  /** Lets the rest of a plan see the host as this task would leave it, and throws if that cannot be told. */
+  async #plan(look: ProbeResult): Promise<void> {
+    const { call } = this;
+    const { fleet, own, target, invocation } = call;
+    const isUncertain = await this.#prober.isUncertain(look);
+    if (this.isPlannedOnly && invocation.settings.check_mode !== true) {
+      const { user } = identityOf(invocation.settings, target);
+      for (const change of this.changes) await target.planned.add(change, user, this.#host());
+      fleet.markUncertain(target, 'network');
+      fleet.markUncertain(own, this.changes.some(({ onController }) => onController) ? 'all hosts' : 'network');
+    }
+    if (isUncertain) this.#mayChangeAnything();
+    // A command that the plan has run may have read anything.
+    const ranTooSoon = this.changes.length > 0 && followsPlannedChange(call);
+    if (!this.isPlannedOnly && (isUncertain || ranTooSoon)) throw new UnknownValue('depends on a change not yet made');
+  }
+
+  /** A task whose verdict may be wrong may make changes that the plan knows nothing of. */
+  #mayChangeAnything(): void {
+    const { fleet, own, target, module, invocation, dry } = this.call;
+    if (!dry || module.reports || invocation.settings.check_mode === true) return;
+    fleet.markUncertain(own, 'network');
+    fleet.markUncertain(target, 'host');
+  }
+}
