@@ -6,7 +6,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { licencesOf } from './build/licences.js';
-import { importingFromProgram, replacing, ROOT, withoutAddOns } from './build/plugins.js';
+import { importingFromProgram, replacing, ROOT, shellFiles, withoutAddOns } from './build/plugins.js';
 
 const outdir = resolve(process.argv[2] ?? join(ROOT, 'dist'));
 const COMMON = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
@@ -19,7 +19,7 @@ function buildModule(entry, outfile, options) {
 /** Runs one of the scripts in build/ from the output folder, and returns what it prints. */
 async function runScript(name, ...args) {
   const path = join(outdir, name);
-  await buildModule(`scripts/build/${name}`, path);
+  await buildModule(`scripts/build/${name}`, path, { plugins: [shellFiles] });
   const output = execFileSync(process.execPath, [path, ...args], { encoding: 'utf8', maxBuffer: Infinity });
   rmSync(path);
   return output;
@@ -46,7 +46,7 @@ async function buildProgram(entries) {
     footer: { js: 'return module.exports; })' },
     define: { 'import.meta.dirname': '__dirname' },
     metafile: true,
-    plugins: [withoutAddOns, replacing(replaced)],
+    plugins: [shellFiles, withoutAddOns, replacing(replaced)],
   });
 }
 
@@ -55,7 +55,7 @@ const entries = new Set(['src/index.ts', 'src/remote/builtin/client.ts']);
 await buildModule('scripts/build/library.js', join(outdir, 'index.js'));
 const command = await buildModule('src/cli/kprov.ts', join(outdir, 'kprov.js'), {
   metafile: true,
-  plugins: [importingFromProgram(entries)],
+  plugins: [shellFiles, importingFromProgram(entries)],
 });
 const program = await buildProgram([...entries].sort());
 writeFileSync(join(outdir, 'LICENSES.txt'), licencesOf([command.metafile, program.metafile]));

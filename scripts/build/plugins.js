@@ -1,5 +1,6 @@
 // What esbuild needs to be told in order to build the command.
 import { join, relative } from 'node:path';
+import { moduleOf } from '../shell-files.js';
 
 export const ROOT = join(import.meta.dirname, '..', '..');
 
@@ -17,6 +18,11 @@ export function importingFromProgram(entries) {
   };
   return { name: 'importing from the program', setup };
 }
+
+export const shellFiles = {
+  name: 'shell files',
+  setup: ({ onLoad }) => onLoad({ filter: /\.sh$/ }, ({ path }) => ({ contents: moduleOf(path) })),
+};
 
 /** Gives the files whose paths end so other contents. */
 export function replacing(contentsByPath) {

@@ -1,23 +1,36 @@
 import type { Script } from '../remote/script.ts';
 import type { Exit } from '../remote/shell.ts';
-import { Type, type Static, type TObject } from '../schema/types.ts';
+import { fields, Type, type Static, type TObject } from '../schema/types.ts';
 import type { Facts } from './facts.ts';
 import type { Selectors } from './selectors.ts';
 
 /** What `register` stores, besides `changed`, `failed` and `skipped`. */
 export type Result = Record<string, unknown>;
 
+/** The `result` of a module that has none. */
+export const NO_RESULT = fields({});
+
+/** A module without a result schema may return anything. */
+type ResultOf<Schema extends TObject> = string extends keyof Schema['properties'] ? Result : Static<Schema>;
+
 /**
  * A schema, a read-only probe, and a pure function from what is wanted and observed to changes.
  * Only the engine carries changes out, so a module cannot forget about `plan`.
  */
-export interface Module<Params extends TObject = TObject, Wanted = unknown, Observed = unknown> {
+export interface Module<
+  Params extends TObject = TObject,
+  Wanted = unknown,
+  Observed = unknown,
+  Returns extends TObject = TObject,
+> {
   name: string;
   otherNames?: readonly string[];
   /** One sentence, for the reference and for editors. */
   summary: string;
   /** Scalars are converted to the type that is asked for, and a lone value to a list of one. */
   params: Params;
+  /** What `register` stores. `validate` checks the expressions that read it. Users' own modules may leave it out. */
+  result?: Returns;
   /** Other names of parameters: `{ dest: 'path' }`. */
   aliases?: Readonly<Record<string, string>>;
   /** Ansible's parameters that kprov lacks, each with what to do instead. */
@@ -54,12 +67,15 @@ export interface Module<Params extends TObject = TObject, Wanted = unknown, Obse
   /** Only reads, and only through `host`. It may start early, but what leaves the host waits for the task's turn. */
   probe(wanted: Wanted, host: HostReader): Observed | Promise<Observed>;
   /** Throws `TaskFailure` when the wanted state cannot be reached from the observed one. */
-  diff(wanted: Wanted, observed: Observed): Verdict;
+  diff(wanted: Wanted, observed: Observed): Verdict<ResultOf<Returns>>;
 }
 
-export function defineModule<Params extends TObject, Observed, Wanted = Static<Params>>(
-  module: Module<Params, Wanted, Observed>,
-): Module<Params, Wanted, Observed> {
+export function defineModule<
+  Params extends TObject,
+  Observed,
+  Wanted = Static<Params>,
+  Returns extends TObject = TObject,
+>(module: Module<Params, Wanted, Observed, Returns>): Module<Params, Wanted, Observed> {
   return module;
 }
 
@@ -75,10 +91,10 @@ export function conditionsParam(description: string): Type.TUnsafe<Evaluated[]> 
   return Type.Unsafe<Evaluated[]>({ type: 'array', items: { type: 'string' }, description });
 }
 
-export interface Verdict {
+export interface Verdict<Returned = Result> {
   /** In order. None means that the host is as wanted. */
-  changes?: readonly Change[];
-  result?: Result;
+  changes?: readonly Change<Partial<Returned>>[];
+  result?: Returned;
   /** Shown to the user even when nothing changes. */
   message?: string | undefined;
   /** From an observation: what the round is about to do that cannot be undone. `apply` asks first. */
@@ -131,7 +147,8 @@ export interface Certainty {
 /** How a change interrupts what a host serves. */
 export type Disruption = 'restart' | 'drain' | 'reboot';
 
-export interface Change {
+/** A change that adds to the task's result names that part as `Returned`, so that tsc compares it with the schema. */
+export interface Change<Returned = Static<typeof NO_RESULT>> {
   /** Imperative and brief: "install curl". */
   summary: string;
   diff?: TextDiff | undefined;
@@ -146,7 +163,7 @@ export interface Change {
   /** A user's command. `plan` runs it under `check_mode: false`, and otherwise shows it as a change only if `certain`. */
   command?: { certain: boolean };
   /** A script fails the task unless it exits with 0. It runs under `set -e`. */
-  apply: Script | ((host: HostWriter) => Promise<Result | undefined>);
+  apply: Script | ((host: HostWriter) => Promise<Returned | undefined>);
 }
 
 export interface TextDiff {

@@ -8,14 +8,16 @@ import { predict, TaskFailure, type Module } from './module.ts';
 export type { Change, Controller, HostReader, HostWriter, Reader, Result, Verdict } from './module.ts';
 
 /** A module whose name is that of its file. */
-export type UserModule<Params extends TObject = TObject, Wanted = unknown, Observed = unknown> = Omit<
-  Module<Params, Wanted, Observed>,
-  'name' | 'summary' | 'custom' | 'inputs'
->;
+export type UserModule<
+  Params extends TObject = TObject,
+  Wanted = unknown,
+  Observed = unknown,
+  Returns extends TObject = TObject,
+> = Omit<Module<Params, Wanted, Observed, Returns>, 'name' | 'summary' | 'custom' | 'inputs'>;
 
 /** Returns its argument. Through it, an editor infers the arguments of `probe` and `diff` from the schema. */
-function define<Params extends TObject, Observed, Wanted = Static<Params>>(
-  module: UserModule<Params, Wanted, Observed>,
+function define<Params extends TObject, Observed, Wanted = Static<Params>, Returns extends TObject = TObject>(
+  module: UserModule<Params, Wanted, Observed, Returns>,
 ): UserModule {
   return module;
 }

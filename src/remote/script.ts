@@ -31,3 +31,19 @@ export function sh(literals: TemplateStringsArray, ...parts: Part[]): Script {
 export function lines(scripts: readonly (Script | false | undefined)[]): Script {
   return new Script(scripts.map(splice).join('\n'));
 }
+
+/** A list is several arguments, a boolean is `true` or `false`, and a script is a word such as `"$folder"`. */
+export type Argument = string | number | boolean | Script | readonly Argument[];
+
+function asPart(argument: Argument): Part {
+  if (typeof argument !== 'object') return String(argument);
+  return argument instanceof Script ? argument : argument.map(asPart);
+}
+
+/**
+ * What importing a `.sh` file gives: see shell-file.d.ts. The script is one command, so it may be piped or redirected.
+ * @public
+ */
+export function shellFunction(name: string, body: string): (...args: Argument[]) => Script {
+  return (...args) => new Script(`{ ${name}() {\n${body}\n}; ${name} ${splice(asPart(args))}; }`);
+}

@@ -11,6 +11,7 @@ import { after, before } from 'mocha';
 import { Shell } from '../../../src/remote/shell.ts';
 import { useLab } from '../../lab/hooks.js';
 
+const REGISTER = fileURLToPath(new URL('../../../scripts/register.js', import.meta.url));
 const DRIVER = fileURLToPath(new URL('driver.js', import.meta.url));
 
 /** Gives the enclosing `describe` a lab, and a controller on its network that has a home of its own. */
@@ -34,7 +35,7 @@ export function useController({ hosts }) {
     // The driver's mounts are its own. With its own password file, ssh sees nothing of the machine's /root/.ssh.
     const passwd = join(folder, 'passwd');
     writeFileSync(passwd, `root:x:0:0::${accountHome()}:/bin/sh\n`);
-    const node = [process.execPath, '--import', 'tsx', DRIVER, join(folder, 'socket')];
+    const node = [process.execPath, '--import', REGISTER, DRIVER, join(folder, 'socket')];
     driver = lab.spawn('sh', ['-c', 'mount --bind "$0" /etc/passwd && exec "$@"', passwd, ...node]);
     driver.stderr.pipe(process.stderr);
     await once(driver.stdout, 'data');

@@ -1,0 +1,4 @@
+# Prints "first", its arguments and its input.
+. ./print.sh
+print_words first "$@"
+cat

@@ -1,0 +1,2 @@
+# Prints each argument, and a NUL after it.
+print_words() { printf '%s\0' "$@"; }
