@@ -1,6 +1,5 @@
 import type { BuiltInModule } from './config/module-table.ts';
-import { command, shell } from './modules/control/command.ts';
-import { script } from './modules/control/script.ts';
+import { command, script, shell } from './modules/control/command.ts';
 import { setFact } from './modules/control/set-fact.ts';
 import { assert, debug, fail } from './modules/control/talk.ts';
 import { fileModules } from './modules/files/index.ts';

@@ -1,25 +1,20 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
+import { readSource } from '../../local/files.ts';
 import { Script, sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule } from '../module.ts';
-import {
-  assertNoSecretArgument,
-  commandParams,
-  diffCommand,
-  probeCommand,
-  throughFile,
-  wordsOf,
-} from './user-command.ts';
+import { text } from '../schemas.ts';
+import { assertNoSecretArgument, COMMAND, commandParams, throughFile, wordsOf } from './user-command.ts';
 
 export const command = defineModule({
   name: 'command',
   summary: 'Runs a program, with no shell between.',
   params: fields({
-    cmd: Type.Optional(Type.String({ description: 'The program and its arguments, quoted as in a shell.' })),
+    cmd: text('The program and its arguments, quoted as in a shell.'),
     argv: Type.Optional(Type.Array(Type.String(), { description: 'The same as a list.', minItems: 1 })),
     ...commandParams,
   }),
-  freeForm: 'cmd',
+  ...COMMAND,
   selectors: () => ({ cmd: 'script', argv: 'script', chdir: 'destination' }),
   prepare({ cmd, argv, ...options }, controller) {
     if ((cmd === undefined) === (argv === undefined))
@@ -28,8 +23,6 @@ export const command = defineModule({
     const words = argv ?? wordsOf(cmd ?? '');
     return { ...options, shown: cmd?.trim() ?? words.join(' '), cmd: words, script: sh`exec ${words}` };
   },
-  probe: probeCommand,
-  diff: diffCommand,
 });
 
 export const shell = defineModule({
@@ -37,16 +30,34 @@ export const shell = defineModule({
   summary: 'Runs a shell script.',
   params: fields({
     cmd: Type.String({ description: 'The script.' }),
-    executable: Type.Optional(Type.String({ description: 'A shell other than `/bin/sh`.' })),
+    executable: text('A shell other than `/bin/sh`.'),
     ...commandParams,
   }),
-  freeForm: 'cmd',
+  ...COMMAND,
   selectors: () => ({ cmd: 'script', chdir: 'destination' }),
   prepare({ cmd, executable, ...options }, controller) {
     assertNoSecretArgument(controller.isSecret('executable'));
     const script = executable === undefined ? new Script(cmd) : throughFile(cmd, sh`${executable} "$file"`);
     return { ...options, shown: controller.isSecret('cmd') ? 'a script that holds a secret' : cmd.trim(), cmd, script };
   },
-  probe: probeCommand,
-  diff: diffCommand,
+});
+
+export const script = defineModule({
+  name: 'script',
+  summary: "Runs a script from the role's files on the host.",
+  params: fields({
+    cmd: Type.String({ description: "The script's file and its arguments, quoted as in a shell." }),
+    executable: text('The interpreter, in place of the one in its first line.'),
+    ...commandParams,
+  }),
+  ...COMMAND,
+  prepare({ cmd, executable, ...options }, controller) {
+    assertNoSecretArgument(controller.isSecret('cmd') || controller.isSecret('executable'));
+    const [name = '', ...words] = wordsOf(cmd);
+    const text = readSource(controller.find(name, 'files')).text.replaceAll('\r\n', '\n');
+    // The interpreter is called by name, since the temporary folder may be mounted noexec.
+    const [, program = '/bin/sh', option = ''] = /^#!\s*(\S+)[ \t]*(.*)/.exec(text) ?? [];
+    const interpreter = executable === undefined ? [program, option.trim()].filter(Boolean) : wordsOf(executable);
+    return { ...options, shown: cmd.trim(), cmd, script: throughFile(text, sh`${interpreter} "$file" ${words}`) };
+  },
 });

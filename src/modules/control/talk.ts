@@ -1,7 +1,8 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type } from '../../schema/types.ts';
-import { conditionsParam, defineModule, TaskFailure } from '../module.ts';
+import { conditionsParam, defineModule, NO_RESULT, TaskFailure } from '../module.ts';
+import { optionalFlag, text } from '../schemas.ts';
 
 function show(value: unknown): string {
   return typeof value === 'string' ? value : stringify(value, { lineWidth: 0 }).trimEnd();
@@ -14,6 +15,7 @@ export const debug = defineModule({
     msg: Type.Optional(Type.Unknown({ description: 'What to show.' })),
     var: Type.Optional(conditionsParam('A variable or expression to show, without a mustache.')),
   }),
+  result: NO_RESULT,
   unsupported: { verbosity: 'use when or tags to choose what is shown' },
   conditions: ['var'],
   prepare({ msg, var: expressions }) {
@@ -32,8 +34,9 @@ export const assert = defineModule({
     that: conditionsParam('The conditions.'),
     fail_msg: Type.Optional(Type.Unknown({ description: 'What to say if one does not hold.' })),
     success_msg: Type.Optional(Type.Unknown({ description: 'What to say if all hold.' })),
-    quiet: Type.Optional(Type.Boolean({ description: 'Say nothing if all hold.' })),
+    quiet: optionalFlag('Say nothing if all hold.'),
   }),
+  result: fields({ assertion: text('The first condition that does not hold.') }),
   aliases: { msg: 'fail_msg' },
   conditions: ['that'],
   // One at a time, so that `x is defined` guards the conditions after it.
@@ -50,6 +53,7 @@ export const fail = defineModule({
   name: 'fail',
   summary: 'Fails with a message.',
   params: fields({ msg: Type.Unknown({ description: 'What to say.', default: 'the role asked to fail here' }) }),
+  result: NO_RESULT,
   touchesNoHost: true,
   probe: () => undefined,
   diff({ msg }) {

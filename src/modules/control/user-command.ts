@@ -2,30 +2,35 @@ import { split } from 'shlex';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, Script, sh } from '../../remote/script.ts';
 import { piped } from '../../remote/wrappers.ts';
-import { Type } from '../../schema/types.ts';
+import { fields, Type, type Static } from '../../schema/types.ts';
 import { decodeText, encodeText } from '../files/encoding.ts';
-import { TaskFailure, type HostReader, type HostWriter, type Reader, type Result, type Verdict } from '../module.ts';
+import { TaskFailure, type HostReader, type HostWriter, type Reader, type Verdict } from '../module.ts';
+import { alike, flag, text } from '../schemas.ts';
 
 const MAX_OUTPUT_MIB = 16;
 const DEFAULT_TIMEOUT_SECONDS = 3600;
 const DETAIL_LINES = 30;
 
 export const commandParams = {
-  chdir: Type.Optional(
-    Type.String({ description: 'The folder to run in. The default is the home folder. `~` and `$NAME` are expanded.' }),
-  ),
-  creates: Type.Optional(
-    Type.String({ description: 'A path or glob, expanded like `chdir`. If it exists, nothing is run.' }),
-  ),
-  removes: Type.Optional(
-    Type.String({ description: 'A path or glob, expanded like `chdir`. Unless it exists, nothing is run.' }),
-  ),
-  stdin: Type.Optional(Type.String({ description: "The command's input." })),
-  stdin_add_newline: Type.Boolean({ description: 'End the input with a line break.', default: true }),
-  strip_empty_ends: Type.Boolean({ description: "Drop the line breaks at the output's end.", default: true }),
+  chdir: text('The folder to run in. The default is the home folder. `~` and `$NAME` are expanded.'),
+  creates: text('A path or glob, expanded like `chdir`. If it exists, nothing is run.'),
+  removes: text('A path or glob, expanded like `chdir`. Unless it exists, nothing is run.'),
+  stdin: text("The command's input."),
+  stdin_add_newline: flag(true, 'End the input with a line break.'),
+  strip_empty_ends: flag(true, "Drop the line breaks at the output's end."),
 };
 
-/** What `command`, `shell` and `script` have in common. */
+const CommandResult = fields({
+  cmd: Type.Union([Type.String(), Type.Array(Type.String())], { description: 'What was run.' }),
+  rc: Type.Integer({ description: 'The exit status.' }),
+  ...alike(['stdout', 'stderr'], Type.String({ description: 'The output.' })),
+  ...alike(['stdout_lines', 'stderr_lines'], Type.Array(Type.String(), { description: 'The same, line by line.' })),
+});
+type CommandResult = Static<typeof CommandResult>;
+
+/** The parts that `command`, `shell` and `script` have in common. */
+export const COMMAND = { result: CommandResult, freeForm: 'cmd', probe: probeCommand, diff: diffCommand };
+
 export interface UserCommand {
   script: Script;
   shown: string;
@@ -100,14 +105,14 @@ const globMatches: Reader<string, boolean> = {
 };
 
 /** Resolves to whether `creates` and `removes` let the command run. */
-export async function probeCommand({ chdir, creates, removes }: UserCommand, host: HostReader): Promise<boolean> {
+async function probeCommand({ chdir, creates, removes }: UserCommand, host: HostReader): Promise<boolean> {
   const exists = async (path: string | undefined): Promise<boolean | undefined> =>
     path === undefined ? undefined : host.read(globMatches, `${chdir ?? '.'}\0${path}`);
   const [created, remaining] = await Promise.all([exists(creates), exists(removes)]);
   return created !== true && remaining !== false;
 }
 
-export function diffCommand(wanted: UserCommand, isDue: boolean): Verdict {
+function diffCommand(wanted: UserCommand, isDue: boolean): Verdict<CommandResult> {
   const { shown, cmd, creates, removes } = wanted;
   if (!isDue) return { result: { cmd, rc: 0, stdout: '', stderr: '', stdout_lines: [], stderr_lines: [] } };
   const [firstLine, ...more] = shown.split('\n');
@@ -123,7 +128,7 @@ export function diffCommand(wanted: UserCommand, isDue: boolean): Verdict {
   };
 }
 
-export async function executeCommand(wanted: UserCommand, host: HostWriter): Promise<Result> {
+export async function executeCommand(wanted: UserCommand, host: HostWriter): Promise<CommandResult> {
   const { script, cmd, chdir, stdin } = wanted;
   const limit = MAX_OUTPUT_MIB * 2 ** 20;
   const whole = lines([

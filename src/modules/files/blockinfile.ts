@@ -1,15 +1,14 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { defineModule, TaskFailure } from '../module.ts';
-import { editFile, insertLines, PATH_ALIASES, wholeLines, UNSUPPORTED_IN_EDITS, withoutEnding } from './editing.ts';
-import type { Edit } from './editing.ts';
-import { checkWriteOptions, flag, hostPath, WRITE_PARAMS } from './params.ts';
+import { flag, hostPath, presence } from '../schemas.ts';
+import { EDITING, EditResult, insertLines, PATH_ALIASES, wholeLines, withoutEnding, type Edit } from './editing.ts';
+import { checkWriteOptions, WRITE_PARAMS } from './params.ts';
 import { placement, PLACEMENT_PARAMS } from './placement.ts';
-import { readTextFile } from './write.ts';
 
 const params = fields({
   path: hostPath('The file to edit.'),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the block should be there.' }),
+  state: presence('Whether the block should be there.'),
   block: Type.String({
     default: '',
     description: 'The text between the markers. If empty or omitted, the block and its markers are removed.',
@@ -32,21 +31,13 @@ export const blockinfile = defineModule({
   name: 'blockinfile',
   summary: 'Keeps a block of lines between two markers in a file.',
   params,
+  result: EditResult,
   aliases: { ...PATH_ALIASES, content: 'block' },
-  unsupported: UNSUPPORTED_IN_EDITS,
+  ...EDITING,
   prepare(given): Edit {
     checkWriteOptions(given);
-    return {
-      path: given.path,
-      options: given,
-      whenAbsent: given.state === 'absent' ? 'ignore' : given.create ? 'create' : 'fail',
-      hint: 'add `create: true` to make it',
-      patterns: [given.insertafter, given.insertbefore],
-      apply: blockEdit(given),
-    };
+    return { params: given, patterns: [given.insertafter, given.insertbefore], apply: blockEdit(given) };
   },
-  probe: ({ path }, host) => readTextFile(host, path),
-  diff: editFile,
 });
 
 function blockEdit(given: Params): Edit['apply'] {

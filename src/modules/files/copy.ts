@@ -3,11 +3,19 @@ import { basename } from 'node:path';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, mapOf, Type, type Static } from '../../schema/types.ts';
 import { defineModule, TaskFailure, type Controller, type HostReader } from '../module.ts';
+import { flag, text } from '../schemas.ts';
 import { compareTree, treeChanges, type TreeComparison } from './copy-tree.ts';
-import { checkDeliveryOptions, DELIVERY_PARAMS, deliveryVerdict, probeDelivery, type Comparison } from './deliver.ts';
+import {
+  checkDeliveryOptions,
+  DELIVERY_PARAMS,
+  DeliveryResult,
+  deliveryVerdict,
+  probeDelivery,
+  type Comparison,
+} from './deliver.ts';
 import { encodeText } from './encoding.ts';
 import { NEW_FILE_MODE } from './mode.ts';
-import { assertNotBoth, checkWriteOptions, flag, text, UNSUPPORTED_ATTRIBUTES } from './params.ts';
+import { assertNotBoth, checkWriteOptions, UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { resolvePath, tidyPath } from './paths.ts';
 import { fileStatus } from './readers.ts';
 import { inMemory, locally, onController, onHost, treeOnController, treeOnHost } from './sources.ts';
@@ -51,6 +59,7 @@ export const copy = defineModule({
   name: 'copy',
   summary: 'Puts text, a file or a folder on the host.',
   params,
+  result: fields({ ...DeliveryResult.properties, src: text('For a folder: `src` as given.') }),
   writtenAsJson: ['content'],
   unsupported: {
     ...UNSUPPORTED_ATTRIBUTES,

@@ -1,18 +1,20 @@
 import { sh } from '../../remote/script.ts';
-import type { Change, HostReader, Result, Verdict } from '../module.ts';
+import { fields, Type, type Static } from '../../schema/types.ts';
+import type { Change, HostReader, Verdict } from '../module.ts';
+import { flag, hostPath, text } from '../schemas.ts';
 import { locateTarget, replaceFile, type WriteOptions } from './atomic.ts';
 import type { Attributes } from './attributes.ts';
 import { decodeText } from './encoding.ts';
 import { makeFolders, missingFolders } from './folders.ts';
 import { formatMode } from './mode.ts';
-import { checkWriteOptions, flag, hostPath, text, WRITE_PARAMS } from './params.ts';
+import { checkWriteOptions, WRITE_PARAMS } from './params.ts';
 import { resolvePath, tidyPath } from './paths.ts';
 import { digest } from './predictions.ts';
 import { fileChecksum, fileContent } from './readers.ts';
-import { statusResult } from './results.ts';
+import { BackupResult, backupResult, statusResult, StatusResult } from './results.ts';
 import { loadIfSmall, SMALL_FILE_BYTES, sourceDigest, type Source } from './sources.ts';
 import { upload, withScratchFolder } from './transfer.ts';
-import { assertFileOrAbsent, backupResult, changeAttributes, describeWrite, readTarget } from './write.ts';
+import { assertFileOrAbsent, changeAttributes, describeWrite, readTarget } from './write.ts';
 import { statusAfterWrite, textDiff, writeBytes, type Target } from './write.ts';
 
 /** The parameters that `copy` and `template` share. */
@@ -23,6 +25,13 @@ export const DELIVERY_PARAMS = {
   ...WRITE_PARAMS,
   mode: text("Permissions, in octal (`0644`) or symbolic (`u=rw,go=r`), or `preserve` for the source's."),
 };
+
+export const DeliveryResult = fields({
+  dest: Type.String({ description: 'The absolute path of the file or folder.' }),
+  checksum: text('The SHA-1 of the content. A large file, or an unchanged one from `src` of `copy`, has none.'),
+  ...StatusResult.properties,
+  ...BackupResult.properties,
+});
 
 export interface DeliveryOptions extends WriteOptions {
   dest: string;
@@ -148,11 +157,15 @@ function stream(source: Source & { path: string }, { path, status }: Target, opt
 }
 
 /** The whole verdict for a lone file. */
-export function deliveryVerdict(comparison: Comparison, given: DeliveryOptions, isFromHost = false): Verdict {
+export function deliveryVerdict(
+  comparison: Comparison,
+  given: DeliveryOptions,
+  isFromHost = false,
+): Verdict<Static<typeof DeliveryResult>> {
   const { source, target, missing = [] } = comparison;
   const options = optionsFor(comparison, given, isFromHost);
   const isLeftAlone = !options.force && target.status !== undefined;
-  const result: Result = {
+  const result = {
     dest: target.path,
     ...statusResult(isLeftAlone ? target.status : statusAfterWrite(target, source.size, options)),
     ...(source.on === 'memory' && { checksum: digest(source.bytes, 'sha1') }),

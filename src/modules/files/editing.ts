@@ -1,34 +1,34 @@
 import { withinMatchLimit } from '../../diagnostics/match-limit.ts';
-import { TaskFailure, type Result, type Verdict } from '../module.ts';
+import { fields, Type, type Static } from '../../schema/types.ts';
+import { TaskFailure, type HostReader, type Verdict } from '../module.ts';
 import type { WriteOptions } from './atomic.ts';
 import { UNSUPPORTED_ATTRIBUTES } from './params.ts';
-import { writeTextFile, type TextFile } from './write.ts';
+import { BackupResult } from './results.ts';
+import { readTextFile, writeTextFile, type TextFile } from './write.ts';
 
 export const PATH_ALIASES = { dest: 'path', destfile: 'path', name: 'path' };
 
-export const UNSUPPORTED_IN_EDITS = {
-  ...UNSUPPORTED_ATTRIBUTES,
-  encoding: 'remove it: new text is written as UTF-8, and all other bytes stay as they are',
-  follow: 'remove it: links are always followed',
-};
+export const EditResult = fields({ msg: Type.String({ description: 'What was done.' }), ...BackupResult.properties });
 
-export interface Edited {
-  text: string;
-  result: Result;
-}
+/** The parts that `lineinfile`, `blockinfile` and `replace` have in common. */
+export const EDITING = {
+  unsupported: {
+    ...UNSUPPORTED_ATTRIBUTES,
+    encoding: 'remove it: new text is written as UTF-8, and all other bytes stay as they are',
+    follow: 'remove it: links are always followed',
+  },
+  probe: ({ params }: Edit, host: HostReader) => readTextFile(host, params.path),
+  diff: editFile,
+};
 
 /** What `lineinfile`, `blockinfile` and `replace` each want of a file. */
 export interface Edit {
-  path: string;
-  options: WriteOptions;
-  whenAbsent: 'create' | 'ignore' | 'fail';
-  /** Said with the failure for an absent file. */
-  hint?: string;
+  params: WriteOptions & { path: string; state?: 'present' | 'absent'; create?: boolean };
   /** The edit is about carriage returns, so it must see them. */
   raw?: boolean;
   /** The user's regular expressions that `apply` runs. It must have no effects, since it may be cut off. */
   patterns: (string | undefined)[];
-  apply(text: string): Edited;
+  apply(text: string): { text: string; result: { msg: string; found?: number; rc?: number } };
 }
 
 const BYTE_ORDER_MARK = '\ufeff';
@@ -39,10 +39,12 @@ const WIDE_ENCODING = /^(\udcff\udcfe|(\0\0)?\udcfe\udcff|([\t-~]\0){2}|(\0[\t-~
  * A file whose lines all end in CRLF is edited as if they ended in LF, and new lines get CRLF too.
  * A byte order mark is no part of the first line, and stays at the start, unless a pattern names it.
  */
-export function editFile(edit: Edit, file: TextFile): Verdict {
-  if (file.text === undefined && edit.whenAbsent !== 'create') {
-    if (edit.whenAbsent === 'ignore') return { result: { msg: 'file not present' } };
-    throw new TaskFailure(`${file.path} does not exist`, { hint: edit.hint });
+function editFile(edit: Edit, file: TextFile): Verdict<Static<typeof EditResult>> {
+  const { state, create } = edit.params;
+  if (file.text === undefined && state === 'absent') return { result: { msg: 'file not present' } };
+  if (file.text === undefined && !create) {
+    const hint = create === false ? 'add `create: true` to make it' : undefined;
+    throw new TaskFailure(`${file.path} does not exist`, { hint });
   }
   const whole = file.text ?? '';
   if (WIDE_ENCODING.test(whole)) {
@@ -59,7 +61,7 @@ export function editFile(edit: Edit, file: TextFile): Verdict {
   );
   if (file.text === undefined && text === '') return { result };
   const after = mark + (isCrlf ? text.replaceAll('\n', '\r\n') : text);
-  return { changes: writeTextFile(file, after, { ...edit.options, parents: true }), result };
+  return { changes: writeTextFile(file, after, { ...edit.params, parents: true }), result };
 }
 
 /** Each line keeps its ending. */

@@ -6,7 +6,7 @@ import { resolvePath as resolveLocally } from '../../local/files.ts';
 import { isSystemError } from '../../local/new-file.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, TaskFailure, type HostWriter } from '../module.ts';
-import { flag, hostPath } from './params.ts';
+import { flag, hostPath, text } from '../schemas.ts';
 import { isPrivate, resolvePath } from './paths.ts';
 import { fileChecksum, fileStatus } from './readers.ts';
 import { localDigest, locally } from './sources.ts';
@@ -38,6 +38,11 @@ export const fetch = defineModule({
       'Write to the file `dest`, without the folders `HOST/src`. If `dest` ends in `/`, the file goes into that folder under its own name.',
     ),
     fail_on_missing: flag(true, 'Fail if `src` does not exist.'),
+  }),
+  result: fields({
+    file: Type.String({ description: 'The absolute path on the host.' }),
+    dest: text('The absolute path on the controller.'),
+    checksum: text('The SHA-1 of the content.'),
   }),
   unsupported: { validate_checksum: 'remove it: the copy is always checked' },
   prepare({ dest, flat, ...given }, { inventoryFolder, hostName }) {

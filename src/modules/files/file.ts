@@ -4,15 +4,16 @@ import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { prefetch } from '../prefetch.ts';
 import { defineModule, TaskFailure, type Change, type HostReader } from '../module.ts';
+import { flag, hostPath, text } from '../schemas.ts';
 import { describeAttributes, newStatus, setAttributes, unmetAttributes, withAttributes } from './attributes.ts';
 import { durably } from './durable.ts';
 import { assertFolderOrAbsent, makeFolders, missingFolders } from './folders.ts';
 import { assertReplaceable, isSameFile, makeHardLink, makeSymlink, type Place } from './links.ts';
-import { ATTRIBUTE_PARAMS, checkWriteOptions, flag, hostPath, UNSUPPORTED_ATTRIBUTES } from './params.ts';
+import { ATTRIBUTE_PARAMS, checkWriteOptions, UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { ancestors, resolvePath, tidyPath } from './paths.ts';
 import { modifiedNow, predictAbsent, predictStatus } from './predictions.ts';
 import { fileStatus, linkStatus, linkTarget, type FileStatus } from './readers.ts';
-import { statusResult } from './results.ts';
+import { statusResult, StatusResult } from './results.ts';
 import { describeCorrections, listTree, setManyAttributes, type TreeEntry } from './tree.ts';
 import { changeAttributes, readTarget, writeBytes, type Target } from './write.ts';
 
@@ -52,6 +53,12 @@ export const file = defineModule({
   name: 'file',
   summary: 'Manages a folder, a link or the attributes of a file, or removes a path.',
   params,
+  result: fields({
+    path: Type.String({ description: 'The absolute path.' }),
+    dest: text('The same, unless it is absent.'),
+    src: text('What a link leads to.'),
+    ...StatusResult.properties,
+  }),
   aliases: { dest: 'path', name: 'path' },
   unsupported: {
     ...UNSUPPORTED_ATTRIBUTES,
@@ -83,10 +90,10 @@ export const file = defineModule({
       throw new TaskFailure(message);
     });
     const changes = changesFor(wanted, observed);
-    if (wanted.state === 'absent') return { changes, result: { path, state: 'absent' } };
+    if (wanted.state === 'absent') return { changes, result: { path, ...statusResult(undefined) } };
     const kind = wanted.state === 'directory' ? 'directory' : 'file';
     const after = withAttributes((src === undefined ? status : source) ?? own ?? newStatus(kind), wanted);
-    const link = src !== undefined && { src, state: wanted.state };
+    const link = src !== undefined && ({ src, state: wanted.state === 'hard' ? 'hard' : 'link' } as const);
     return { changes, result: { path, dest: path, ...statusResult(after), ...link } };
   },
 });

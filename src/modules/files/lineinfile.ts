@@ -1,26 +1,26 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { defineModule } from '../module.ts';
+import { flag, hostPath, presence, text } from '../schemas.ts';
 import {
-  editFile,
+  EDITING,
+  EditResult,
   ended,
   insertLines,
   lineMatches,
   PATH_ALIASES,
   wholeLines,
-  UNSUPPORTED_IN_EDITS,
   withoutEnding,
   withPlainEnding,
+  type Edit,
 } from './editing.ts';
-import type { Edit } from './editing.ts';
-import { assertNotBoth, checkWriteOptions, flag, hostPath, text, WRITE_PARAMS } from './params.ts';
+import { assertNotBoth, checkWriteOptions, WRITE_PARAMS } from './params.ts';
 import { findLine, placement, PLACEMENT_PARAMS } from './placement.ts';
 import { pythonRegex, pythonReplacement } from './python-regex.ts';
-import { readTextFile } from './write.ts';
 
 const params = fields({
   path: hostPath('The file to edit.'),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the line should be there.' }),
+  state: presence('Whether the line should be there.'),
   line: text('The line, without its ending.'),
   regexp: text(
     'The last line that matches is replaced; if none does, `line` is added. With `state: absent`, every line that matches is removed.',
@@ -38,8 +38,12 @@ export const lineinfile = defineModule({
   name: 'lineinfile',
   summary: 'Makes sure that one line is in a file, or is not.',
   params,
+  result: fields({
+    ...EditResult.properties,
+    found: Type.Optional(Type.Integer({ description: 'How many lines were removed.' })),
+  }),
   aliases: { ...PATH_ALIASES, regex: 'regexp', value: 'line' },
-  unsupported: UNSUPPORTED_IN_EDITS,
+  ...EDITING,
   selectors({ state, line = '', regexp = '', search_string = '' }) {
     // Only one line is replaced, which is the meant one as long as the pattern has a word left.
     const kind = (state === 'absent' || !/(?<!\\)\w/.test(regexp + search_string)) && 'pattern';
@@ -49,12 +53,8 @@ export const lineinfile = defineModule({
     checkWriteOptions(given);
     assertNotBoth(given, 'regexp', 'search_string');
     const patterns = [given.regexp, given.insertafter, given.insertbefore];
-    const common = { path: given.path, options: given, patterns, hint: 'add `create: true` to make it' };
-    if (given.state === 'absent') return { ...common, whenAbsent: 'ignore', apply: removal(given) };
-    return { ...common, whenAbsent: given.create ? 'create' : 'fail', apply: insertion(given) };
+    return { params: given, patterns, apply: given.state === 'absent' ? removal(given) : insertion(given) };
   },
-  probe: ({ path }, host) => readTextFile(host, path),
-  diff: editFile,
 });
 
 function matcher({ regexp, search_string: needle }: Params): ((line: string) => boolean) | undefined {

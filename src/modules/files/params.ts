@@ -1,19 +1,7 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { Type } from '../../schema/types.ts';
+import { flag, text } from '../schemas.ts';
 import { validation, type WriteOptions } from './atomic.ts';
 import { resolveMode } from './mode.ts';
-
-export function text(description: string): Type.TOptional<Type.TString> {
-  return Type.Optional(Type.String({ description }));
-}
-
-export function flag(byDefault: boolean, description: string): Type.TBoolean {
-  return Type.Boolean({ default: byDefault, description });
-}
-
-export function hostPath(description: string): Type.TString {
-  return Type.String({ description, minLength: 1, expected: 'a path that is not empty' });
-}
 
 export const ATTRIBUTE_PARAMS = {
   mode: text('Permissions, in octal (`0644`) or symbolic (`u=rw,go=r`).'),

@@ -1,5 +1,6 @@
+import { text } from '../schemas.ts';
 import { lineMatches } from './editing.ts';
-import { assertNotBoth, text } from './params.ts';
+import { assertNotBoth } from './params.ts';
 import { isMultiline, pythonRegex } from './python-regex.ts';
 
 export const PLACEMENT_PARAMS = {

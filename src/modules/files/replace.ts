@@ -1,9 +1,9 @@
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { defineModule } from '../module.ts';
-import { editFile, PATH_ALIASES, UNSUPPORTED_IN_EDITS, type Edit } from './editing.ts';
-import { checkWriteOptions, hostPath, text, WRITE_PARAMS } from './params.ts';
+import { hostPath, text } from '../schemas.ts';
+import { EDITING, EditResult, PATH_ALIASES, type Edit } from './editing.ts';
+import { checkWriteOptions, WRITE_PARAMS } from './params.ts';
 import { pythonRegex, pythonReplacement } from './python-regex.ts';
-import { readTextFile } from './write.ts';
 
 const params = fields({
   path: hostPath('The file to edit.'),
@@ -28,22 +28,19 @@ export const replace = defineModule({
   name: 'replace',
   summary: 'Replaces every match of a regular expression in a file.',
   params,
+  result: fields({ ...EditResult.properties, rc: Type.Optional(Type.Integer({ description: 'Always 0.' })) }),
   aliases: PATH_ALIASES,
-  unsupported: UNSUPPORTED_IN_EDITS,
+  ...EDITING,
   selectors: () => ({ regexp: 'pattern', after: 'pattern', before: 'pattern' }),
   prepare(given): Edit {
     checkWriteOptions(given);
     return {
-      path: given.path,
-      options: given,
-      whenAbsent: 'fail',
+      params: given,
       raw: /\r|\\r/.test(given.regexp),
       patterns: [given.regexp, `${given.after ?? ''}.*${given.before ?? ''}`],
       apply: substitution(given),
     };
   },
-  probe: ({ path }, host) => readTextFile(host, path),
-  diff: editFile,
 });
 
 function substitution({ regexp, replace: template, after = '', before = '' }: Params): Edit['apply'] {

@@ -1,7 +1,7 @@
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, TaskFailure } from '../module.ts';
+import { hostPath } from '../schemas.ts';
 import { encodeText } from './encoding.ts';
-import { hostPath } from './params.ts';
 import { readTextFile } from './write.ts';
 
 export const slurp = defineModule({

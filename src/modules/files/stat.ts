@@ -1,9 +1,9 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
-import { fields, Type } from '../../schema/types.ts';
-import { defineModule, type Reader, type Result } from '../module.ts';
+import { fields, Type, type Static } from '../../schema/types.ts';
+import { defineModule, type Reader } from '../module.ts';
+import { alike, flag, hostPath, optional } from '../schemas.ts';
 import { formatMode } from './mode.ts';
-import { flag, hostPath } from './params.ts';
 import { resolvePath } from './paths.ts';
 import {
   ALGORITHMS,
@@ -15,8 +15,31 @@ import {
   type FileStatus,
 } from './readers.ts';
 
-const PERMISSIONS = ['xoth', 'woth', 'roth', 'xgrp', 'wgrp', 'rgrp', 'xusr', 'wusr', 'rusr'];
+const PERMISSIONS = ['xoth', 'woth', 'roth', 'xgrp', 'wgrp', 'rgrp', 'xusr', 'wusr', 'rusr'] as const;
 const SPECIAL_FORMATS = { isfifo: 0o01, ischr: 0o02, isblk: 0o06, issock: 0o14 };
+
+const Stat = fields({
+  exists: Type.Boolean({ description: 'If false, the other fields are missing.' }),
+  ...optional({
+    path: Type.String({ description: 'The absolute path.' }),
+    ...alike(
+      ['isreg', 'isdir', 'islnk', 'isfifo', 'ischr', 'isblk', 'issock'],
+      Type.Boolean({ description: 'Its type.' }),
+    ),
+    mode: Type.String({ description: 'In octal, as in `0644`.' }),
+    ...alike([...PERMISSIONS.toReversed(), 'isuid', 'isgid'], Type.Boolean({ description: 'The bits of the mode.' })),
+    ...alike(['readable', 'writeable', 'executable'], Type.Boolean({ description: "What the task's user may do." })),
+    ...alike(['pw_name', 'gr_name'], Type.String({ description: 'The owning user and group, if they have names.' })),
+    ...alike(['uid', 'gid', 'size', 'inode', 'dev', 'nlink'], Type.Integer({ description: 'As in stat(2).' })),
+    ...alike(['mtime', 'atime', 'ctime'], Type.Integer({ description: 'Seconds since 1970.' })),
+    checksum: Type.String({ description: 'Of a regular file, with `get_checksum`.' }),
+    ...alike(
+      ['lnk_target', 'lnk_source'],
+      Type.String({ description: 'What a link holds, and where it finally leads.' }),
+    ),
+  }),
+});
+type Stat = Static<typeof Stat>;
 
 export const realPath: Reader<string, string> = {
   paths: (path) => [{ path, part: 'status' }],
@@ -35,6 +58,7 @@ export const stat = defineModule({
     get_mime: flag(false, 'Only `false`: run `file` with `command` to learn a type.'),
     get_attributes: flag(false, 'Only `false`: run `lsattr` with `command` to learn them.'),
   }),
+  result: fields({ stat: Stat }),
   aliases: { dest: 'path', name: 'path', checksum: 'checksum_algorithm', checksum_algo: 'checksum_algorithm' },
   unsupported: { get_md5: 'write `checksum_algorithm: md5`', get_selinux_context: 'run `stat -c %C` with `command`' },
   reports: true,
@@ -45,7 +69,7 @@ export const stat = defineModule({
       hint: 'run `file` or `lsattr` with `command`',
     });
   },
-  async probe({ follow, get_checksum, checksum_algorithm, ...given }, host): Promise<Result> {
+  async probe({ follow, get_checksum, checksum_algorithm, ...given }, host): Promise<Stat> {
     const path = await resolvePath(host, given.path);
     const [status, access, checksum] = await Promise.all([
       host.read(follow ? fileStatus : linkStatus, path),
@@ -62,7 +86,7 @@ export const stat = defineModule({
   diff: (_, found) => ({ result: { stat: found } }),
 });
 
-function describe({ type, mode, owner, group, uid, gid, size, modified, inode }: FileStatus): Result {
+function describe({ type, mode, owner, group, uid, gid, size, modified, inode }: FileStatus): Partial<Stat> {
   return {
     isreg: type === 'file',
     isdir: type === 'directory',

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule } from '../module.ts';
-import { checkDeliveryOptions, DELIVERY_PARAMS, deliveryVerdict, probeDelivery } from './deliver.ts';
+import { checkDeliveryOptions, DELIVERY_PARAMS, DeliveryResult, deliveryVerdict, probeDelivery } from './deliver.ts';
 import { encodeText } from './encoding.ts';
 import { UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { inMemory, onController } from './sources.ts';
@@ -16,6 +16,7 @@ export const template = defineModule({
     src: Type.String({ description: "The template, in the role's `templates` folder or beside the inventory." }),
     ...DELIVERY_PARAMS,
   }),
+  result: DeliveryResult,
   unsupported: {
     ...UNSUPPORTED_ATTRIBUTES,
     block_start_string: DELIMITER_ADVICE,

@@ -1,16 +1,10 @@
 import { posix } from 'node:path';
 import { fields, Type, type Static } from '../../schema/types.ts';
-import {
-  defineModule,
-  TaskFailure,
-  type Controller,
-  type HostReader,
-  type HostWriter,
-  type Result,
-} from '../module.ts';
+import { defineModule, TaskFailure, type Controller, type HostReader, type HostWriter } from '../module.ts';
 import { checkRequest, shownUrl, SILENCE_SECONDS } from '../network/curl.ts';
+import { flag, hostPath, list, optional } from '../schemas.ts';
 import { unmetAttributes } from './attributes.ts';
-import { ATTRIBUTE_PARAMS, checkWriteOptions, flag, hostPath, UNSUPPORTED_ATTRIBUTES } from './params.ts';
+import { ATTRIBUTE_PARAMS, checkWriteOptions, UNSUPPORTED_ATTRIBUTES } from './params.ts';
 import { resolvePath } from './paths.ts';
 import { digest } from './predictions.ts';
 import { fileChecksum, fileStatus } from './readers.ts';
@@ -18,21 +12,30 @@ import { describeEntries, receipt, saveReceipt, type Receipt } from './receipts.
 import { localDigest, onController } from './sources.ts';
 import { unpack, type Archive } from './unpack.ts';
 
-const patterns = (description: string): Type.TArray<Type.TString> =>
-  Type.Array(Type.String(), { default: [], description });
-
 const params = fields({
   src: hostPath("A tar or zip archive in the role's `files`; with `remote_src`, a path on the host or a URL."),
   dest: hostPath('The folder to unpack into, which must exist.'),
   remote_src: flag(false, '`src` is on the host, or is a URL that the host downloads.'),
   creates: Type.Optional(hostPath('Do nothing if this path exists.')),
-  include: patterns('Unpack only these members.'),
-  exclude: patterns('Leave out the members that match these patterns.'),
-  extra_opts: patterns('More arguments for tar or unzip, such as `--strip-components=1`.'),
+  include: list('Unpack only these members.'),
+  exclude: list('Leave out the members that match these patterns.'),
+  extra_opts: list('More arguments for tar or unzip, such as `--strip-components=1`.'),
   list_files: flag(false, 'List what the archive holds in `files` of the result.'),
   validate_certs: flag(true, "Check the server's certificate when `src` is a URL."),
   ...ATTRIBUTE_PARAMS,
 });
+
+const UnarchiveResult = fields(
+  optional({
+    dest: Type.String({ description: 'The absolute path of the folder.' }),
+    src: Type.String({ description: 'As given.' }),
+    files: Type.Array(Type.String(), {
+      description: "With `list_files`: the archive's names. A folder's ends in `/`.",
+    }),
+    msg: Type.String({ description: 'Says that `creates` exists.' }),
+  }),
+);
+type UnarchiveResult = Static<typeof UnarchiveResult>;
 
 /** `archive` is undefined when `src` is a path on the host. */
 type Wanted = Static<typeof params> & { archive: Archive | undefined };
@@ -52,6 +55,7 @@ export const unarchive = defineModule({
   name: 'unarchive',
   summary: 'Unpacks a tar or zip archive on the host, and again when the archive or the unpacked files change.',
   params,
+  result: UnarchiveResult,
   unsupported: {
     ...UNSUPPORTED_ATTRIBUTES,
     copy: 'write `remote_src: true` for `copy: false`',
@@ -71,7 +75,7 @@ export const unarchive = defineModule({
   diff(wanted, observed) {
     if (!observed) return { result: { msg: `skipped, since ${wanted.creates ?? ''} exists` } };
     const { dest, archive, key, identity, last, drifted } = observed;
-    const result = (names: readonly string[]): Result => ({
+    const result = (names: string[]): UnarchiveResult => ({
       dest,
       src: wanted.src,
       ...(wanted.list_files && { files: names }),
@@ -80,7 +84,7 @@ export const unarchive = defineModule({
 
     const shown = archive.on === 'web' ? shownUrl(wanted.src) : wanted.src;
     const others = drifted.length > 1 ? ` and ${drifted.length - 1} more` : '';
-    const apply = async (host: HostWriter): Promise<Result> => {
+    const apply = async (host: HostWriter): Promise<UnarchiveResult> => {
       const names = await unpack(host, archive, dest, wanted);
       const states = await describeEntries(host, dest, names);
       await saveReceipt(host, key, { archive: identity, entries: names.map((name, i) => [name, states[i] ?? '']) });

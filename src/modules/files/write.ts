@@ -1,6 +1,6 @@
 import { memoize } from '../../memoize.ts';
 import { sh, type Script } from '../../remote/script.ts';
-import { StaleRead, TaskFailure, type Change, type HostReader, type Result, type TextDiff } from '../module.ts';
+import { StaleRead, TaskFailure, type Change, type HostReader, type TextDiff } from '../module.ts';
 import { replaceFile, type WriteOptions } from './atomic.ts';
 import { describeAttributes, newStatus, setAttributes, unmetAttributes, withAttributes } from './attributes.ts';
 import type { Attributes } from './attributes.ts';
@@ -11,6 +11,7 @@ import { isWorldReadable } from './mode.ts';
 import { resolvePath } from './paths.ts';
 import { digest, modifiedNow, predictAbsent, predictContent, predictStatus } from './predictions.ts';
 import { fileContent, fileStatus, linkStatus, type FileStatus } from './readers.ts';
+import { backupResult } from './results.ts';
 
 /** An absolute path and what it leads to, which is undefined when absent. */
 export interface Target {
@@ -131,11 +132,6 @@ export function describeWrite({ path, status }: Target, wanted: Attributes): str
   if (!status) return `create ${path}`;
   const unmet = unmetAttributes(status, wanted);
   return `update ${path}${unmet ? ` (${describeAttributes(status, unmet)})` : ''}`;
-}
-
-/** Takes what `replaceFile` printed. */
-export function backupResult(printed: string): Result | undefined {
-  return printed === '' ? undefined : { backup_file: printed };
 }
 
 export function textDiff(file: TextFile, after: string, statusAfter: FileStatus | undefined): TextDiff {

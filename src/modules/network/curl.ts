@@ -1,8 +1,8 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { mapOf, Type } from '../../schema/types.ts';
-import { flag, text } from '../files/params.ts';
 import { requireProgram } from '../files/programs.ts';
+import { flag, text } from '../schemas.ts';
 import { USE_PROXY } from './proxy.ts';
 
 export const REQUEST_PARAMS = {

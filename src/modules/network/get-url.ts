@@ -3,27 +3,13 @@ import { unescape } from 'node:querystring';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { replaceFile } from '../files/atomic.ts';
-import {
-  ATTRIBUTE_PARAMS,
-  BACKUP_PARAM,
-  checkWriteOptions,
-  flag,
-  hostPath,
-  text,
-  UNSUPPORTED_ATTRIBUTES,
-} from '../files/params.ts';
+import { ATTRIBUTE_PARAMS, BACKUP_PARAM, checkWriteOptions, UNSUPPORTED_ATTRIBUTES } from '../files/params.ts';
 import { resolvePath, tidyPath } from '../files/paths.ts';
 import { fileChecksum, fileStatus } from '../files/readers.ts';
-import { statusResult } from '../files/results.ts';
-import {
-  assertFileOrAbsent,
-  backupResult,
-  changeAttributes,
-  readTarget,
-  statusAfterWrite,
-  type Target,
-} from '../files/write.ts';
+import { BackupResult, backupResult, statusResult, StatusResult } from '../files/results.ts';
+import { assertFileOrAbsent, changeAttributes, readTarget, statusAfterWrite, type Target } from '../files/write.ts';
 import { defineModule, TaskFailure, type Change, type HostReader } from '../module.ts';
+import { flag, hostPath, integer, text } from '../schemas.ts';
 import { findInList, parseChecksum, type Checksum, type ChecksumList } from './checksum.ts';
 import {
   checkRequest,
@@ -43,13 +29,18 @@ const params = fields({
   dest: hostPath("The file to write. A folder gets it under the last part of the URL's path."),
   checksum: text('`sha256:DIGEST`, or `sha256:URL` of a list. A file that matches is kept; a download must match.'),
   force: flag(false, 'Without a checksum: download on every run, and replace the file if it differs.'),
-  timeout: Type.Integer({
-    default: SILENCE_SECONDS,
-    minimum: 1,
-    description: 'Seconds that the server may stay silent.',
-  }),
+  timeout: integer(SILENCE_SECONDS, 1, 'Seconds that the server may stay silent.'),
   ...ATTRIBUTE_PARAMS,
   backup: BACKUP_PARAM,
+});
+
+const DownloadResult = fields({
+  dest: Type.String({ description: 'The absolute path of the file.' }),
+  url: Type.String({ description: 'As given.' }),
+  status_code: Type.Optional(Type.Integer({ description: 'The HTTP status of a download, or -1 if no answer came.' })),
+  response: text("curl's error, if the download failed."),
+  ...StatusResult.properties,
+  ...BackupResult.properties,
 });
 
 type Wanted = Omit<Static<typeof params>, 'checksum'> & { checksum: Checksum | ChecksumList | undefined };
@@ -65,6 +56,7 @@ export const getUrl = defineModule({
   name: 'get_url',
   summary: 'Downloads a file on the host, with curl.',
   params,
+  result: DownloadResult,
   aliases: { username: 'url_username', password: 'url_password' },
   unsupported: {
     ...UNSUPPORTED_ATTRIBUTES,
@@ -147,7 +139,11 @@ function downloadFailure(url: string, stderr: Buffer): TaskFailure {
   return new TaskFailure(`cannot download ${shownUrl(url)}`, { detail, result: { status_code, response: detail } });
 }
 
-function fetchInto(target: Target, wanted: Wanted, expected: Checksum | undefined): Change {
+function fetchInto(
+  target: Target,
+  wanted: Wanted,
+  expected: Checksum | undefined,
+): Change<Partial<Static<typeof DownloadResult>>> {
   const fill = lines([sh`(${download(wanted)}) >"$temp"`, expected && verification(expected)]);
   const script = sh`set -e; ${replaceFile(target.path, target.status, fill, wanted)}`;
   const what = shownUrl(wanted.url);

@@ -1,11 +1,11 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh, type Script } from '../../remote/script.ts';
-import { fields, isMap, Type, type Static } from '../../schema/types.ts';
+import { fields, isMap, mapOf, Type, type Static } from '../../schema/types.ts';
 import { parseJson } from '../../template/numerals.ts';
-import { flag, hostPath, text } from '../files/params.ts';
 import { resolvePath } from '../files/paths.ts';
 import { fileStatus } from '../files/readers.ts';
-import { defineModule, TaskFailure, type HostReader, type Result } from '../module.ts';
+import { defineModule, TaskFailure, type HostReader } from '../module.ts';
+import { flag, hostPath, integer, optional, text } from '../schemas.ts';
 import { checkRequest, curl, REQUEST_PARAMS, REQUIRE_CURL, shownUrl, UNSUPPORTED_IN_REQUESTS } from './curl.ts';
 import { parseResponse, RESPONSE_OPTIONS, withHeadersOnStderr, type Response } from './response.ts';
 
@@ -35,7 +35,7 @@ const params = fields({
     default: 'safe',
     description: '`safe` and `urllib2` follow the redirects of GET and HEAD only.',
   }),
-  timeout: Type.Integer({ default: 30, minimum: 1, description: 'Seconds that the server may stay silent.' }),
+  timeout: integer(30, 1, 'Seconds that the server may stay silent.'),
   unix_socket: text('A socket on the host to connect to instead of the address.'),
   creates: Type.Optional(hostPath('Send nothing if this path exists.')),
   removes: Type.Optional(hostPath('Send nothing unless this path exists.')),
@@ -43,10 +43,25 @@ const params = fields({
 type Params = Static<typeof params>;
 type Wanted = Params & { script: Script };
 
+const UriResult = fields(
+  optional({
+    status: Type.Integer({ description: 'The HTTP status, or -1 if no answer came.' }),
+    msg: Type.String({ description: 'The status in words, or why nothing was sent.' }),
+    url: Type.String({ description: 'The address after any redirects.' }),
+    redirected: Type.Boolean(),
+    cookies: mapOf(Type.String(), { description: 'The cookies that the server set.' }),
+    cookies_string: Type.String({ description: 'The same as a Cookie header.' }),
+    content: Type.String({ description: 'The body, with `return_content` or after a failure.' }),
+    json: Type.Unknown({ description: 'The body, if it is JSON.' }),
+  }),
+  { additionalProperties: Type.String({ description: 'Each header, under a name such as `content_type`.' }) },
+);
+
 export const uri = defineModule({
   name: 'uri',
   summary: 'Sends an HTTP request from the host, with curl.',
   params,
+  result: UriResult,
   writtenAsJson: ['body'],
   aliases: { user: 'url_username', password: 'url_password' },
   unsupported: {
@@ -129,7 +144,10 @@ function encodeBody({ body, body_format: format }: Params): string | undefined {
   return form.toString();
 }
 
-function judge(wanted: Params, { status, message, url, redirected, headers, cookies, body }: Response): Result {
+function judge(
+  wanted: Params,
+  { status, message, url, redirected, headers, cookies, body }: Response,
+): Static<typeof UriResult> {
   const isWanted = wanted.status_code.includes(status);
   const result = {
     ...headers,

@@ -1,13 +1,14 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { withinMatchLimit } from '../../diagnostics/match-limit.ts';
 import { sh } from '../../remote/script.ts';
-import { fields, Type, type Static } from '../../schema/types.ts';
-import { assertNotBoth, hostPath, text } from '../files/params.ts';
+import { fields, mapOf, Type, type Static } from '../../schema/types.ts';
+import { assertNotBoth } from '../files/params.ts';
 import { resolvePath } from '../files/paths.ts';
 import { requireProgram } from '../files/programs.ts';
 import { pythonRegex } from '../files/python-regex.ts';
 import { fileContent, fileStatus } from '../files/readers.ts';
 import { defineModule, TaskFailure, type HostReader } from '../module.ts';
+import { alike, echoed, hostPath, integer, text } from '../schemas.ts';
 
 const params = fields({
   port: Type.Optional(
@@ -20,12 +21,8 @@ const params = fields({
     default: 'started',
     description: '`started` and `present` wait for it to be there; `stopped` and `absent`, for it to be gone.',
   }),
-  timeout: Type.Integer({ default: 300, minimum: 0, description: 'Seconds to wait before failing.' }),
-  connect_timeout: Type.Integer({
-    default: 5,
-    minimum: 1,
-    description: 'Seconds that one attempt to connect may take.',
-  }),
+  timeout: integer(300, 0, 'Seconds to wait before failing.'),
+  connect_timeout: integer(5, 1, 'Seconds that one attempt to connect may take.'),
   msg: text('What to say when the time is up.'),
 });
 type Wanted = Static<typeof params> & { regex: RegExp | undefined };
@@ -39,6 +36,13 @@ export const waitFor = defineModule({
   name: 'wait_for',
   summary: 'Waits until a port or a path is there, or is gone.',
   params,
+  result: fields({
+    ...echoed(params, ['state']),
+    port: Type.Union([Type.Integer(), Type.Null()], { description: 'As given.' }),
+    ...alike(['path', 'search_regex'], Type.Union([Type.String(), Type.Null()], { description: 'As given.' })),
+    match_groups: Type.Array(Type.Unknown(), { description: 'The groups that `search_regex` matched.' }),
+    match_groupdict: mapOf(Type.Unknown(), { description: 'Those of them that have names.' }),
+  }),
   unsupported: {
     delay: 'remove it and wait for the condition itself; to see a restart, first wait for `state: stopped`',
     sleep: 'remove it: kprov chooses how often to look',

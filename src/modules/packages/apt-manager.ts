@@ -1,6 +1,6 @@
 import type { Part, Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
-import { TaskFailure, type Change, type HostReader, type HostWriter, type Result } from '../module.ts';
+import { TaskFailure, type Change, type HostReader, type HostWriter } from '../module.ts';
 import { attemptDownload, queryDownload } from '../network/retry.ts';
 import { aptDownloadErrors, blamesLists, refreshFailure, transactionFailure } from './apt-failures.ts';
 import {
@@ -15,7 +15,7 @@ import {
 } from './apt.ts';
 import { setHolds, simulation, transaction } from './apt.ts';
 import { debProvider, debRecord, DPKG_DATABASE, fullyInstalled, predictDeb } from './dpkg.ts';
-import { TRANSACTION_TIMEOUT, type WantedPackages } from './parameters.ts';
+import { TRANSACTION_TIMEOUT, type PackageResult, type WantedPackages } from './parameters.ts';
 import { decideSteps, matchesVersion, namesOf } from './request.ts';
 import type { Found, Step, SweepStep, WantedPackage } from './request.ts';
 import { describeDownload, describeHolds, describeSweep, describeTransaction } from './summaries.ts';
@@ -105,12 +105,12 @@ function sweepOf(wanted: WantedPackages): Part {
   return wanted.autoremove && wanted.packages.length === 0 && [commonArguments(wanted), 'autoremove'];
 }
 
-export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }: AptState): Change[] {
+export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }: AptState): Change<PackageResult>[] {
   const steps = decideSteps(wanted, found, matchesVersion);
   const { install, remove } = steps;
-  const changes: Change[] = [];
+  const changes: Change<PackageResult>[] = [];
   if (refreshDue) {
-    const apply = async (host: HostWriter): Promise<Result> => {
+    const apply = async (host: HostWriter): Promise<PackageResult> => {
       const failure = await refreshAptLists(host, maxListAge(wanted), wanted.lock_timeout);
       if (failure) throw failure;
       return { cache_updated: true };
@@ -134,14 +134,14 @@ export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }:
   }
   if (sweep.length > 0) {
     const args = sweepOf(wanted);
-    const apply = (host: HostWriter): Promise<Result> =>
+    const apply = (host: HostWriter): Promise<PackageResult> =>
       wanted.upgrade ? fetchAndRun(host, args, [], wanted) : run(host, transaction(args, [], wanted.lock_timeout));
     changes.push({ ...describeSweep(sweep), apply });
   }
   return [...changes, ...holdChanges(steps.hold, true, wanted), ...holdChanges(steps.release, false, wanted)];
 }
 
-function holdChanges(steps: readonly Step[], held: boolean, wanted: WantedPackages): Change[] {
+function holdChanges(steps: readonly Step[], held: boolean, wanted: WantedPackages): Change<PackageResult>[] {
   if (steps.length === 0) return [];
   return [
     {
@@ -173,14 +173,14 @@ export async function refreshAptLists(
   throw await transactionFailure(host, exit);
 }
 
-async function run(host: HostWriter, script: Script): Promise<Result> {
+async function run(host: HostWriter, script: Script): Promise<PackageResult> {
   const exit = await host.attempt(script, { timeout: TRANSACTION_TIMEOUT });
   if (exit.status !== 0) throw await transactionFailure(host, exit);
   return { stdout: exit.stdout.toString(), stderr: exit.stderr.toString() };
 }
 
 /** Lists that count as fresh may still lack a new release, so a miss fetches them and tries once more. */
-async function fetchAndRun(host: HostWriter, args: Part, held: Step[], wanted: WantedPackages): Promise<Result> {
+async function fetchAndRun(host: HostWriter, args: Part, held: Step[], wanted: WantedPackages): Promise<PackageResult> {
   const script = transaction(args, namesOf(held), wanted.lock_timeout);
   for (let maxAge = maxListAge(wanted); ; maxAge = 0) {
     const listsFailure = await refreshAptLists(host, maxAge, wanted.lock_timeout);

@@ -2,16 +2,17 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { changeAttributes, readTextFile, removeFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, type Change } from '../module.ts';
+import { echoed, flag, oneLine, presence, text } from '../schemas.ts';
 import { applyChange } from '../system/apply-change.ts';
 import { hidingPasswords, withoutCredentials } from '../system/credentials.ts';
-import { oneLine, splitLines, withEntry } from '../system/text-lines.ts';
+import { splitLines, withEntry } from '../system/text-lines.ts';
 import { APT_LISTS } from './apt.ts';
 import { refreshAptLists } from './apt-manager.ts';
 import { aptSourceFiles, assertNoKeyConflict, parseSources, SOURCES_FOLDER } from './apt-sources.ts';
 
 const params = fields({
   repo: oneLine({ description: 'A line of sources.list, as in "deb [signed-by=KEY] URI SUITE COMPONENT".' }),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: '`absent` takes it out of every file.' }),
+  state: presence('`absent` takes it out of every file.'),
   filename: Type.Optional(
     Type.String({
       pattern: '^\\w[\\w.-]*$',
@@ -19,11 +20,8 @@ const params = fields({
       description: 'The name of the file for a new line, without .list. Default: made from the URI.',
     }),
   ),
-  mode: Type.Optional(Type.String({ description: 'The permissions of that file.' })),
-  update_cache: Type.Boolean({
-    default: true,
-    description: 'Refreshes the package lists after adding the line, and takes it out again if that fails.',
-  }),
+  mode: text('The permissions of that file.'),
+  update_cache: flag(true, 'Refreshes the package lists after adding the line, and takes it out again if that fails.'),
 });
 
 interface Wanted extends Static<typeof params> {
@@ -54,6 +52,10 @@ export const aptRepository = defineModule({
   name: 'apt_repository',
   summary: 'Adds or removes an apt repository in the one-line form.',
   params,
+  result: fields({
+    repo: Type.String({ description: 'The line, without credentials.' }),
+    ...echoed(params, ['state']),
+  }),
   aliases: { 'update-cache': 'update_cache' },
   unsupported: {
     codename: "write the PPA's URI and key with deb822_repository",

@@ -2,17 +2,11 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { readTextFile, removeFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, type HostReader } from '../module.ts';
+import { list, oneLine, optionalFlag, presence, text } from '../schemas.ts';
 import { hidingPasswords, withoutCredentials } from '../system/credentials.ts';
-import { oneLine } from '../system/text-lines.ts';
 import { aptSources, assertNoKeyConflict, parseSources, SOURCES_FOLDER } from './apt-sources.ts';
 import { armoredKey, publicKeys } from './openpgp.ts';
 import { chooseKeyring, keptMessage, keysInFile, writeKeyring, type Keyring } from './signing-key.ts';
-
-const words = (description: string, fallback: string[] = []): Type.TArray<Type.TString> =>
-  Type.Array(oneLine(), {
-    default: fallback,
-    description,
-  });
 
 const params = fields({
   name: Type.String({
@@ -20,21 +14,18 @@ const params = fields({
     expected: 'letters, digits, spaces, dots and dashes',
     description: 'Names the files in /etc/apt/sources.list.d and /etc/apt/keyrings.',
   }),
-  uris: words('Where the repository is.'),
-  suites: words('Releases such as trixie, or / for a flat repository.'),
-  components: words('Such as main. A flat repository has none.'),
-  types: words('deb, deb-src or both.', ['deb']),
-  architectures: words('Fetches lists for these only.'),
-  signed_by: Type.Optional(
-    Type.String({
-      description:
-        "The key: a URL that the host fetches at each run, a keyring's path, or armored text. An expired key from a URL is refused, and the host keeps its own copy of a key if that lasts longer.",
-    }),
+  uris: list('Where the repository is.', oneLine()),
+  suites: list('Releases such as trixie, or / for a flat repository.', oneLine()),
+  components: list('Such as main. A flat repository has none.', oneLine()),
+  types: Type.Array(oneLine(), { default: ['deb'], description: 'deb, deb-src or both.' }),
+  architectures: list('Fetches lists for these only.', oneLine()),
+  signed_by: text(
+    "The key: a URL that the host fetches at each run, a keyring's path, or armored text. An expired key from a URL is refused, and the host keeps its own copy of a key if that lasts longer.",
   ),
-  enabled: Type.Optional(Type.Boolean({ description: 'False keeps the file but has apt ignore it.' })),
-  trusted: Type.Optional(Type.Boolean({ description: 'True has apt use the repository without checking signatures.' })),
+  enabled: optionalFlag('False keeps the file but has apt ignore it.'),
+  trusted: optionalFlag('True has apt use the repository without checking signatures.'),
   mode: Type.String({ default: '0644', description: 'The permissions of the sources file.' }),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: '`absent` removes the key as well.' }),
+  state: presence('`absent` removes the key as well.'),
 });
 
 interface Wanted extends Static<typeof params> {
@@ -93,6 +84,11 @@ export const deb822Repository = defineModule({
   name: 'deb822_repository',
   summary: 'Adds or removes an apt repository, and keeps its signing key current.',
   params,
+  result: fields({
+    repo: Type.String({ description: "The file's text, without credentials." }),
+    dest: Type.String({ description: "The file's path." }),
+    key_filename: Type.Union([Type.String(), Type.Null()], { description: 'The path of the key that kprov keeps.' }),
+  }),
   unsupported: {
     allow_insecure: 'give the key in signed_by, or set trusted',
     allow_weak: 'give a stronger key in signed_by',

@@ -1,12 +1,12 @@
 import { sh, type Part, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
-import { TaskFailure, type Change, type HostReader, type HostWriter, type Result } from '../module.ts';
+import { TaskFailure, type Change, type HostReader, type HostWriter } from '../module.ts';
 import { USE_PROXY } from '../network/proxy.ts';
 import { attemptDownload, queryDownload } from '../network/retry.ts';
 import { DNF_CONF, heldIn, withHolds } from './dnf-holds.ts';
 import { lastWords, noSuchPackage, noSuchVersion } from './failures.ts';
-import { TRANSACTION_TIMEOUT, type WantedPackages } from './parameters.ts';
+import { TRANSACTION_TIMEOUT, type PackageResult, type WantedPackages } from './parameters.ts';
 import { decideSteps, namesOf } from './request.ts';
 import type { Found, SweepStep, WantedPackage } from './request.ts';
 import { matchesRpmVersion, RPM_DATABASE, rpmProvided, rpmVersions } from './rpm.ts';
@@ -131,7 +131,7 @@ function failureOf(exit: Exit): TaskFailure {
   return new TaskFailure(cause, { detail, hint: keyHint(repository, 'gpgkey') });
 }
 
-export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfState): Change[] {
+export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfState): Change<PackageResult>[] {
   const dnf = dnfFor(wanted, conf);
   const steps = decideSteps(wanted, found, matchesRpmVersion);
   const { install, remove } = steps;
@@ -151,7 +151,7 @@ export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfSt
   }
   const run =
     (args: Part, lifted?: string[]) =>
-    async (host: HostWriter): Promise<Result> => {
+    async (host: HostWriter): Promise<PackageResult> => {
       const attempt = (more: Part): Promise<Exit> =>
         attemptDownload(
           host,
@@ -166,7 +166,7 @@ export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfSt
       return { rc: 0, stdout: exit.stdout.toString(), stderr: exit.stderr.toString() };
     };
 
-  const changes: Change[] = [];
+  const changes: Change<PackageResult>[] = [];
   const summary = wanted.download_only ? describeDownload(install) : describeTransaction(steps);
   if (install.length > 0) {
     const specs = install.map(({ name, target }) => specOf({ name, version: target }));

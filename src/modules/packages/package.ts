@@ -4,7 +4,7 @@ import { defineModule, TaskFailure, type Change, type Module } from '../module.t
 import { applyChange } from '../system/apply-change.ts';
 import { aptChanges, probeApt, type AptState } from './apt-manager.ts';
 import { dnfChanges, probeDnf, type DnfState } from './dnf-manager.ts';
-import { packageParams, preparePackages, type WantedPackages } from './parameters.ts';
+import { PackageResult, packageParams, preparePackages, type WantedPackages } from './parameters.ts';
 
 type Manager = 'apt' | 'dnf';
 
@@ -20,7 +20,7 @@ function chooseManager({ use }: WantedPackages, byName: Manager | undefined, { o
 }
 
 /** What rpm unpacks, and what any package's scripts write, would otherwise not survive a power cut. */
-function thenSyncing(changes: Change[]): Change[] {
+function thenSyncing(changes: Change<PackageResult>[]): Change<PackageResult>[] {
   const last = changes.at(-1);
   if (!last) return changes;
   return changes.with(-1, {
@@ -40,6 +40,7 @@ function packageModule(naming: Pick<Module, 'name' | 'otherNames' | 'summary'>, 
   return defineModule({
     ...naming,
     params: packageParams,
+    result: PackageResult,
     aliases: { pkg: 'name', package: 'name', install_weak_deps: 'install_recommends', expire_cache: 'update_cache' },
     unsupported: {
       allow_change_held_packages: MOVES_ANYWAY,

@@ -1,16 +1,14 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
+import { alike, flag, integer, list, optional, optionalFlag, text } from '../schemas.ts';
 import { DEFAULT_LOCK_TIMEOUT } from './apt.ts';
 import { parsePackages, type Request } from './request.ts';
 
 /** Seconds. Killing a package manager does more harm than waiting for a slow one. */
 export const TRANSACTION_TIMEOUT = 3600;
 
-const names = (description: string): Type.TArray<Type.TString> =>
-  Type.Array(Type.String(), { default: [], description });
-
 export const packageParams = fields({
-  name: names('Packages, each NAME or NAME=VERSION. A version may hold *, as in kubeadm=1.34.3-*.'),
+  name: list('Packages, each NAME or NAME=VERSION. A version may hold *, as in kubeadm=1.34.3-*.'),
   state: Type.Enum(['present', 'absent', 'latest', 'installed', 'removed'], {
     default: 'present',
     description:
@@ -26,42 +24,44 @@ export const packageParams = fields({
     default: 'auto',
     description: "The package manager. `auto` goes by the module's name, then by the host's OS.",
   }),
-  install_recommends: Type.Optional(
-    Type.Boolean({ description: "Also installs recommended packages. Left out, the host's setting holds." }),
+  install_recommends: optionalFlag("Also installs recommended packages. Left out, the host's setting holds."),
+  download_only: flag(
+    false,
+    'Only fetches the named packages into the cache. It counts as a change until they are installed.',
   ),
-  download_only: Type.Boolean({
-    default: false,
-    description: 'Only fetches the named packages into the cache. It counts as a change until they are installed.',
-  }),
-  update_cache: Type.Boolean({
-    default: false,
-    description: 'Refreshes the package lists before installing even if they seem current, or alone as the whole task.',
-  }),
-  cache_valid_time: Type.Integer({
-    default: 0,
-    minimum: 0,
-    description: 'Seconds for which lists count as current (apt). Implies update_cache.',
-  }),
-  purge: Type.Boolean({ default: false, description: 'Removes configuration files along with a package (apt).' }),
-  autoremove: Type.Boolean({ default: false, description: 'Removes dependencies that nothing needs any more.' }),
+  update_cache: flag(
+    false,
+    'Refreshes the package lists before installing even if they seem current, or alone as the whole task.',
+  ),
+  cache_valid_time: integer(0, 0, 'Seconds for which lists count as current (apt). Implies update_cache.'),
+  purge: flag(false, 'Removes configuration files along with a package (apt).'),
+  autoremove: flag(false, 'Removes dependencies that nothing needs any more.'),
   upgrade: Type.Enum(['no', 'false', 'yes', 'true', 'safe', 'full', 'dist'], {
     type: 'string',
     default: 'no',
     description: 'Upgrades every package that is not held. Only `full` and `dist` may remove others to do so.',
   }),
-  default_release: Type.Optional(
-    Type.String({ description: 'The release to prefer, such as trixie-backports (apt).' }),
+  default_release: text('The release to prefer, such as trixie-backports (apt).'),
+  lock_timeout: integer(
+    DEFAULT_LOCK_TIMEOUT,
+    0,
+    'Seconds to wait for another program to release the package lock (apt).',
   ),
-  lock_timeout: Type.Integer({
-    default: DEFAULT_LOCK_TIMEOUT,
-    minimum: 0,
-    description: 'Seconds to wait for another program to release the package lock (apt).',
-  }),
-  enablerepo: names('Repositories to enable for this task (dnf).'),
-  disablerepo: names('Repositories to disable for this task (dnf).'),
-  disable_excludes: Type.Optional(Type.String({ description: 'The repository whose excludes are ignored (dnf).' })),
-  disable_gpg_check: Type.Boolean({ default: false, description: "Does not check packages' signatures (dnf)." }),
+  enablerepo: list('Repositories to enable for this task (dnf).'),
+  disablerepo: list('Repositories to disable for this task (dnf).'),
+  disable_excludes: text('The repository whose excludes are ignored (dnf).'),
+  disable_gpg_check: flag(false, "Does not check packages' signatures (dnf)."),
 });
+
+export const PackageResult = fields(
+  optional({
+    ...alike(['stdout', 'stderr'], Type.String({ description: "The package manager's output, if it ran." })),
+    cache_updated: Type.Boolean({ description: 'Whether a task that only refreshes the lists did so (apt).' }),
+    warnings: Type.Array(Type.String(), { description: 'Why a repository could not be refreshed (apt).' }),
+    rc: Type.Integer({ description: 'Always 0 (dnf).' }),
+  }),
+);
+export type PackageResult = Static<typeof PackageResult>;
 
 type Params = Static<typeof packageParams>;
 

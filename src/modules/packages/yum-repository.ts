@@ -2,52 +2,51 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { readTextFile, removeFile, writeTextFile } from '../files/write.ts';
 import { defineModule } from '../module.ts';
+import { echoed, oneLine, optionalFlag, presence, text } from '../schemas.ts';
 import { hidingPasswords } from '../system/credentials.ts';
-import { oneLine } from '../system/text-lines.ts';
 import { sectionOf, withSection } from './ini-sections.ts';
 
-const text = (description: string): Type.TOptional<Type.TString> => Type.Optional(oneLine({ description }));
-const list = (description: string): Type.TOptional<Type.TArray<Type.TString>> =>
+const option = (description: string): Type.TOptional<Type.TString> => Type.Optional(oneLine({ description }));
+const options = (description: string): Type.TOptional<Type.TArray<Type.TString>> =>
   Type.Optional(Type.Array(oneLine(), { description }));
-const flag = (description: string): Type.TOptional<Type.TBoolean> => Type.Optional(Type.Boolean({ description }));
 const ID = { pattern: '^\\w[\\w.:-]*$', expected: 'letters, digits, dots, colons and dashes' };
 
 const params = fields({
   name: Type.String({ ...ID, description: "The repository's id." }),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the file lists it.' }),
+  state: presence('Whether the file lists it.'),
   file: Type.Optional(Type.String({ ...ID, description: 'The name of the file, without .repo. Default: name.' })),
   reposdir: Type.String({ default: '/etc/yum.repos.d', description: 'The folder of the file.' }),
-  mode: Type.Optional(Type.String({ description: "The file's permissions." })),
-  description: text('What dnf calls the repository.'),
-  baseurl: list('Where the repository is.'),
-  metalink: text('The URL of a metalink that lists its mirrors.'),
-  mirrorlist: text('The URL of a file that lists its mirrors.'),
-  enabled: flag('Whether dnf uses it.'),
-  gpgcheck: flag("Whether packages' signatures are checked."),
-  repo_gpgcheck: flag("Whether the metadata's signature is checked."),
-  gpgkey: list('The URLs of its signing keys.'),
-  exclude: list('Packages to ignore in it.'),
-  includepkgs: list('The only packages to take from it.'),
-  priority: text('Lower numbers win over other repositories.'),
-  metadata_expire: text('How long its metadata counts as current.'),
-  module_hotfixes: flag('Lets its packages override those of modules.'),
-  skip_if_unavailable: flag('Lets dnf go on when it cannot be reached.'),
-  proxy: text('The URL of a proxy for it.'),
-  username: text('The user for HTTP authentication.'),
-  password: text('The password for HTTP authentication.'),
-  sslverify: flag("Whether the server's certificate is checked."),
-  sslcacert: text('The path of the CA certificate to check it against.'),
+  mode: text("The file's permissions."),
+  description: option('What dnf calls the repository.'),
+  baseurl: options('Where the repository is.'),
+  metalink: option('The URL of a metalink that lists its mirrors.'),
+  mirrorlist: option('The URL of a file that lists its mirrors.'),
+  enabled: optionalFlag('Whether dnf uses it.'),
+  gpgcheck: optionalFlag("Whether packages' signatures are checked."),
+  repo_gpgcheck: optionalFlag("Whether the metadata's signature is checked."),
+  gpgkey: options('The URLs of its signing keys.'),
+  exclude: options('Packages to ignore in it.'),
+  includepkgs: options('The only packages to take from it.'),
+  priority: option('Lower numbers win over other repositories.'),
+  metadata_expire: option('How long its metadata counts as current.'),
+  module_hotfixes: optionalFlag('Lets its packages override those of modules.'),
+  skip_if_unavailable: optionalFlag('Lets dnf go on when it cannot be reached.'),
+  proxy: option('The URL of a proxy for it.'),
+  username: option('The user for HTTP authentication.'),
+  password: option('The password for HTTP authentication.'),
+  sslverify: optionalFlag("Whether the server's certificate is checked."),
+  sslcacert: option('The path of the CA certificate to check it against.'),
 });
 
 type Wanted = Static<typeof params>;
 
 /** Laid out as Ansible does it, so that a file it wrote needs no change. */
-function sectionFor({ name, state, file, reposdir, mode, description, ...options }: Wanted): string {
+function sectionFor({ name, state, file, reposdir, mode, description, ...settings }: Wanted): string {
   const format = (key: string, value: string | boolean | string[]): string => {
     if (Array.isArray(value)) return value.join(key === 'baseurl' || key === 'gpgkey' ? '\n\t' : ' ');
     return typeof value === 'boolean' ? String(Number(value)) : value;
   };
-  const lines = Object.entries({ ...options, name: description ?? name })
+  const lines = Object.entries({ ...settings, name: description ?? name })
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([key, value]) => `${key} = ${format(key, value)}\n`);
   return `[${name}]\n${lines.join('')}\n`;
@@ -57,6 +56,7 @@ export const yumRepository = defineModule({
   name: 'yum_repository',
   summary: 'Adds or removes a dnf repository.',
   params,
+  result: fields({ repo: params.properties.name, ...echoed(params, ['state']) }),
   aliases: { excludepkgs: 'exclude', ca_cert: 'sslcacert', validate_certs: 'sslverify' },
   unsupported: {
     async: 'leave it out: dnf ignores it',

@@ -19,29 +19,28 @@ import { accountName, userAccount, type Account } from './accounts.ts';
 import { changeAs, textSeenBy, withRightsOf } from './as-account.ts';
 import { withoutCredentials } from './credentials.ts';
 import { fetchSmall } from '../network/fetch-small.ts';
+import { echoed, flag, oneLine, presence, text } from '../schemas.ts';
 import { editKeys, isRemark, parseKeyLine, type KeyLine } from './key-lines.ts';
-import { oneLine, splitLines } from './text-lines.ts';
+import { splitLines } from './text-lines.ts';
 
 const params = fields({
   user: accountName('Whose keys they are.'),
   key: Type.String({ description: 'Public keys, one to a line, or an https URL that the host fetches them from.' }),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the keys may log in.' }),
-  exclusive: Type.Boolean({
-    default: false,
-    description:
-      'Removes every key that is not in `key` from the file. In a loop, each item removes the keys of the items before it.',
-  }),
+  state: presence('Whether the keys may log in.'),
+  exclusive: flag(
+    false,
+    'Removes every key that is not in `key` from the file. In a loop, each item removes the keys of the items before it.',
+  ),
   key_options: Type.Optional(
     oneLine({ description: 'Restrictions to put before each key, as in no-pty,from="10.*".' }),
   ),
   comment: Type.Optional(oneLine({ description: 'Replaces the comment after each key.' })),
-  path: Type.Optional(Type.String({ description: "The file. Default: .ssh/authorized_keys in the user's home." })),
-  manage_dir: Type.Boolean({
-    default: true,
-    description:
-      "Creates the file's folder if it is missing. New or not, the folder gets the user as its owner, and mode 0700.",
-  }),
-  follow: Type.Boolean({ default: false, description: 'Accepts a file that is a link, and writes what it leads to.' }),
+  path: text("The file. Default: .ssh/authorized_keys in the user's home."),
+  manage_dir: flag(
+    true,
+    "Creates the file's folder if it is missing. New or not, the folder gets the user as its owner, and mode 0700.",
+  ),
+  follow: flag(false, 'Accepts a file that is a link, and writes what it leads to.'),
 });
 
 type Wanted = Static<typeof params>;
@@ -155,6 +154,10 @@ export const authorizedKey = defineModule({
   name: 'authorized_key',
   summary: 'Adds or removes the SSH keys that may log in as a user.',
   params,
+  result: fields({
+    keyfile: Type.String({ description: "The file's absolute path." }),
+    ...echoed(params, ['user', 'state', 'exclusive']),
+  }),
   unsupported: { validate_certs: "add the server's CA to the host" },
   prepare(wanted): Wanted {
     const sample = parseKeyLine(`${wanted.key_options ?? ''} ssh-ed25519 AAAAC3`);

@@ -5,8 +5,9 @@ import { syncExisting } from '../files/durable.ts';
 import { decodeText, encodeText } from '../files/encoding.ts';
 import { readTextFile, removeFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, predict, TaskFailure, type Change, type Reader } from '../module.ts';
+import { alike, flag, oneLine, presence, text } from '../schemas.ts';
 import { accountName } from './accounts.ts';
-import { joinLines, oneLine, splitLines } from './text-lines.ts';
+import { joinLines, splitLines } from './text-lines.ts';
 
 /** Ansible's, so that the jobs it made are found and not doubled. */
 const MARKER = '#Ansible: ';
@@ -20,13 +21,10 @@ const time = (description: string): Type.TString =>
 
 const params = fields({
   name: oneLine({ description: 'Identifies the job in a comment above it. With env, the name of the variable.' }),
-  job: Type.Optional(
-    Type.String({
-      description:
-        'The command. Cron turns `%` into a newline, so write `\\%` for a percent sign. With `env`, the value of the variable.',
-    }),
+  job: text(
+    'The command. Cron turns `%` into a newline, so write `\\%` for a percent sign. With `env`, the value of the variable.',
   ),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the job is listed.' }),
+  state: presence('Whether the job is listed.'),
   user: Type.Optional(accountName("Whose job it is. Default: the task's user.")),
   minute: time('0 to 59.'),
   hour: time('0 to 23.'),
@@ -38,11 +36,8 @@ const params = fields({
       description: 'Takes the place of the five time fields.',
     }),
   ),
-  disabled: Type.Boolean({ default: false, description: 'Keeps the job, commented out.' }),
-  env: Type.Boolean({
-    default: false,
-    description: 'Manages a variable instead of a job. A new variable goes at the top of the table.',
-  }),
+  disabled: flag(false, 'Keeps the job, commented out.'),
+  env: flag(false, 'Manages a variable instead of a job. A new variable goes at the top of the table.'),
   cron_file: Type.Optional(
     Type.String({
       pattern: '^(/.*/)?[\\w-]+$',
@@ -148,6 +143,9 @@ export const cron = defineModule({
   name: 'cron',
   summary: "Keeps a job or a variable in a user's crontab or in a file in /etc/cron.d.",
   params,
+  result: fields(
+    alike(['jobs', 'envs'], Type.Array(Type.String(), { description: "The names of the table's jobs and variables." })),
+  ),
   aliases: { value: 'job', dom: 'day', dow: 'weekday' },
   unsupported: {
     backup: 'leave it out; plan shows what would change',

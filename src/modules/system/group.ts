@@ -1,27 +1,32 @@
 import { sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, predict, type Change } from '../module.ts';
+import { echoed, flag, optional, presence } from '../schemas.ts';
 import { accountName, editingAccounts, groupEntry, UNCHOSEN_ID } from './accounts.ts';
+
+const params = fields({
+  name: accountName('The group.'),
+  state: presence('Whether the group exists.'),
+  gid: Type.Optional(
+    Type.Integer({
+      minimum: 0,
+      description:
+        'The group id. If omitted, the host chooses one for a new group, and an existing group keeps its own.',
+    }),
+  ),
+  system: flag(false, 'Chooses the id of a new group from the system range.'),
+  non_unique: flag(false, 'Allows an id that another group has.'),
+  force: flag(false, "With `state: absent`, removes the group even if it is a user's primary group."),
+});
 
 export const group = defineModule({
   name: 'group',
   summary: 'Creates, renumbers or removes a group.',
-  params: fields({
-    name: accountName('The group.'),
-    state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the group exists.' }),
-    gid: Type.Optional(
-      Type.Integer({
-        minimum: 0,
-        description:
-          'The group id. If omitted, the host chooses one for a new group, and an existing group keeps its own.',
-      }),
-    ),
-    system: Type.Boolean({ default: false, description: 'Chooses the id of a new group from the system range.' }),
-    non_unique: Type.Boolean({ default: false, description: 'Allows an id that another group has.' }),
-    force: Type.Boolean({
-      default: false,
-      description: "With `state: absent`, removes the group even if it is a user's primary group.",
-    }),
+  params,
+  result: fields({
+    gid: Type.Optional(Type.Integer({ description: 'The group id.' })),
+    ...echoed(params, ['name', 'state']),
+    ...optional(echoed(params, ['system'])),
   }),
   unsupported: {
     gid_min: 'give gid, or set GID_MIN in /etc/login.defs',
@@ -42,7 +47,7 @@ export const group = defineModule({
     const id = gid !== undefined && ['-g', gid, non_unique && '-o'];
     const result = { name, state, system, gid: gid ?? found?.gid };
     if (found && result.gid === found.gid) return { result };
-    const change: Change = {
+    const change: Change<{ gid?: number }> = {
       summary: found ? `change group ${name}: gid ${found.gid} -> ${gid ?? ''}` : `create group ${name}`,
       predicts: [predict(groupEntry, name, { name, gid: gid ?? UNCHOSEN_ID })],
       // The files that have its old number lose its name.

@@ -17,6 +17,7 @@ export const hostname = defineModule({
       description: 'The name.',
     }),
   }),
+  result: fields({ name: Type.String({ description: 'As given.' }) }),
   unsupported: { use: 'leave it out: the name is kept in /etc/hostname' },
   probe: (_, host) => Promise.all([host.read(fileContent, LIVE_NAME), readTextFile(host, '/etc/hostname')]),
   diff({ name }, [content, file]) {

@@ -2,12 +2,13 @@ import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, predict, TaskFailure, type Change, type Reader } from '../module.ts';
+import { echoed, oneLine, presence } from '../schemas.ts';
 import { configFiles } from './config-files.ts';
-import { commentOut, oneLine, splitLines, withEntry } from './text-lines.ts';
+import { commentOut, splitLines, withEntry } from './text-lines.ts';
 
 const params = fields({
   name: Type.String({ pattern: '^\\w[\\w-]*$', expected: "a kernel module's name", description: 'The module.' }),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether it is loaded now.' }),
+  state: presence('Whether it is loaded now.'),
   params: oneLine({
     default: '',
     description: 'Options to load it with, as in "numdummies=2". A module that is already loaded is not reloaded.',
@@ -79,6 +80,7 @@ export const modprobe = defineModule({
   name: 'modprobe',
   summary: 'Loads or unloads a kernel module, now and at boot.',
   params,
+  result: fields(echoed(params, ['name', 'state', 'params'])),
   async probe({ name, persistent }, host) {
     const readBootFiles = async (): Promise<BootFiles> => {
       const [list, options, all] = await Promise.all([

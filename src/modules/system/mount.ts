@@ -2,8 +2,10 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { tidyPath } from '../files/paths.ts';
+import { BackupResult } from '../files/results.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, TaskFailure, type Change, type Reader } from '../module.ts';
+import { alike, flag, integer } from '../schemas.ts';
 import { hidingPasswords } from './credentials.ts';
 import { formatEntry, FSTAB, parseEntry, type MountEntry } from './fstab.ts';
 import { hasOption, IN_MEMORY, isBind, isMountedFrom, isSameSource, sourceKey } from './mount-source.ts';
@@ -24,15 +26,11 @@ const params = fields({
   ),
   fstype: Type.Optional(Type.String({ minLength: 1, description: 'The type of file system.' })),
   opts: Type.String({ default: 'defaults', minLength: 1, description: 'Mount options, separated by commas.' }),
-  dump: Type.Integer({ default: 0, minimum: 0, description: "fstab's fifth field." }),
-  passno: Type.Integer({
-    default: 0,
-    minimum: 0,
-    description: "fstab's sixth field: the order in which fsck checks file systems at boot. 0 means no check.",
-  }),
-  boot: Type.Boolean({ default: true, description: 'False adds noauto, so that it is not mounted at boot.' }),
+  dump: integer(0, 0, "fstab's fifth field."),
+  passno: integer(0, 0, "fstab's sixth field: the order in which fsck checks file systems at boot. 0 means no check."),
+  boot: flag(true, 'False adds noauto, so that it is not mounted at boot.'),
   fstab: Type.String({ default: FSTAB, description: 'The file to keep the entry in.' }),
-  backup: Type.Boolean({ default: false, description: 'Keeps a dated copy of fstab before changing it.' }),
+  backup: flag(false, 'Keeps a dated copy of fstab before changing it.'),
 });
 
 interface Wanted extends Pick<Static<typeof params>, 'state' | 'fstab' | 'backup'> {
@@ -119,6 +117,14 @@ export const mount = defineModule({
   name: 'mount',
   summary: 'Mounts and unmounts file systems, and keeps their entries in fstab.',
   params,
+  result: fields({
+    ...alike(
+      ['name', 'src', 'fstype', 'opts', 'dump', 'passno'],
+      Type.String({ description: 'The fields of the entry. `name` is the mount point.' }),
+    ),
+    fstab: Type.String({ description: "The file's absolute path." }),
+    ...BackupResult.properties,
+  }),
   aliases: { name: 'path' },
   unsupported: { opts_no_log: 'leave it out: a diff that holds a password is hidden' },
   selectors: ({ state }) => ({ path: /^(absent|unmounted)/.test(state) ? 'tree' : 'destination' }),

@@ -3,20 +3,23 @@ import { Unreachable } from '../../remote/link.ts';
 import { Script, sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { fileContent } from '../files/readers.ts';
-import { defineModule, TaskFailure, type HostReader, type HostWriter, type Result } from '../module.ts';
+import { defineModule, TaskFailure, type HostReader, type HostWriter } from '../module.ts';
+import { integer, text } from '../schemas.ts';
 
 const POLL_MS = 1000;
 
-const seconds = (fallback: number, description: string): Type.TInteger =>
-  Type.Integer({ default: fallback, minimum: 0, description });
-
 const params = fields({
-  reboot_timeout: seconds(600, 'Seconds for the host to come back and pass test_command.'),
-  pre_reboot_delay: seconds(0, 'Seconds to wait before rebooting.'),
-  post_reboot_delay: seconds(0, 'Seconds to wait before first looking for the host.'),
+  reboot_timeout: integer(600, 0, 'Seconds for the host to come back and pass test_command.'),
+  pre_reboot_delay: integer(0, 0, 'Seconds to wait before rebooting.'),
+  post_reboot_delay: integer(0, 0, 'Seconds to wait before first looking for the host.'),
   msg: Type.String({ default: 'Reboot initiated by kprov', description: 'What users who are logged in are told.' }),
-  reboot_command: Type.Optional(Type.String({ description: 'A shell command to run instead of systemctl reboot.' })),
-  test_command: Type.Optional(Type.String({ description: 'A shell command that succeeds once the host is ready.' })),
+  reboot_command: text('A shell command to run instead of systemctl reboot.'),
+  test_command: text('A shell command that succeeds once the host is ready.'),
+});
+
+const RebootResult = fields({
+  rebooted: Type.Boolean(),
+  elapsed: Type.Integer({ description: 'Seconds until the host was back.' }),
 });
 
 type Wanted = Static<typeof params>;
@@ -62,7 +65,7 @@ async function obstacle(host: HostWriter, oldBootId: string, { test_command }: W
   }
 }
 
-async function rebootAndWait(host: HostWriter, wanted: Wanted): Promise<Result> {
+async function rebootAndWait(host: HostWriter, wanted: Wanted): Promise<Static<typeof RebootResult>> {
   const bootId = await readBootId(host);
   if (bootId === undefined) throw new TaskFailure('the host has no boot id, so a reboot could not be confirmed');
   await sleep(wanted.pre_reboot_delay * 1000);
@@ -85,6 +88,7 @@ export const reboot = defineModule({
   name: 'reboot',
   summary: 'Reboots the host and waits until it is back with a new boot id.',
   params,
+  result: RebootResult,
   unsupported: {
     boot_time_command: "leave it out: the kernel's boot id tells",
     connect_timeout: 'leave it out, or set ConnectTimeout in ~/.ssh/config',

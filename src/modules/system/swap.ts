@@ -2,7 +2,7 @@ import { sh } from '../../remote/script.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { fileContent } from '../files/readers.ts';
 import { readTextFile, writeTextFile } from '../files/write.ts';
-import { defineModule, predict, type Change, type Reader } from '../module.ts';
+import { defineModule, NO_RESULT, predict, type Change, type Reader } from '../module.ts';
 import { FSTAB, parseEntry, unescapeField } from './fstab.ts';
 import { commentOut, splitLines } from './text-lines.ts';
 import { SYNC_UNIT_LINKS, UNIT_FILES } from './units.ts';
@@ -63,6 +63,7 @@ export const swap = defineModule({
         'Comments out the swap entries in fstab, and switches off swap units, zram and dphys-swapfile. No file is deleted.',
     }),
   }),
+  result: NO_RESULT,
   probe: (_, host) =>
     Promise.all([host.read(fileContent, SWAPS), readTextFile(host, FSTAB), host.read(bootUnits, null)]),
   diff(_, [swaps, fstab, units]) {

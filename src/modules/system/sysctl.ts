@@ -2,14 +2,14 @@ import { posix } from 'node:path';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
-import { hostPath } from '../files/params.ts';
 import { tidyPath } from '../files/paths.ts';
 import { linkTarget } from '../files/readers.ts';
 import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
-import { defineModule, predict, TaskFailure, type Change, type HostReader, type Reader } from '../module.ts';
+import { defineModule, NO_RESULT, predict, TaskFailure, type Change, type HostReader, type Reader } from '../module.ts';
+import { flag, hostPath, oneLine, presence } from '../schemas.ts';
 import { configFiles, type ConfigFile } from './config-files.ts';
 import { lastWord, procPath, squeeze, SYSCTL_CONF, SYSCTL_FILES, valueIn, valuesIn } from './sysctl-files.ts';
-import { oneLine, splitLines, withEntry } from './text-lines.ts';
+import { splitLines, withEntry } from './text-lines.ts';
 
 /** systemd reads /etc/sysctl.conf only through this link, which Debian 13 and others no longer have. */
 const BOOT_LINK = '/etc/sysctl.d/99-sysctl.conf';
@@ -27,27 +27,15 @@ const params = fields({
       description: 'Its value. True is 1, false 0.',
     }),
   ),
-  state: Type.Enum(['present', 'absent'], {
-    default: 'present',
-    description: '`absent` removes the key from the file, and does not change the running kernel.',
-  }),
+  state: presence('`absent` removes the key from the file, and does not change the running kernel.'),
   sysctl_file: Type.Optional(
     hostPath(
       `The file that keeps the value across boots. Default: \`${SYSCTL_CONF}\` where boot reads it, else \`${OWN_FILE}\`.`,
     ),
   ),
-  reload: Type.Boolean({
-    default: true,
-    description: 'Also sets this key in the running kernel. Other keys in the file are not reloaded.',
-  }),
-  sysctl_set: Type.Boolean({
-    default: false,
-    description: 'Sets the key in the running kernel even with `reload: false`.',
-  }),
-  ignoreerrors: Type.Boolean({
-    default: false,
-    description: 'If the kernel does not have the key, writes it to the file instead of failing.',
-  }),
+  reload: flag(true, 'Also sets this key in the running kernel. Other keys in the file are not reloaded.'),
+  sysctl_set: flag(false, 'Sets the key in the running kernel even with `reload: false`.'),
+  ignoreerrors: flag(false, 'If the kernel does not have the key, writes it to the file instead of failing.'),
 });
 
 type Wanted = Static<typeof params> & { value: string };
@@ -131,6 +119,7 @@ export const sysctl = defineModule({
   name: 'sysctl',
   summary: 'Sets a kernel parameter, now and in a file for later boots.',
   params,
+  result: NO_RESULT,
   aliases: { key: 'name', val: 'value' },
   prepare({ value, ...rest }): Wanted {
     if (value === undefined && rest.state === 'present') throw new InputError({ message: 'sysctl needs a value' });

@@ -2,6 +2,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { defineModule, predict, TaskFailure, type Change, type HostWriter, type Verdict } from '../module.ts';
+import { alike, flag, optionalFlag } from '../schemas.ts';
 import {
   isStarted,
   SYNC_UNIT_LINKS,
@@ -26,18 +27,27 @@ const params = fields({
       description: '`restarted` and `reloaded` always act, and start a unit that is stopped.',
     }),
   ),
-  enabled: Type.Optional(
-    Type.Boolean({
-      description: 'Whether the unit starts at boot. For an `indirect` one, whether the units in its `Also=` do.',
-    }),
+  enabled: optionalFlag('Whether the unit starts at boot. For an `indirect` one, whether the units in its `Also=` do.'),
+  masked: optionalFlag('Whether the unit is kept from being started at all.'),
+  daemon_reload: flag(
+    false,
+    'Runs `systemctl daemon-reload` first, but only if a unit file has changed since the last reload.',
   ),
-  masked: Type.Optional(Type.Boolean({ description: 'Whether the unit is kept from being started at all.' })),
-  daemon_reload: Type.Boolean({
-    default: false,
-    description: 'Runs `systemctl daemon-reload` first, but only if a unit file has changed since the last reload.',
-  }),
-  no_block: Type.Boolean({ default: false, description: 'Does not wait for the unit to start or stop.' }),
+  no_block: flag(false, 'Does not wait for the unit to start or stop.'),
 });
+
+const UnitResult = fields({
+  name: Type.String({ description: 'As given.' }),
+  state: Type.Enum(['started', 'stopped'], { description: 'Afterwards.' }),
+  enabled: optionalFlag('Afterwards. It is missing for a unit that is neither enabled nor disabled.'),
+  status: fields(
+    alike(
+      ['Id', 'LoadState', 'ActiveState', 'SubState', 'UnitFileState', 'NRestarts', 'MainPID'],
+      Type.String({ description: 'As `systemctl show` gave it before any change.' }),
+    ),
+  ),
+});
+type UnitResult = Static<typeof UnitResult>;
 
 type Wanted = Static<typeof params>;
 
@@ -130,7 +140,7 @@ function needsToRun({ state, enabled }: Pick<Wanted, 'state' | 'enabled'>): bool
   return enabled === true || (state !== undefined && state !== 'stopped');
 }
 
-function convergeUnit(wanted: Wanted, name: string, observed: Observed): Verdict {
+function convergeUnit(wanted: Wanted, name: string, observed: Observed): Verdict<UnitResult> {
   const { unit, linked, reloadDue } = observed;
   if (wanted.masked === false && unit.load === 'masked') {
     const runtime = unit.unitFile === 'masked-runtime' && '--runtime';
@@ -172,8 +182,7 @@ function convergeUnit(wanted: Wanted, name: string, observed: Observed): Verdict
   };
 }
 
-/** As `systemctl show` names them, and from before any change, as in Ansible. */
-function shown(unit: UnitStatus): Record<string, string> {
+function shown(unit: UnitStatus): UnitResult['status'] {
   return {
     Id: unit.id,
     LoadState: unit.load,
@@ -190,6 +199,7 @@ export const systemd = defineModule({
   otherNames: ['service', 'systemd_service'],
   summary: 'Starts, stops, enables and masks systemd units.',
   params,
+  result: UnitResult,
   aliases: { service: 'name', unit: 'name', 'daemon-reload': 'daemon_reload' },
   unsupported: {
     arguments: 'put them in a drop-in of the unit',

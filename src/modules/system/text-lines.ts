@@ -1,10 +1,3 @@
-import { Type } from '../../schema/types.ts';
-
-/** For text that goes into a file of lines, where a newline would start an entry of its own. */
-export function oneLine(options: Type.TStringOptions = {}): Type.TString {
-  return Type.String({ pattern: '^[^\\r\\n]*$', expected: 'text on one line', ...options });
-}
-
 /** An absent file has no lines. */
 export function splitLines(text: string | undefined): string[] {
   return text === undefined || text === '' ? [] : text.replace(/\n$/, '').split('\n');

@@ -2,9 +2,9 @@ import { sh, type Part, type Script } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { prefetch } from '../prefetch.ts';
 import { syncExisting } from '../files/durable.ts';
-import { flag } from '../files/params.ts';
 import { fileStatus } from '../files/readers.ts';
-import { defineModule, predict, TaskFailure, type Change, type HostReader, type Result } from '../module.ts';
+import { defineModule, predict, TaskFailure, type Change, type HostReader } from '../module.ts';
+import { alike, echoed, flag, optional, optionalFlag, presence } from '../schemas.ts';
 import { accountName, editingAccounts, groupEntry, memberships, passwordHash, userAccount } from './accounts.ts';
 import type { Account, Group } from './accounts.ts';
 
@@ -13,7 +13,7 @@ const field = (description: string): Type.TOptional<Type.TString> =>
 
 const params = fields({
   name: accountName('The user.'),
-  state: Type.Enum(['present', 'absent'], { default: 'present', description: 'Whether the account exists.' }),
+  state: presence('Whether the account exists.'),
   uid: Type.Optional(
     Type.Integer({
       minimum: 0,
@@ -36,11 +36,8 @@ const params = fields({
     default: 'always',
     description: '`on_create` sets the password only for a new account.',
   }),
-  password_lock: Type.Optional(
-    Type.Boolean({
-      description:
-        '`true` locks the password and `false` unlocks it. SSH keys are not affected. If omitted, the lock stays as it is.',
-    }),
+  password_lock: optionalFlag(
+    '`true` locks the password and `false` unlocks it. SSH keys are not affected. If omitted, the lock stays as it is.',
   ),
   system: flag(false, 'Makes a new account a system account.'),
   create_home: flag(true, 'Creates the home folder if it is missing.'),
@@ -52,6 +49,17 @@ const params = fields({
     'With `state: absent`, removes the account even while it is in use. With `remove`, deletes the home folder even if another user owns or shares it.',
   ),
 });
+
+const UserResult = fields({
+  ...echoed(params, ['name', 'state']),
+  ...optional({
+    ...echoed(params, ['system', 'append', 'move_home', 'remove', 'force']),
+    ...alike(['uid', 'group'], Type.Integer({ description: 'The ids of the user and the primary group.' })),
+    ...alike(['comment', 'home', 'shell'], Type.String({ description: "From the account's entry." })),
+    groups: Type.String({ description: 'The groups that were given, joined by commas.' }),
+  }),
+});
+type UserResult = Static<typeof UserResult>;
 
 type Wanted = Static<typeof params>;
 
@@ -111,7 +119,10 @@ function differences(wanted: Wanted, observed: Observed): Difference[] {
   ];
 }
 
-function resultOf({ name, state, system, append, move_home, groups }: Wanted, account: Account | undefined): Result {
+function resultOf(
+  { name, state, system, append, move_home, groups }: Wanted,
+  account: Account | undefined,
+): UserResult {
   const { gid, ...rest } = account ?? {};
   return { name, state, system, append, move_home, groups: groups?.join(), ...rest, group: gid };
 }
@@ -120,11 +131,11 @@ function resultOf({ name, state, system, append, move_home, groups }: Wanted, ac
 const SYNC_HOME = sh`set --; for path in /etc/skel/.[!.]* /etc/skel/*; do set -- "$@" "$home/\${path##*/}"; done
 ${syncExisting([sh`"$@"`, sh`"$home"`])}`;
 
-function accountChanges(wanted: Wanted, observed: Observed): Change[] {
+function accountChanges(wanted: Wanted, observed: Observed): Change<UserResult>[] {
   const { name, system, create_home } = wanted;
   const unmet = differences(wanted, observed);
   const options = unmet.map((difference) => difference.options);
-  const change = (summary: string, script: Script): Change => ({
+  const change = (summary: string, script: Script): Change<UserResult> => ({
     summary,
     async apply(host) {
       await host.run(editingAccounts(script));
@@ -192,6 +203,7 @@ export const user = defineModule({
   name: 'user',
   summary: 'Creates, changes or removes a user account.',
   params,
+  result: UserResult,
   aliases: { user: 'name', createhome: 'create_home' },
   unsupported: {
     expires: USE_CHAGE,
