@@ -4,6 +4,7 @@ import * as tasks from '../src/config/task-schema.ts';
 import { CAUSES } from '../src/kubernetes/checks/index.ts';
 import { KubernetesVariables } from '../src/kubernetes/variables.ts';
 import { publicModules } from '../src/built-in-modules.ts';
+import { groupsOf } from '../src/groups-of.ts';
 import { describe } from '../src/schema/validate.ts';
 import { KUBERNETES_DEFAULTS } from './role-defaults.js';
 
@@ -21,7 +22,18 @@ function page(title, ...blocks) {
   return `${[NOTICE, `# ${title}`, ...blocks].filter(Boolean).join('\n\n')}\n`;
 }
 
-function moduleSection({ name, otherNames = [], summary, params, aliases = {} }) {
+/** The fields of a result at any depth. Those that differ only by name share a row. */
+function resultRows({ properties = {}, additionalProperties }, prefix = '') {
+  const fields = [...Object.entries(properties), ...(additionalProperties ? [['*', additionalProperties]] : [])];
+  const alike = groupsOf(fields, ([name, schema]) => (schema.properties ? name : JSON.stringify(schema)));
+  return [...alike.values()].flatMap((group) => {
+    const [[name, schema]] = group;
+    if (schema.properties) return resultRows(schema, `${prefix}${name}.`);
+    return [[group.map(([name]) => code(prefix + name)).join(', '), describe(schema), schema.description ?? '']];
+  });
+}
+
+function moduleSection({ name, otherNames = [], summary, params, result = {}, aliases = {} }) {
   const rows = Object.entries(params.properties).map(([param, schema]) => [
     [param, ...Object.keys(aliases).filter((alias) => aliases[alias] === param)].map(code).join(', '),
     describe(schema),
@@ -29,7 +41,13 @@ function moduleSection({ name, otherNames = [], summary, params, aliases = {} })
     schema.description ?? '',
   ]);
   const also = otherNames.length > 0 ? ` Also named ${otherNames.map(code).join(', ')}.` : '';
-  return [`## ${name}`, summary + also, rows.length > 0 && table(['Parameter', 'Takes', 'Default', 'Meaning'], rows)];
+  const results = resultRows(result);
+  return [
+    `## ${name}`,
+    summary + also,
+    rows.length > 0 && table(['Parameter', 'Takes', 'Default', 'Meaning'], rows),
+    results.length > 0 && table(['Result', 'Is', 'Meaning'], results),
+  ];
 }
 
 function keywordRows() {
@@ -73,6 +91,7 @@ export function referenceFiles() {
     'docs/modules.md': page(
       'Modules',
       modules.map(({ name }) => `[${name}](#${name})`).join(', '),
+      'Every [result](roles.md#tasks) also has `changed`, `failed` and `skipped`. That of a task which failed or was skipped may lack the other fields.',
       ...modules.flatMap(moduleSection),
     ),
     'docs/keywords.md': page(

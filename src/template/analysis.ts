@@ -1,5 +1,6 @@
 import type { Location } from '../diagnostics/diagnostic.ts';
-import { fixedKey, type Block, type Expression, type Statement } from './expression.ts';
+import { memoize } from '../memoize.ts';
+import { fixedKey, type Block, type Call, type Expression, type Statement } from './expression.ts';
 import type { Path } from './lookup.ts';
 import type { Source } from './source.ts';
 
@@ -9,8 +10,22 @@ export interface Requirement {
   readonly at: Location | undefined;
 }
 
+/** One place where a variable, or a part of one, is read. */
+export interface Use extends Requirement {
+  /** Inside a block, `path` is in the innermost item. These are in the outer items, and last in the variables. */
+  otherPaths: readonly Path[];
+  expression: Expression;
+  /** The call that it is an argument of. */
+  call: Call | undefined;
+  /** It may be undefined, as under `default` or `is defined`. */
+  isOptional: boolean;
+}
+
 /** Finds the variable paths that statements may read, without running them. A computed key is '*'. */
 export class Analysis {
+  readonly uses: Use[] = [];
+  /** The variable or part of one that the statements consist of, as `{{ result.stat }}` does. */
+  readonly alias: Path | undefined;
   readonly #references = new Map<string, Path>();
   /** The references, and each start of one. */
   readonly #prefixes = new Set<string>();
@@ -23,6 +38,8 @@ export class Analysis {
     statements: readonly Statement[],
   ) {
     this.#visit(statements, true);
+    const [first, last] = [statements[0], this.uses.at(-1)];
+    if (statements.length === 1 && first?.kind === 'output' && last?.expression === first.value) this.alias = last.path;
   }
 
   get references(): Path[] {
@@ -46,7 +63,7 @@ export class Analysis {
       this.#visit(body, false);
     } else {
       const paths = this.#paths(subject, certain);
-      if (certain) this.#require(paths, subject);
+      this.#use(paths, subject, certain);
       this.#items.push(kind === 'each' ? paths.map((path) => [...path, '*']) : paths);
       this.#visit(body, false);
       this.#items.pop();
@@ -56,14 +73,14 @@ export class Analysis {
     this.#visit(otherwise, false);
   }
 
-  #read(expression: Expression, certain: boolean): void {
-    const paths = this.#paths(expression, certain);
+  #read(expression: Expression, certain: boolean, call?: Call, isOptional = false): void {
+    const paths = this.#paths(expression, certain, isOptional);
     this.#refer(paths);
-    if (certain) this.#require(paths, expression);
+    this.#use(paths, expression, certain, call, isOptional);
   }
 
   /** The paths that the expression may stand for. What it reads on the way there is recorded. */
-  #paths(expression: Expression, certain: boolean): Path[] {
+  #paths(expression: Expression, certain: boolean, isOptional = false): Path[] {
     switch (expression.kind) {
       case 'literal':
       case 'loop':
@@ -77,13 +94,17 @@ export class Analysis {
         return [...owners, []].map((path) => [...path, expression.name]);
       }
       case 'member': {
-        const parents = this.#paths(expression.of, certain);
+        const parents = this.#paths(expression.of, certain, isOptional);
         this.#read(expression.key, certain);
         return parents.map((path) => [...path, fixedKey(expression.key) ?? '*']);
       }
       case 'call': {
-        const { args, definition } = expression;
-        args.forEach((argument, i) => this.#read(argument, certain && i < (definition.demands ?? Infinity)));
+        const { demands = Infinity } = expression.definition;
+        for (const [i, argument] of expression.args.entries()) {
+          // The arguments that a function does not demand may become its value unread.
+          const mayBeUndefined = i >= demands && (i === 0 || isOptional);
+          this.#read(argument, certain && i < demands, expression, mayBeUndefined);
+        }
         return [];
       }
     }
@@ -96,17 +117,28 @@ export class Analysis {
     }
   }
 
-  #require(paths: readonly Path[], { span }: Expression): void {
+  #use(paths: readonly Path[], expression: Expression, certain: boolean, call?: Call, isOptional = false): void {
     const { source } = this;
-    for (const path of paths) {
-      const key = JSON.stringify(path);
-      if (this.#required.has(key)) continue;
-      this.#required.set(key, {
+    const [path, ...otherPaths] = paths;
+    // A name may be a field of an item that has no path, such as one of a function's result.
+    if (!path || (otherPaths.length > 0 && this.#items.some(({ length }) => length === 0))) return;
+    const use = {
+      path,
+      otherPaths,
+      expression,
+      call,
+      isOptional,
+      get at() {
+        return source.locate(expression.span);
+      },
+    };
+    this.uses.push(use);
+    if (certain)
+      memoize(this.#required, JSON.stringify(path), () => ({
         path,
         get at() {
-          return source.locate(span);
+          return use.at;
         },
-      });
-    }
+      }));
   }
 }

@@ -1,5 +1,5 @@
 import type { Location } from '../diagnostics/diagnostic.ts';
-import { Analysis, type Requirement } from './analysis.ts';
+import { Analysis, type Requirement, type Use } from './analysis.ts';
 import { Evaluation } from './evaluation.ts';
 import type { Expression } from './expression.ts';
 import type { Lookup, Path } from './lookup.ts';
@@ -12,6 +12,7 @@ export class Condition {
   readonly references: readonly Path[];
   /** The paths that must be defined whatever the other variables hold. */
   readonly required: readonly Requirement[];
+  readonly uses: readonly Use[];
   readonly #source: Source;
   readonly #expression: Expression;
 
@@ -22,7 +23,7 @@ export class Condition {
     this.#source = new Source(text, at);
     this.#expression = parseInfix(this.#source);
     const analysis = new Analysis(this.#source, [{ kind: 'output', value: this.#expression }]);
-    ({ references: this.references, required: this.required } = analysis);
+    ({ references: this.references, required: this.required, uses: this.uses } = analysis);
   }
 
   evaluate(lookup: Lookup): unknown {

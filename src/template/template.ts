@@ -1,5 +1,5 @@
 import type { Location } from '../diagnostics/diagnostic.ts';
-import { Analysis, type Requirement } from './analysis.ts';
+import { Analysis, type Requirement, type Use } from './analysis.ts';
 import { Evaluation } from './evaluation.ts';
 import type { Statement } from './expression.ts';
 import type { Lookup, Path } from './lookup.ts';
@@ -19,6 +19,8 @@ export class Template {
   readonly references: readonly Path[];
   /** The paths that must be defined whatever the other variables hold. */
   readonly required: readonly Requirement[];
+  readonly uses: readonly Use[];
+  readonly alias: Path | undefined;
   readonly #source: Source;
   readonly #statements: readonly Statement[];
 
@@ -28,7 +30,8 @@ export class Template {
   ) {
     this.#source = new Source(text, at);
     this.#statements = parseTemplate(this.#source);
-    ({ references: this.references, required: this.required } = new Analysis(this.#source, this.#statements));
+    const analysis = new Analysis(this.#source, this.#statements);
+    ({ references: this.references, required: this.required, uses: this.uses, alias: this.alias } = analysis);
   }
 
   /** Keeps the value's type when the text is exactly one mustache. */

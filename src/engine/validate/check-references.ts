@@ -25,13 +25,12 @@ export function wrongNames(
   files: Template[],
   runs: boolean | undefined,
 ): Diagnostic[] {
-  const { loop, register, params, when, until, changedWhen, failedWhen } = frame.task;
+  const { loop, register, when, until, changedWhen, failedWhen } = frame.task;
   const own = [loop?.itemName, loop?.indexName, register];
   const isSet = (name: string | number): boolean => own.includes(String(name)) || scope.has(name);
   const conditions = [...frame.guards.flatMap(({ task }) => task.when), ...when];
   if (runs === false) return conditions.flatMap((condition) => foreignIn(condition, isSet));
-  const settings = [loop?.items, ...frame.settings.values(), ...frame.environments].map((source) => source?.value);
-  const direct = expressionsIn([conditions, settings, params, files, until, changedWhen, failedWhen]);
+  const direct = expressionsOf(frame, files);
 
   // A name is excused by any condition that may be testing whether it is defined.
   const tested = direct.flatMap((test) => (test instanceof Condition ? optionalNames(test) : []));
@@ -46,8 +45,18 @@ export function wrongNames(
   return [...direct.flatMap(undefinedIn), ...withVariables(direct, scope).flatMap((one) => foreignIn(one, isSet))];
 }
 
+/** All that a task may evaluate, given the template files that it renders. */
+export function expressionsOf(
+  { task, guards, settings, environments }: Frame<ActionTask>,
+  files: Template[],
+): Expression[] {
+  const conditions = [...guards.map((guard) => guard.task.when), task.when];
+  const keywords = [task.loop?.items, ...settings.values(), ...environments].map((source) => source?.value);
+  return expressionsIn([conditions, keywords, task.params, files, task.until, task.changedWhen, task.failedWhen]);
+}
+
 /** Adds the templates in the variables that the expressions read, at any depth. */
-function withVariables(expressions: Expression[], scope: Scope): Expression[] {
+export function withVariables(expressions: Expression[], scope: Scope): Expression[] {
   const all = new Set(expressions);
   for (const { references } of all) {
     for (const [name = ''] of references) {

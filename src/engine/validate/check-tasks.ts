@@ -6,6 +6,7 @@ import { InputError, mentionedIn, Problems, type Diagnostic } from '../../diagno
 import { memoize } from '../../memoize.ts';
 import type { Template } from '../../template/template.ts';
 import { wrongNames } from './check-references.ts';
+import { ResultCheck } from './check-results.ts';
 import { templatePaths } from '../evaluate/expressions.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import { allHold, type Guards } from '../evaluate/guards.ts';
@@ -25,6 +26,7 @@ interface Tries {
 /** Tries tasks on paper, and gathers the mistakes that a run would meet. */
 export class TaskCheck {
   readonly #found = new Problems();
+  readonly #results = new ResultCheck();
   readonly #tries = new Map<Frame, Map<string, Tries>>();
 
   constructor(
@@ -34,14 +36,16 @@ export class TaskCheck {
 
   /** A task file whose name depends on facts stays unopened here, and may set any variable that it mentions. */
   mistakes(): Diagnostic[] {
-    if (this.#found.isEmpty) return [];
+    const inResults = this.#results.mistakes(this.context.project);
+    if (this.#found.isEmpty) return inResults;
     const unopened = this.context.project.library.unopenedTaskFiles
       .map((path) => readFileSync(path, 'utf8'))
       .join('\n');
     const isMentioned = mentionedIn(unopened);
-    return this.#found.all.filter(
+    const certain = this.#found.all.filter(
       ({ missing, about }) => missing === undefined || about === 'inventory' || !isMentioned(missing),
     );
+    return [...certain, ...inResults];
   }
 
   /** If the task reads the host's own variables, this returns a way to try it on others of its kind. */
@@ -50,8 +54,11 @@ export class TaskCheck {
     const tryOn = (one: Host): Scope['namesRead'] => {
       const scope = this.context.variables.scope(one, frame);
       const { names, runs } = this.#try(one, frame, scope);
-      if (!outcomes.has(runs))
-        this.#found.add(...wrongNames(frame, scope, runs === false ? [] : this.#templateFiles(frame, scope), runs));
+      if (!outcomes.has(runs)) {
+        const files = runs === false ? [] : this.#templateFiles(frame, scope);
+        this.#found.add(...wrongNames(frame, scope, files, runs));
+        this.#results.note(frame, scope, files, runs);
+      }
       outcomes.add(runs);
       return names;
     };
