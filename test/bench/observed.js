@@ -6,7 +6,6 @@ import { loadProject } from '../../src/config/project.ts';
 import { Resolved } from '../../src/config/scope.ts';
 import { compile } from '../../src/engine/compile/compile.ts';
 import { Frames } from '../../src/engine/evaluate/frame.ts';
-import { Guards } from '../../src/engine/evaluate/guards.ts';
 import { validate } from '../../src/engine/validate/validate.ts';
 import { Variables } from '../../src/engine/evaluate/variables.ts';
 import { declaredSettings } from '../../src/kubernetes/cluster-settings.ts';
@@ -27,7 +26,7 @@ const variables = new Variables(project, frames, (host) => states.get(host).fact
 
 function compilePart(part) {
   const yes = () => true;
-  const context = { project, hosts, frames, selected: new Set(hosts), guards: new Guards(), runtime: {} };
+  const context = { project, hosts, frames, selected: new Set(hosts), runtime: {} };
   const options = { part, variables: variables.forecast(), isReady: yes, wantsTags: yes, concurrency: Infinity };
   const { vertices } = compile({ ...context, ...options });
   project.problems.throwIfAny();

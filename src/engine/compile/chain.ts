@@ -2,6 +2,7 @@ import type { Host } from '../../config/inventory.ts';
 import type { Need } from '../../config/task.ts';
 import type { Location } from '../../diagnostics/diagnostic.ts';
 import { Vertex, type Dependencies, type Work } from '../../graph/vertex.ts';
+import type { Frame } from '../evaluate/frame.ts';
 import type { PeerRead } from './peer-reads.ts';
 import type { Label, TaskVertex, Rescue, Setter, Step } from './step.ts';
 
@@ -64,6 +65,8 @@ export class Chain {
   readonly ids = new Map<string, TaskVertex>();
   readonly needs: OpenNeed[] = [];
   readonly readers: OpenRead[] = [];
+  /** The conditions of includes and roles, decided by the compiler or else by the run. */
+  readonly decided = new Map<Frame, boolean>();
   enclosure: Enclosure = {};
   /** An include could not be resolved, so the chain may lack ids. */
   incomplete = false;
@@ -139,6 +142,7 @@ export class Chain {
 
   /** Places the gate of a step that is about to be appended. */
   reading(step: Step, reads: readonly PeerRead[]): void {
+    if (reads.length === 0) return;
     this.readers.push({ step, reads, gate: this.append(step.frame.task.at), insideSerial: !!this.enclosure.slot });
   }
 

@@ -1,34 +1,32 @@
 import type { Host } from '../../config/inventory.ts';
 import { memoize } from '../../memoize.ts';
+import { Evaluator, type EvaluationLog } from '../evaluate/evaluator.ts';
+import type { EvaluationContext } from '../evaluate/invocation.ts';
 import type { Chain } from './chain.ts';
 import type { HostClasses } from './host-classes.ts';
-import type { Variables } from '../evaluate/variables.ts';
-
-/**
- * All that compiling one host did to it, and asked of what sets it apart from its kind, in order. Each entry does the
- * same with another host, and returns whether the answer is the same.
- */
-export type CompileLog = ((other: Host) => boolean)[];
 
 /** Keeps the time linear where no two hosts come out alike. */
 const KEPT_PER_CLASS = 8;
 
-/** Lets hosts share one chain in a graph that is never run: a host that gives another's answers would get its chain. */
+/** Lets hosts that give the compiler the same answers share one chain. Such a graph is for validation, and cannot run. */
 export class CompileCache {
-  readonly #known = new Map<string, { log: CompileLog; chain: Chain }[]>();
+  readonly #known = new Map<string, { log: EvaluationLog; chain: Chain }[]>();
 
   constructor(
+    private readonly context: EvaluationContext,
     private readonly classes: HostClasses,
-    private readonly variables: Variables,
   ) {}
 
-  /** `compile` is called if no earlier host's chain fits, and must fill the trail in. */
-  chainOf(host: Host, compile: (log: CompileLog) => Chain): Chain {
-    const { classes, variables } = this;
-    const known = memoize(this.#known, `${classes.of(host)} ${variables.namesAssignedOn(host).join()}`, () => []);
-    const fitting = known.find(({ log }) => variables.undoUnless(host, () => log.every((agrees) => agrees(host))));
+  /** `compile` is called if no earlier host's chain fits. */
+  chainOf(host: Host, compile: (log: EvaluationLog) => Chain): Chain {
+    const { variables } = this.context;
+    const known = memoize(this.#known, `${this.classes.of(host)} ${variables.namesAssignedOn(host).join()}`, () => []);
+    const fitting = known.find(({ log }) => {
+      const evaluator = new Evaluator(this.context, host);
+      return variables.undoUnless(host, () => log.every((agrees) => agrees(evaluator)));
+    });
     if (fitting) return fitting.chain;
-    const log: CompileLog = [];
+    const log: EvaluationLog = [];
     const chain = compile(log);
     known.unshift({ log, chain });
     known.splice(KEPT_PER_CLASS);

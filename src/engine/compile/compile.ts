@@ -1,36 +1,36 @@
 import type { Host } from '../../config/inventory.ts';
 import { Problems } from '../../diagnostics/diagnostic.ts';
+import { Evaluator, type EvaluationLog } from '../evaluate/evaluator.ts';
 import { Chain } from './chain.ts';
-import { StaticEvaluation } from './static-evaluation.ts';
+import type { Compilation } from './compilation.ts';
+import { CompileCache } from './compile-cache.ts';
+import { GraphValues } from './graph-values.ts';
 import { Handlers } from './handlers.ts';
-import { HostCompiler, type Compilation } from './host-compiler.ts';
 import { HostClasses } from './host-classes.ts';
+import { HostCompiler } from './host-compiler.ts';
 import { Linker } from './linker.ts';
 import { PeerReads } from './peer-reads.ts';
-import { CompileCache, type CompileLog } from './compile-cache.ts';
 import { Shared } from './shared.ts';
-import type { TaskVertex, Step } from './step.ts';
+import type { TaskVertex } from './step.ts';
 
 export interface Graph {
   vertices: TaskVertex[];
-  /** On paper, hosts that come out alike share the chain of the first of them. */
+  /** In validation, hosts that come out alike share the chain of the first of them. */
   chains: Map<Host, Chain>;
   /** The hosts whose facts some task may read through `hostvars`. */
   factSources: Host[];
 }
 
-export interface CompileOptions extends Omit<Compilation, 'shared' | 'noHandlers' | 'inspect'> {
+export interface CompileOptions extends Compilation {
   part: 'observations' | 'roles';
   hosts: readonly Host[];
   /**
-   * A host that is not ready keeps its vertices, all of them blocked. Undefined before any host is reached: the graph
-   * is then on paper only, and cannot be run.
+   * A host that is not ready keeps its vertices, all of them blocked. Undefined in validation, where no host has been
+   * reached, and the graph cannot be run.
    */
-  isReady: ((host: Host) => boolean) | undefined;
-  concurrency: number;
+  isReady?: (host: Host) => boolean;
+  concurrency?: number | undefined;
   classes?: HostClasses;
-  /** Sees each step as it is placed. It may return a way to do the same for the hosts that will share the step. */
-  inspect?: (step: Step) => ((other: Host) => void) | undefined;
 }
 
 /** Builds one graph for all hosts. Mistakes go to the project's problems. `variables` must be a forecast. */
@@ -38,38 +38,27 @@ export function compile(options: CompileOptions): Graph {
   const { project, hosts, isReady, classes = new HostClasses() } = options;
   const shared = new Shared(options.concurrency);
   const noHandlers = new Handlers(options.frames);
-  const peerReads = new PeerReads(options, classes);
+  const peerReads = new PeerReads(classes);
 
-  function compileHost(host: Host, log?: CompileLog): Chain {
+  function compileHost(host: Host, log?: EvaluationLog): Chain {
     const [chain, ready] = [new Chain(host), isReady?.(host)];
-    const statics = new StaticEvaluation(options, host, !ready, log);
-    const inspect = (step: Step): void => {
-      const again = options.inspect?.(step);
-      if (again)
-        log?.push((other) => {
-          again(other);
-          return true;
-        });
-      const reads = peerReads.of(step, statics);
-      if (reads.length === 0) return;
-      // No host waits for itself, so one that is read by name differs from the rest.
-      log?.push(({ name }) => reads.every((read) => read.host !== name && read.host !== host.name));
-      chain.reading(step, reads);
-    };
+    const evaluator = new Evaluator(options, host, chain.decided, log);
+    const values = new GraphValues(evaluator, ready ?? false);
     const problems = ready === false ? new Problems() : project.problems;
-    const compiler = new HostCompiler({ ...options, shared, noHandlers, inspect }, chain, problems, statics);
+    const listed = options.variables.listedRoles(host);
+    const handlers = listed.reduce((known, use) => (known.has(use) ? known : known.with(use)), noHandlers);
+    const compiler = new HostCompiler({ ...options, shared, peerReads, chain, evaluator, values, problems }, handlers);
     const start = chain.append(host.at, ready === false ? () => false : undefined);
     chain.behind(start, () => compiler[options.part]());
     return chain;
   }
 
-  const cache = new CompileCache(classes, options.variables);
+  const cache = new CompileCache(options, classes);
   const chainOf = (host: Host): Chain =>
     isReady ? compileHost(host) : cache.chainOf(host, (log) => compileHost(host, log));
   const chains = new Map(hosts.map((host) => [host, chainOf(host)]));
-  const vertices = new Linker(project, chains, shared, options.runtime, !isReady).link();
   return {
-    vertices,
+    vertices: new Linker({ ...options, shared, problems: project.problems }, chains, !isReady).link(),
     chains,
     factSources: [...project.inventory.hosts.values()].filter((host) => peerReads.needFactsOf(host)),
   };

@@ -1,19 +1,9 @@
 import type { Role } from '../../config/roles.ts';
 import { Drain } from '../../config/task-schema.ts';
-import type { Task } from '../../config/task.ts';
 import { InputError, type Location } from '../../diagnostics/diagnostic.ts';
-import type { Chain } from './chain.ts';
-import type { StaticEvaluation } from './static-evaluation.ts';
 import type { Frame } from '../evaluate/frame.ts';
-import type { Compilation } from './host-compiler.ts';
+import type { ChainWriter, HostCompilation } from './compilation.ts';
 import type { Due, Step } from './step.ts';
-
-/** What is needed of the host's compiler. */
-export interface Writer {
-  tasks(tasks: readonly Task[], frame: Frame): void;
-  flush(): void;
-  uniqueKey(key: string): string;
-}
 
 /**
  * Wraps one host's blocks that have `drain` in the task file that one of its roles offers for that. The block runs
@@ -21,21 +11,18 @@ export interface Writer {
  */
 export class Drains {
   constructor(
-    private readonly context: Compilation,
-    private readonly chain: Chain,
-    private readonly statics: StaticEvaluation,
-    private readonly writer: Writer,
+    private readonly context: HostCompilation,
+    private readonly writer: ChainWriter,
   ) {}
 
   around(frame: Frame, build: () => void): void {
-    const { chain } = this;
+    const { chain, values, evaluator, variables, project, frames } = this.context;
     const { drain } = frame.task;
-    if (!drain || !this.statics.value(drain, Drain, 'drain', frame) || !this.#mayApply(frame)) return build();
+    if (!drain || !values.checked(drain, Drain, 'drain', frame) || !evaluator.mayApply(frame)) return build();
     const { slot, wrapper, undrained } = chain.enclosure;
     if (slot ?? wrapper ?? undrained)
-      throw drain.keyError('drain rolls by itself, so it cannot be inside serial or another drain');
-    const { variables, project, frames } = this.context;
-    const provider = variables.listedRoles(chain.host).find((use) => use.roles[0]?.drain && this.#mayApply(use));
+      throw drain.keyError('drain is a rolling update by itself, so it cannot be inside serial or another drain');
+    const provider = variables.listedRoles(chain.host).find((use) => use.roles[0]?.drain && evaluator.mayApply(use));
     const role = provider?.roles[0];
     if (!provider || !role?.drain) {
       const hint = "list the cluster's role for it too, or make drain false on hosts that are in no cluster";
@@ -46,14 +33,10 @@ export class Drains {
   }
 
   placeBlock(at: Location): void {
-    const { wrapper } = this.chain.enclosure;
+    const { wrapper } = this.context.chain.enclosure;
     if (!wrapper)
       throw new InputError({ message: "drained_block belongs in the file that a role's meta names as drain", at });
     wrapper.placeBlock(at);
-  }
-
-  #mayApply(frame: Frame): boolean {
-    return this.statics.admits(frame) !== false && this.statics.holds(frame, frame) !== false;
   }
 
   #rollingUpdate(
@@ -62,8 +45,8 @@ export class Drains {
     buildBlock: () => void,
     buildWrapper: () => void,
   ): void {
-    const { chain, writer } = this;
-    const { shared, runtime } = this.context;
+    const { writer } = this;
+    const { chain, shared, runtime } = this.context;
     const { host, enclosure: outside } = chain;
     const key = writer.uniqueKey(`${blockKey}:drain`);
     const rollingUpdate = shared.rollingUpdate(key, { host, at });

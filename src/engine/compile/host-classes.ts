@@ -1,11 +1,11 @@
 import type { Host } from '../../config/inventory.ts';
-import type { Layer, Scope } from '../../config/scope.ts';
+import type { Layer } from '../../config/scope.ts';
 import { memoize } from '../../memoize.ts';
 import { expressionsIn } from '../evaluate/expressions.ts';
 
 /**
- * Sorts hosts into kinds. Those of one kind have the same roles, and variables of the same names that refer to the
- * same others. So whatever reads none of a host's own values comes out the same for its whole kind.
+ * Sorts hosts into classes. Those of one class have the same roles, and variables of the same names that refer to the
+ * same others. So whatever reads none of a host's own values comes out the same for its whole class.
  */
 export class HostClasses {
   readonly #ofHost = new Map<Host, string>();
@@ -26,12 +26,4 @@ export class HostClasses {
     ]);
     return memoize(this.#numbers, JSON.stringify(outline), () => this.#numbers.size);
   }
-}
-
-/** Whether any of these variables, other than its name, can differ between the host and others of its kind. */
-export function includesHostVariable(host: Host, names: Scope['namesRead']): boolean {
-  for (const name of names) {
-    if (name === 'group_names' || host.vars.some(({ values }) => Object.hasOwn(values, name))) return true;
-  }
-  return false;
 }

@@ -5,20 +5,12 @@ import type { IncludeTask, RoleTask, Task } from '../../config/task.ts';
 import { InputError, textAt } from '../../diagnostics/diagnostic.ts';
 import { memoize } from '../../memoize.ts';
 import { locationOf } from '../evaluate/subject-location.ts';
-import type { Chain } from './chain.ts';
 import { expressionsIn } from '../evaluate/expressions.ts';
-import type { StaticEvaluation } from './static-evaluation.ts';
 import type { Frame } from '../evaluate/frame.ts';
-import type { Compilation } from './host-compiler.ts';
-import { itemsOf } from '../evaluate/invocation.ts';
+import type { ChainWriter, HostCompilation } from './compilation.ts';
+import { itemsOf } from '../evaluate/loops.ts';
 
 export type IncludeFrame = Frame<IncludeTask | RoleTask>;
-
-/** Takes what an include turns out to hold. */
-export interface Contents {
-  tasks(tasks: readonly Task[], frame: Frame): void;
-  role(role: Role, tasks: readonly Task[], frame: Frame): void;
-}
 
 const MAX_DEPTH = 50;
 
@@ -29,10 +21,8 @@ export class Includes {
   readonly #uses = new Map<string, boolean>();
 
   constructor(
-    private readonly context: Compilation,
-    private readonly chain: Chain,
-    private readonly statics: StaticEvaluation,
-    private readonly contents: Contents,
+    private readonly context: HostCompilation,
+    private readonly writer: ChainWriter,
   ) {}
 
   resolve(frame: IncludeFrame): void {
@@ -40,7 +30,7 @@ export class Includes {
     this.#open.push(frame.task);
     try {
       const resolved = this.#iterationsOf(frame)?.map((iteration) => this.#resolveIteration(iteration));
-      if (!resolved?.every(Boolean)) this.chain.incomplete = true;
+      if (!resolved?.every(Boolean)) this.context.chain.incomplete = true;
     } finally {
       this.#open.pop();
     }
@@ -50,8 +40,8 @@ export class Includes {
     const { frames } = this.context;
     const { task } = frame;
     if (!task.loop) return [frame];
-    if (this.statics.admits(frame) === false) return;
-    const items = this.statics.require(task.loop.items, frame, (scope) => itemsOf(task, scope));
+    if (this.context.evaluator.admits(frame) === false) return;
+    const items = this.context.values.read(task.loop.items, frame, (scope) => itemsOf(task, scope));
     if (!items) this.#noteUnresolved(frame);
     return items?.flatMap((item) => (item ? [frames.forItem(frame, item)] : []));
   }
@@ -64,26 +54,26 @@ export class Includes {
     // A listed role's `when` may read the role's own defaults.
     const listed = task.kind === 'role' && task.listed && library.role(task.role.text ?? '', task.role.at);
     const where = listed ? frames.inRole(outer, listed) : outer;
-    const admitted = this.statics.admits(outer, where);
-    const own = admitted !== false && this.statics.holds(outer, where);
+    const admitted = this.context.evaluator.admits(outer, where);
+    const own = admitted !== false && this.context.evaluator.holds(outer, where);
     if (own === false) return false;
     const source = task.kind === 'role' ? task.role : task.file;
-    const name = this.statics.value(source, Name, task.kind === 'role' ? 'the role' : 'the file', outer);
+    const name = this.context.values.checked(source, Name, task.kind === 'role' ? 'the role' : 'the file', outer);
     if (name === undefined) return this.#noteUnresolved(outer);
     const frame = task.kind === 'role' ? frames.inRole(outer, library.role(name, source.at)) : outer;
     const [role] = frame.roles;
     if (!role) return false;
-    if (admitted && own && task.when.length > 0) this.statics.settle(frame);
+    if (admitted && own && task.when.length > 0) this.context.evaluator.admit(frame);
     if (task.kind === 'role') return this.#resolveRole(frame, task, role);
     const tasks = task.besideInventory
       ? this.#besideInventory(name, source, frame)
       : library.tasks(name, source.at, role);
-    this.contents.tasks(tasks, frame);
+    this.writer.tasks(tasks, frame);
     return true;
   }
 
   #noteUnresolved({ key }: Frame): false {
-    memoize(this.context.shared.unresolved, key, () => []).push(this.chain.host);
+    memoize(this.context.shared.unresolved, key, () => []).push(this.context.chain.host);
     return false;
   }
 
@@ -91,7 +81,7 @@ export class Includes {
   #besideInventory(name: string, { value, at }: Sourced, frame: Frame): Task[] {
     const { inventory, library } = this.context.project;
     const variables = expressionsIn(value).flatMap(({ references }) => references.map((path) => path.map(String)));
-    const written = this.statics.peek(frame, (scope) => locationOf({ variables }, inventory, scope));
+    const written = this.context.evaluator.ask(frame, (scope) => locationOf({ variables }, inventory, scope)).value;
     return library.tasksIn([inventory.folder], name, written ?? at, "the inventory's folder");
   }
 
@@ -104,9 +94,9 @@ export class Includes {
       throw endlessInclude(this.#open);
     }
     if (listed && !role.allowDuplicates && this.#repeats(frame, task, role)) return true;
-    const file = tasksFrom && this.statics.value(tasksFrom, Name, 'tasks_from', frame);
-    if (!tasksFrom) this.contents.role(role, library.mainTasks(role), frame);
-    else if (file !== undefined) this.contents.role(role, library.tasks(file, tasksFrom.at, role, false), frame);
+    const file = tasksFrom && this.context.values.checked(tasksFrom, Name, 'tasks_from', frame);
+    if (!tasksFrom) this.writer.role(role, library.mainTasks(role), frame);
+    else if (file !== undefined) this.writer.role(role, library.tasks(file, tasksFrom.at, role, false), frame);
     return !tasksFrom || file !== undefined || this.#noteUnresolved(frame);
   }
 
@@ -116,7 +106,7 @@ export class Includes {
     const use = JSON.stringify([role.folder, written, when.map(({ text }) => text)]);
     const [earlier, chosen] = [this.#uses.get(use), this.context.wantsTags(frame.tags)];
     if (earlier === true || earlier === chosen) return true;
-    if (this.context.guards.areSure(this.chain.host, frame)) this.#uses.set(use, chosen);
+    if (this.context.evaluator.isAdmitted(frame)) this.#uses.set(use, chosen);
     return false;
   }
 }

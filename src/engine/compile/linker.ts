@@ -1,6 +1,5 @@
 import type { Host } from '../../config/inventory.ts';
 import { matchHosts } from '../../config/patterns.ts';
-import type { Project } from '../../config/project.ts';
 import { InputError, type Location } from '../../diagnostics/diagnostic.ts';
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { findCycle } from '../../graph/cycle.ts';
@@ -8,8 +7,8 @@ import type { Dependencies } from '../../graph/vertex.ts';
 import { memoize } from '../../memoize.ts';
 import type { Chain, OpenNeed, OpenRead } from './chain.ts';
 import type { PeerRead } from './peer-reads.ts';
-import type { Shared } from './shared.ts';
-import type { Label, TaskVertex, Runtime } from './step.ts';
+import type { HostCompilation } from './compilation.ts';
+import type { Label, TaskVertex } from './step.ts';
 
 /** Adds the edges that reach out of the written order. An edge from a group is one barrier, shared by all who wait. */
 export class Linker {
@@ -18,23 +17,21 @@ export class Linker {
   readonly #awaitedHosts = new Map<TaskVertex, Host[]>();
 
   constructor(
-    private readonly project: Project,
+    private readonly context: Pick<HostCompilation, 'project' | 'shared' | 'runtime' | 'problems'>,
     private readonly chains: ReadonlyMap<Host, Chain>,
-    private readonly shared: Shared,
-    private readonly runtime: Runtime,
     /** Every host is in the graph, so an id that none has is a mistake. */
     private readonly whole: boolean,
   ) {}
 
-  /** Returns all vertices. Mistakes go to the project's problems. */
+  /** Returns all vertices. */
   link(): TaskVertex[] {
-    const { problems } = this.project;
+    const { problems, shared } = this.context;
     const chains = [...new Set(this.chains.values())];
     for (const chain of chains) for (const need of chain.needs) problems.attempt(() => this.#need(chain, need));
     for (const reader of chains.flatMap(({ readers }) => readers)) {
       for (const read of reader.reads) problems.attempt(() => this.#read(reader, read));
     }
-    const vertices = ([] as TaskVertex[]).concat(...chains.map((chain) => chain.vertices), this.shared.vertices);
+    const vertices = new Array<TaskVertex>().concat(...chains.map((chain) => chain.vertices), shared.vertices);
     const cycle = findCycle(vertices);
     if (cycle) problems.attempt(() => this.#refuse(cycle));
     return vertices;
@@ -51,18 +48,14 @@ export class Linker {
     }
     if (slot) throw waitsInsideSerial(at);
     const barrier = this.#barrier(pattern, `${peers.require} ${id}`, () => {
-      const hosts = matchHosts(this.project.inventory, pattern, at);
+      const hosts = matchHosts(this.context.project.inventory, pattern, at);
       const chains = this.#chainsOf(hosts);
       const vertices = chains.flatMap(({ ids }) => ids.get(id) ?? []);
       if (vertices.length === 0 && chains.length > 0 && !optional) this.#missing(id, at, chains);
       // A host that was not reached may have the task in a file that its facts would have chosen.
-      const unresolved = new Set(this.whole ? [] : [...this.shared.unresolved.values()].flat());
-      for (const {
-        host,
-        ids,
-        vertices: [start],
-      } of chains)
-        if (start && unresolved.has(host) && !ids.has(id)) vertices.push(start);
+      const unresolved = new Set(this.whole ? [] : [...this.context.shared.unresolved.values()].flat());
+      const lacking = chains.filter(({ host, ids }) => unresolved.has(host) && !ids.has(id));
+      for (const other of lacking) vertices.push(...other.vertices.slice(0, 1));
       if (vertices.length === 0) return undefined;
       const dependencies =
         peers.require === 'settled' ? { awaits: vertices } : { needs: vertices, anyOne: peers.require === 'any' };
@@ -76,7 +69,8 @@ export class Linker {
     const { key, task } = step.frame;
     if (host === step.host.name) return;
     const barrier = this.#barrier(host, JSON.stringify([key, variable]), () => {
-      const hosts = host === '*' ? [...this.chains.keys()] : [this.project.inventory.hosts.get(host) ?? []].flat();
+      const hosts =
+        host === '*' ? [...this.chains.keys()] : [this.context.project.inventory.hosts.get(host) ?? []].flat();
       const vertices = this.#chainsOf(hosts).flatMap((chain) => chain.producersBefore(key, variable));
       // Which of many hosts is read shows only in the run, so the failure of one must not block the step.
       const dependencies = host === '*' ? { awaits: vertices } : { needs: vertices };
@@ -97,7 +91,7 @@ export class Linker {
   }
 
   #newBarrier(label: Label, hosts: Host[], dependencies: Dependencies<Label>): TaskVertex {
-    const barrier = this.shared.barrier(label, dependencies);
+    const barrier = this.context.shared.barrier(label, dependencies);
     this.#awaitedHosts.set(barrier, hosts);
     return barrier;
   }
@@ -108,7 +102,7 @@ export class Linker {
   }
 
   readonly #catchUp = ({ host }: Label): boolean => {
-    this.runtime.catchUp(host);
+    this.context.runtime.catchUp(host);
     return true;
   };
 

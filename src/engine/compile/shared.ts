@@ -41,7 +41,7 @@ export class Shared {
   readonly #rollingUpdates = new Map<string, RollingUpdate>();
   readonly #windows = new Map<string, WindowEntry>();
 
-  constructor(concurrency: number) {
+  constructor(concurrency = Infinity) {
     this.#slots = Number.isFinite(concurrency) ? [new PQueue({ concurrency })] : [];
   }
 

@@ -4,6 +4,7 @@ import type { Location } from '../../diagnostics/diagnostic.ts';
 import type { Vertex, Work } from '../../graph/vertex.ts';
 import type { Status } from '../events.ts';
 import type { Frame } from '../evaluate/frame.ts';
+import type { Assignment } from '../evaluate/variables.ts';
 
 export interface Handler {
   /** `role/name`. Like `use`, it is recorded on the host, and so must stay the same from one run to the next. */
@@ -63,6 +64,8 @@ export interface Step {
   wasDue?: boolean;
   /** Once it has run. A failure that was ignored counts as `ok`. */
   status?: Status;
+  /** What a `run_once` step has set, for the other hosts to adopt. */
+  sharedResults?: Assignment[];
 }
 
 /** Why a vertex exists: a step, or the joining and gating that the task written at `at` calls for. */

@@ -27,6 +27,10 @@ export interface Frame<Kind extends Task = Task> {
   throttle: Sourced | undefined;
 }
 
+export function isKind<Kind extends Task['kind']>(frame: Frame, kind: Kind): frame is Frame<Task & { kind: Kind }> {
+  return frame.task.kind === kind;
+}
+
 /** Makes each frame once, so that hosts share them. */
 export class Frames {
   readonly #children = new Map<Frame | undefined, Map<unknown, Frame>>();
@@ -64,7 +68,7 @@ export class Frames {
     });
   }
 
-  /** One turn of an include's loop. */
+  /** One iteration of an include's loop. */
   forItem<Kind extends Task>(frame: Frame<Kind>, item: Layer): Frame<Kind> {
     const identity = JSON.stringify(item.values);
     return this.#child(frame, identity, () => ({

@@ -3,22 +3,22 @@ import { dirname, join } from 'node:path';
 import { namesIn, resolvePath } from '../../local/files.ts';
 import type { Host } from '../../config/inventory.ts';
 import type { Project } from '../../config/project.ts';
-import { UnknownValue, type Resolved, type Layer, type Scope } from '../../config/scope.ts';
+import { UnknownValue, Resolved, type Scope } from '../../config/scope.ts';
 import { Sourced } from '../../config/sourced.ts';
-import { TaskSettings } from '../../config/task-schema.ts';
-import type { ActionTask, Loop } from '../../config/task.ts';
+import { Retries, TaskSettings } from '../../config/task-schema.ts';
+import type { ActionTask } from '../../config/task.ts';
 import { InputError, type Diagnostic } from '../../diagnostics/diagnostic.ts';
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { TaskFailure, type Controller } from '../../modules/module.ts';
 import { validateValue } from '../../schema/validate.ts';
 import { mapValues, type Static, type TSchema } from '../../schema/types.ts';
-import type { Condition } from '../../template/condition.ts';
+import { refuseNumberAsText } from '../../template/numerals.ts';
+import { ValueError } from '../../template/values.ts';
 import { locationOf } from './subject-location.ts';
 import type { Frame } from './frame.ts';
-import { allHold } from './guards.ts';
 import { SecretWords } from '../secrets/secret-words.ts';
 import { unlessUnknown } from './unknown.ts';
-import type { Variables } from './variables.ts';
+import type { Assignment, Variables } from './variables.ts';
 import { refuseEmptyValues } from './empty-values.ts';
 
 export interface EvaluationContext {
@@ -34,6 +34,7 @@ export interface Invocation {
   params: Record<string, Resolved>;
   settings: TaskSettings;
   target: Host;
+  retry?: Static<typeof Retries> | undefined;
   /** The values that were derived from a secret; undefined if no secret went into the call. */
   secrets: unknown[] | undefined;
   /** The texts that secrets put into those values and into templates; undefined if the module itself got none. */
@@ -49,40 +50,9 @@ export function evaluate<Schema extends TSchema>(
   return validateValue(scope.expand(source.value), schema, subject, source);
 }
 
-/** One layer of variables for each turn of the loop. */
-function loopLayers({ items, flatten, itemName, indexName }: Loop, scope: Scope): Layer[] {
-  // Items written in place are rendered one by one, so that a secret in one does not hide the others.
-  const inPlace = Array.isArray(items.value) ? items.value.map((item) => scope.resolve(item)) : undefined;
-  const spread = (list: Resolved): Resolved[] => [list.value].flat().map((item) => list.part(item));
-  const whole = inPlace ? undefined : scope.resolve(items.value);
-  if (whole && !flatten && !Array.isArray(whole.value)) {
-    throw items.error('loop needs a list', 'write loop: "{{ NAME }}", or "{{ dict2items NAME }}" for a map');
-  }
-  const turns = inPlace ?? (whole ? spread(whole) : []);
-  return (flatten ? turns.flatMap(spread) : turns).map((item, index) => ({
-    origin: 'loop',
-    values: { [itemName]: item, ...(indexName && { [indexName]: index }) },
-    replaces: true,
-  }));
-}
-
-/** The turns of a task: one without an item if it has no loop. */
-export function itemsOf({ loop, when }: Pick<ActionTask, 'loop' | 'when'>, scope: Scope): (Layer | undefined)[] {
-  if (!loop) return [undefined];
-  const usesItem = ({ references }: Condition): boolean =>
-    references.some(([name]) => name === loop.itemName || name === loop.indexName);
-  // As in Ansible, `when: list is defined` guards the loop over that list.
-  const guard = (): boolean =>
-    allHold(
-      when.filter((condition) => !usesItem(condition)),
-      scope,
-    );
-  return unlessUnknown(() => loopLayers(loop, scope)) ?? (guard() ? loopLayers(loop, scope) : []);
-}
-
 /** Throws `InputError` for what the user wrote wrongly, and `UnknownValue` for what only a real run would know. */
 export function invoke(context: EvaluationContext, host: Host, frame: Frame<ActionTask>, scope: Scope): Invocation {
-  const { module, moduleName, paramsSource } = frame.task;
+  const { module, moduleName, paramsSource, retry } = frame.task;
   const { trace } = scope;
   const atStart = trace.secretReads;
   const params = mapValues(frame.task.params, (value) => scope.resolve(value));
@@ -112,7 +82,31 @@ export function invoke(context: EvaluationContext, host: Host, frame: Frame<Acti
     throw new InputError(error.diagnostics.map((problem) => ({ ...problem, at: place(problem) })));
   }
   const secrets = trace.secretReads > atStart ? derived : undefined;
-  return { wanted, params, settings, target, secrets, secretParts: secretParts() };
+  checkJsonParams(frame.task, params, scope);
+  const invocation = { wanted, params, settings, target, secrets, secretParts: secretParts() };
+  return retry ? { ...invocation, retry: evaluate(retry, Retries, '', scope) } : invocation;
+}
+
+export function factsSetBy({ module }: ActionTask, { params, settings }: Invocation): Assignment[] {
+  return Object.entries(module.setsVariables ? params : {}).map(([name, { value, secret, gaps }]) => [
+    'set_fact',
+    name,
+    new Resolved(value, secret || settings.no_log, gaps),
+  ]);
+}
+
+/** Refuses what `toJson` would, in the lists and maps that the module writes as JSON itself. */
+function checkJsonParams({ module, paramsSource }: ActionTask, params: Invocation['params'], scope: Scope): void {
+  for (const name of module.writtenAsJson ?? []) {
+    const data = params[name]?.value;
+    try {
+      if (typeof data === 'object')
+        JSON.stringify(data, (key, value: unknown) => refuseNumberAsText(value, key, scope));
+    } catch (error) {
+      if (!(error instanceof ValueError)) throw error;
+      throw new InputError({ message: error.message, hint: error.hint, at: paramsSource.get(name)?.at });
+    }
+  }
 }
 
 /** Whatever else a module throws may quote what it was given. */

@@ -1,12 +1,17 @@
 import { UnknownValue } from '../../config/scope.ts';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 
-/** Looks ahead: undefined if only the run can tell, which then also reports any mistake. */
+/** Any other error is a bug. */
+export function isUnknownOrWrong(error: unknown): error is UnknownValue | InputError {
+  return error instanceof UnknownValue || error instanceof InputError;
+}
+
+/** Undefined if the value is unknown or has a mistake. The task that needs the value reports the mistake when it runs. */
 export function unlessUnknown<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
-    if (error instanceof UnknownValue || error instanceof InputError) return undefined;
+    if (isUnknownOrWrong(error)) return undefined;
     throw error;
   }
 }

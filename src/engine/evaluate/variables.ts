@@ -9,11 +9,11 @@ import { memoize } from '../../memoize.ts';
 import type { Lookup, Path } from '../../template/lookup.ts';
 import type { Frame, Frames } from './frame.ts';
 
+/** Gives a variable the value that a task has found. */
+export type Assignment = [how: 'register' | 'set_fact', name: string, value: Resolved | Virtual | typeof UNKNOWN];
+
 /** What a host's tasks have set so far. */
-interface Assigned {
-  register: Record<string, unknown>;
-  set_fact: Record<string, unknown>;
-}
+type Assigned = Record<Assignment[0], Record<string, Assignment[2]>>;
 
 /** A host's listed roles. Hosts with the same list share one. */
 interface Listing {
@@ -48,7 +48,7 @@ export class Variables {
     return copy;
   }
 
-  /** A copy in which `host` learns apart from this one. Other hosts' variables stay shared. */
+  /** A copy in which `host` has assignments of its own. Other hosts' variables stay shared. */
   fork(host: Host): Variables {
     const copy = new Variables(this.project, this.frames, this.factsOf);
     copy.#origin = this;
@@ -56,18 +56,23 @@ export class Variables {
     return copy;
   }
 
-  set(host: Host, how: keyof Assigned, name: string, value: Resolved | Virtual | typeof UNKNOWN): void {
+  set(host: Host, ...[how, name, value]: Assignment): void {
     const assigned = this.#assignedOn(host);
     Reflect.deleteProperty(assigned.register, name);
     assigned[how][name] = value;
   }
 
-  namesAssignedOn(host: Host): string[] {
-    const { register, set_fact } = this.#assignedOn(host);
-    return [...Object.keys(register), ...Object.keys(set_fact)];
+  assignmentsOn(host: Host): Assignment[] {
+    return (['set_fact', 'register'] as const).flatMap((how) =>
+      Object.entries(this.#assignedOn(host)[how]).map(([name, value]): Assignment => [how, name, value]),
+    );
   }
 
-  /** The host forgets what it learns during `attempt`, unless that returns true. */
+  namesAssignedOn(host: Host): string[] {
+    return this.assignmentsOn(host).map(([, name]) => name);
+  }
+
+  /** Undoes the host's assignments during `attempt`, unless that returns true. */
   undoUnless(host: Host, attempt: () => boolean): boolean {
     const before = copyOf(this.#assignedOn(host));
     if (attempt()) return true;
@@ -175,9 +180,19 @@ export class Variables {
   }
 }
 
+/** Whether any of these variables can differ between the host and others with the same roles and variable names. */
+export function differsByHost(host: Host, names: Scope['namesRead']): boolean {
+  if (names.has('inventory_hostname') || names.has('group_names')) return true;
+  for (const name of names) if (host.vars.some(({ values }) => Object.hasOwn(values, name))) return true;
+  return false;
+}
+
 /** Its maps have no prototype, so that they can hold the name __proto__. */
 function copyOf(assigned?: Assigned): Assigned {
-  const copy = (values?: object): Record<string, unknown> =>
-    Object.assign(Object.create(null) as Record<string, unknown>, values);
+  const copy = (values?: Assigned['register']): Assigned['register'] => {
+    const empty = {};
+    Reflect.setPrototypeOf(empty, null);
+    return Object.assign(empty, values);
+  };
   return { register: copy(assigned?.register), set_fact: copy(assigned?.set_fact) };
 }

@@ -1,24 +1,28 @@
-import { Resolved, UNKNOWN, UnknownValue, type Layer, type Scope } from '../../config/scope.ts';
+import { Resolved, UNKNOWN, UnknownValue } from '../../config/scope.ts';
 import type { Result } from '../../modules/module.ts';
-import type { Execution } from './executor.ts';
-import { allHold } from '../evaluate/guards.ts';
-import { abortedInvocation, invoke, itemsOf } from '../evaluate/invocation.ts';
+import type { Due, Step } from '../compile/step.ts';
+import type { Evaluator } from '../evaluate/evaluator.ts';
+import { abortedInvocation, factsSetBy, type Invocation } from '../evaluate/invocation.ts';
+import type { Fleet } from '../hosts/fleet.ts';
 import { registered, SKIPPED } from './task/outcome.ts';
 import { Prober, Withheld } from './task/prober.ts';
-import type { Due, Step } from '../compile/step.ts';
 
-/** Tells by their probes alone whether a row of one host's steps would change anything. */
-export class Preview {
-  /** What the steps so far would have set. */
-  #assigned: Record<string, unknown> = {};
+/** What a probe shows. The result is undefined where it cannot be predicted. */
+type Probed = 'changes' | Result | undefined;
+
+/** Tells by their probes alone whether the steps of a block with `drain` would change anything on the host. */
+export class DrainCheck {
   #asksServers = false;
   #needsServers = false;
   /** A step so far would fail, and block those after it. */
   #isBlocked = false;
 
-  constructor(private readonly context: Execution) {}
+  constructor(
+    private readonly evaluator: Evaluator,
+    private readonly fleet: Fleet,
+  ) {}
 
-  /** Servers are asked only if the host alone shows no change, so that nothing is left to happen before their turn. */
+  /** Servers are asked only if the host itself shows no change, since a change could alter their answers. */
   async of(steps: readonly Step[]): Promise<Due> {
     const due = await this.#pass(steps);
     if (due === true || !this.#needsServers) return due;
@@ -27,64 +31,62 @@ export class Preview {
   }
 
   async #pass(steps: readonly Step[]): Promise<Due> {
-    this.#assigned = {};
+    const evaluator = this.evaluator.fork();
     this.#isBlocked = false;
     let due: Due = false;
     for (const step of steps.filter(({ handler, onlyIf }) => !handler && onlyIf?.() !== false)) {
       const { register, retry } = step.frame.task;
+      let probed: Probed;
       try {
-        if (await this.#changes(step)) return true;
+        probed = await this.#step(step, evaluator);
       } catch (error) {
-        // A step that only fails can do so undrained, but what follows from the failure cannot be foreseen.
+        // A step that only fails needs no drain, but what a rescue or a retry then does cannot be predicted.
         if (error instanceof Withheld) this.#needsServers = true;
         else if (error instanceof UnknownValue) due = 'perhaps';
         else if (step.rescue ?? retry) return true;
         else this.#isBlocked ||= this.#stopsHost(step);
-        if (register !== undefined) this.#assigned[register] = UNKNOWN;
       }
+      if (probed === 'changes') return true;
+      if (register !== undefined) evaluator.assign([['register', register, probed ? new Resolved(probed) : UNKNOWN]]);
     }
     return due;
   }
 
   #stopsHost({ host, frame }: Step): boolean {
-    return !frame.task.failedWhen && !abortedInvocation(this.context, host, frame).settings.ignore_errors;
+    return !frame.task.failedWhen && !abortedInvocation(this.evaluator.context, host, frame).settings.ignore_errors;
   }
 
-  async #changes(step: Step): Promise<boolean> {
-    const { host, frame } = step;
-    const { when, register, loop, retry, failedWhen } = frame.task;
-    const assigned: Layer = { origin: 'register', values: this.#assigned, replaces: true };
-    const scope = this.context.variables.scope(host, frame).with(assigned);
+  async #step(step: Step, evaluator: Evaluator): Promise<Probed> {
+    const { task } = step.frame;
     let result: Result | undefined = registered(SKIPPED);
-    const items = this.context.guards.admit(host, frame, scope, true) ? itemsOf(frame.task, scope) : [];
-    for (const turn of items.map((item) => scope.with(item))) {
-      if (!allHold(when, turn)) continue;
-      const found = await this.#probe(step, turn);
-      if (found.changes) return true;
-      result = (loop ?? retry ?? failedWhen) ? undefined : found.result;
+    for (const evaluate of evaluator.iterations(step.frame, 'early')) {
+      const { invocation, error } = evaluate();
+      if (error) throw error;
+      if (!invocation) continue;
+      evaluator.assign(factsSetBy(task, invocation));
+      const probed = await this.#probe(step, invocation);
+      if (probed === 'changes') return probed;
+      result = (task.loop ?? task.retry ?? task.failedWhen) ? undefined : probed;
     }
-    if (register !== undefined) this.#assigned[register] = result ? new Resolved(result) : UNKNOWN;
-    return false;
+    return result;
   }
 
-  async #probe({ host, frame, rescue }: Step, scope: Scope): Promise<{ changes: boolean; result: Result | undefined }> {
-    const { fleet } = this.context;
+  async #probe({ host, frame, rescue }: Step, invocation: Invocation): Promise<Probed> {
+    const { fleet } = this;
     const { module, changedWhen, register } = frame.task;
-    const invocation = invoke(this.context, host, frame, scope);
-    if (module.setsVariables) Object.assign(this.#assigned, invocation.params);
-    if (invocation.settings.check_mode === true) return { changes: false, result: undefined };
+    if (invocation.settings.check_mode === true) return undefined;
     const [own, target] = await Promise.all([fleet.open(host), fleet.open(invocation.target)]);
-    // A plan cannot use a server's answer after a change that it has left unmade.
+    // A plan cannot use a server's answer after a change that it has only planned.
     const matters = !module.reports || ((register ?? rescue) !== undefined && !own.planned.isUncertain('network'));
     const asks = this.#asksServers && matters && !this.#isBlocked;
     const prober = new Prober({ module, invocation, fleet, own, target, since: 0 }, asks ? 'ask early' : 'withhold');
     const look = await prober.look(0);
-    if (look.error instanceof Withheld && changedWhen) return { changes: true, result: undefined };
+    if (look.error instanceof Withheld && changedWhen) return 'changes';
     if (!look.verdict) throw look.error;
     const { changes = [], waiting, result = {} } = look.verdict;
-    if (changes.length > 0 || waiting || changedWhen || result['changed'] === true) return { changes: true, result };
-    if (!(await prober.isUncertain(look))) return { changes: false, result: registered({ status: 'ok', result }) };
-    if (module.reports) return { changes: false, result: undefined };
+    if (changes.length > 0 || waiting || changedWhen || result['changed'] === true) return 'changes';
+    if (!(await prober.isUncertain(look))) return registered({ status: 'ok', result });
+    if (module.reports) return undefined;
     throw new UnknownValue();
   }
 }

@@ -8,9 +8,9 @@ import type { Prompter } from '../../remote/link.ts';
 import { compile } from '../compile/compile.ts';
 import type { Event, Listener, Mode, ProgressSnapshot, Summary } from '../events.ts';
 import { Executor } from './executor.ts';
+import type { Execution } from './host-executor.ts';
 import { Fleet, revealTargets } from '../hosts/fleet.ts';
 import { Frames } from '../evaluate/frame.ts';
-import { Guards } from '../evaluate/guards.ts';
 import { ProgressSampler } from './progress/progress-sampler.ts';
 import { interruptionNotice, lockWaitReporter } from './progress/notices.ts';
 import { outcomeOf } from './task/outcome.ts';
@@ -198,20 +198,28 @@ class Run {
     this.#emit({ type: 'host', host: host.name, status: status === 'unreachable' ? status : 'failed', ...finding });
   }
 
-  async #runPart(part: 'observations' | 'roles', hosts: Host[], command: string | undefined): Promise<Executor> {
+  async #runPart(
+    part: 'observations' | 'roles',
+    hosts: Host[],
+    command: string | undefined,
+  ): Promise<{ wantsRound: boolean; irreversible: Set<string> }> {
     const { project, options } = this;
-    const context = { project, selected: this.#selected, guards: new Guards() };
-    const executor = new Executor({
-      ...context,
+    const context: Execution = {
+      project,
+      selected: this.#selected,
       variables: this.#variables,
       fleet: this.#fleet,
       redactor: this.#redactor,
       timeline: this.#timeline,
       emit: (event) => this.#emit(event),
       mode: part === 'observations' ? 'observe' : options.mode,
-    });
+      running: new Map(),
+      irreversible: new Set(),
+    };
+    const executor = new Executor(context);
     const { vertices, chains, factSources } = compile({
-      ...context,
+      project,
+      selected: this.#selected,
       part,
       command,
       hosts,
@@ -220,19 +228,19 @@ class Run {
       runtime: executor,
       wantsTags: part === 'roles' ? new TagFilter(options).wants : () => true,
       isReady: (host) => this.#fleet.opened(host) !== undefined && !this.#tally.isUnreachable(host.name),
-      concurrency: options.concurrency ?? Infinity,
+      concurrency: options.concurrency,
     });
     project.problems.throwIfAny();
     this.#redactor.add(await this.#unlessInterrupted(() => project.secrets.fetch()));
     executor.chains = chains;
-    this.#sampler?.watchGraph(part === 'roles' ? 'converge' : 'observe', this.#round, executor);
+    this.#sampler?.watchGraph(part === 'roles' ? 'converge' : 'observe', this.#round, chains, context.running);
     await this.#unlessInterrupted(() => this.#gatherFacts(factSources));
     const onBlocked = ({ label: { step } }: TaskVertex): void => {
       if (step && part === 'roles' && isMissed(step)) this.#emit(blockedEvent(step));
     };
     await runGraph(vertices, { signal: options.signal, onBlocked });
-    for (const [{ host }, activity] of executor.running) this.#emit(interruptionNotice(host, activity));
-    return executor;
+    for (const [{ host }, activity] of context.running) this.#emit(interruptionNotice(host, activity));
+    return { wantsRound: executor.wantsRound, irreversible: context.irreversible };
   }
 
   /** Undefined if the run is interrupted first. */

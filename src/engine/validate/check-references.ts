@@ -9,7 +9,7 @@ import { Condition } from '../../template/condition.ts';
 import { lookupIn, type Lookup, type Path } from '../../template/lookup.ts';
 import { Reference } from '../../template/reference.ts';
 import type { Template } from '../../template/template.ts';
-import { expressionsIn, type Expression } from '../evaluate/expressions.ts';
+import { conditionsOf, expressionsIn, expressionsOf, type Expression } from '../evaluate/expressions.ts';
 import type { Frame } from '../evaluate/frame.ts';
 
 /** Every host has the same facts, so empty ones tell which exist. */
@@ -25,11 +25,10 @@ export function wrongNames(
   files: Template[],
   runs: boolean | undefined,
 ): Diagnostic[] {
-  const { loop, register, when, until, changedWhen, failedWhen } = frame.task;
+  const { loop, register, until, changedWhen, failedWhen } = frame.task;
   const own = [loop?.itemName, loop?.indexName, register];
   const isSet = (name: string | number): boolean => own.includes(String(name)) || scope.has(name);
-  const conditions = [...frame.guards.flatMap(({ task }) => task.when), ...when];
-  if (runs === false) return conditions.flatMap((condition) => foreignIn(condition, isSet));
+  if (runs === false) return conditionsOf(frame).flatMap((condition) => foreignIn(condition, isSet));
   const direct = expressionsOf(frame, files);
 
   // A name is excused by any condition that may be testing whether it is defined.
@@ -43,16 +42,6 @@ export function wrongNames(
       .map(({ path, at }) => ({ ...new Reference(namesOf(scope, own), path.slice(0, 1)).explainMissing(), at }));
 
   return [...direct.flatMap(undefinedIn), ...withVariables(direct, scope).flatMap((one) => foreignIn(one, isSet))];
-}
-
-/** All that a task may evaluate, given the template files that it renders. */
-export function expressionsOf(
-  { task, guards, settings, environments }: Frame<ActionTask>,
-  files: Template[],
-): Expression[] {
-  const conditions = [...guards.map((guard) => guard.task.when), task.when];
-  const keywords = [task.loop?.items, ...settings.values(), ...environments].map((source) => source?.value);
-  return expressionsIn([conditions, keywords, task.params, files, task.until, task.changedWhen, task.failedWhen]);
 }
 
 /** Adds the templates in the variables that the expressions read, at any depth. */

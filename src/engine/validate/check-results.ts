@@ -13,8 +13,9 @@ import { equal } from '../../template/comparison.ts';
 import type { Expression } from '../../template/expression.ts';
 import { formatPath, type Path } from '../../template/lookup.ts';
 import { Template } from '../../template/template.ts';
+import { expressionsOf } from '../evaluate/expressions.ts';
 import type { Frame } from '../evaluate/frame.ts';
-import { expressionsOf, withVariables } from './check-references.ts';
+import { withVariables } from './check-references.ts';
 
 /** What the engine adds to every result. */
 const COMMON_FIELDS = {

@@ -7,8 +7,8 @@ import { InputError, type Problems } from '../../diagnostics/diagnostic.ts';
 import { memoize } from '../../memoize.ts';
 import { validateValue, type Origin } from '../../schema/validate.ts';
 import type { Frame } from '../evaluate/frame.ts';
-import { includesHostVariable, type HostClasses } from '../compile/host-classes.ts';
-import type { Variables } from '../evaluate/variables.ts';
+import type { HostClasses } from '../compile/host-classes.ts';
+import { differsByHost, type Variables } from '../evaluate/variables.ts';
 
 /** Holds hosts' variables against the schemas that their roles declare. */
 export class SchemaCheck {
@@ -36,7 +36,7 @@ export class SchemaCheck {
       });
       // A wrong value becomes unknown, or each task that reads it would report it.
       if (!fits) this.variables.set(host, 'register', name, UNKNOWN);
-      return !fits || scope.namesRead.has('inventory_hostname') || includesHostVariable(host, scope.namesRead);
+      return !fits || differsByHost(host, scope.namesRead);
     });
     if (!earlier) byClass.set(kind, open);
     return open.length > 0;

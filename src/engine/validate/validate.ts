@@ -1,16 +1,17 @@
 import type { Host } from '../../config/inventory.ts';
 import type { Project } from '../../config/project.ts';
+import type { ActionTask } from '../../config/task.ts';
 import type { Diagnostic } from '../../diagnostics/diagnostic.ts';
 import { memoize } from '../../memoize.ts';
 import { SchemaCheck } from './check-schemas.ts';
 import { checkUnused } from './check-variables.ts';
 import { compile, type Graph } from '../compile/compile.ts';
-import { Frames } from '../evaluate/frame.ts';
-import { Guards } from '../evaluate/guards.ts';
+import type { Evaluator } from '../evaluate/evaluator.ts';
+import { Frames, type Frame } from '../evaluate/frame.ts';
 import { HostClasses } from '../compile/host-classes.ts';
 import { TaskCheck } from './check-tasks.ts';
 import { selectHosts, TagFilter, type Selection } from '../compile/selection.ts';
-import type { Runtime, Step } from '../compile/step.ts';
+import type { Runtime } from '../compile/step.ts';
 import { Variables } from '../evaluate/variables.ts';
 
 const NEVER_RUN: Runtime = {
@@ -32,32 +33,19 @@ export function validate(project: Project, selection: Selection): Graph {
   const selected = new Set(problems.attempt(() => selectHosts(inventory, selection.limit)));
   const [frames, classes] = [new Frames(), new HostClasses()];
   const variables = new Variables(project, frames, () => undefined).forecast();
-  const [context, guards, tags] = [{ project, selected, variables }, new Guards(), new TagFilter(selection)];
-  const [schemas, tasks] = [new SchemaCheck(variables, classes, problems), new TaskCheck(context, guards)];
+  const tags = new TagFilter(selection);
+  const [schemas, tasks] = [new SchemaCheck(variables, classes, problems), new TaskCheck(project)];
 
   for (const host of hosts) for (const frame of variables.listedRoles(host)) schemas.check(host, frame);
-  const inspect = ({ host, frame }: Step): ((other: Host) => void) | undefined => {
-    const isListed = variables.listedRoles(host).some(({ roles }) => roles[0] === frame.roles[0]);
-    const checksOthers = !isListed && schemas.check(host, frame);
-    const checkTask = tasks.step(host, frame);
-    if (!checksOthers) return checkTask;
-    return (other) => {
-      schemas.check(other, frame);
-      checkTask?.(other);
-    };
+  const inspect = (frame: Frame<ActionTask>, evaluator: Evaluator): void => {
+    const isListed = variables.listedRoles(evaluator.host).some(({ roles }) => roles[0] === frame.roles[0]);
+    if (!isListed && schemas.check(evaluator.host, frame))
+      evaluator.repeatOnOthers(({ host }) => schemas.check(host, frame));
+    tasks.check(frame, evaluator);
   };
-  const options = {
-    ...context,
-    frames,
-    classes,
-    guards,
-    hosts,
-    isReady: undefined,
-    concurrency: Infinity,
-    runtime: NEVER_RUN,
-  };
-  compile({ ...options, part: 'observations', wantsTags: () => true, inspect });
-  const graph = compile({ ...options, part: 'roles', wantsTags: tags.wants, inspect });
+  const options = { project, selected, variables, frames, classes, hosts, inspect, runtime: NEVER_RUN };
+  compile({ ...options, part: 'observations', wantsTags: () => true });
+  const graph = compile({ ...options, part: 'roles', wantsTags: tags.wants });
 
   for (const mistake of [...withoutLeftOut(tasks.mistakes(), graph), ...duplicateAddresses(hosts)])
     problems.add(mistake);

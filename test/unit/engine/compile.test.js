@@ -6,7 +6,6 @@ import { loadProject } from '../../../src/config/project.ts';
 import { InputError } from '../../../src/diagnostics/diagnostic.ts';
 import { compile } from '../../../src/engine/compile/compile.ts';
 import { Frames } from '../../../src/engine/evaluate/frame.ts';
-import { Guards } from '../../../src/engine/evaluate/guards.ts';
 import { FlushPlanner } from '../../../src/engine/compile/flush-planner.ts';
 import { Variables } from '../../../src/engine/evaluate/variables.ts';
 import { runGraph } from '../../../src/graph/scheduler.ts';
@@ -28,7 +27,7 @@ async function graphOf(tasks, { files, perform, concurrency = Infinity } = {}) {
   const yes = () => true;
   const mayApply = (_, frame) => frame.task.when.length === 0;
   const { vertices } = compile({
-    ...{ project, hosts, frames, concurrency, selected: new Set(hosts), guards: new Guards(), part: 'roles' },
+    ...{ project, hosts, frames, concurrency, selected: new Set(hosts), part: 'roles' },
     variables: new Variables(project, frames, () => undefined).forecast(),
     runtime: { perform, adopt: async (_, ran) => ran.status, catchUp: yes, isConnected: yes, mayApply },
     wantsTags: yes,

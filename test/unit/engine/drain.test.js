@@ -25,7 +25,7 @@ describe('drain: true', () => {
     ],
     'cannot be inside serial': [
       { 'inventory.yml': NODE, [TASKS]: `${DRAINED}  serial: 2` },
-      `${TASKS}:1:3 drain rolls by itself, so it cannot be inside serial or another drain`,
+      `${TASKS}:1:3 drain is a rolling update by itself, so it cannot be inside serial or another drain`,
     ],
     'needs a place for the block': [
       { [TASKS]: DRAINED, 'roles/app/meta/main.yml': 'drain: roll.yml', 'roles/app/tasks/roll.yml': '- debug:' },

@@ -4,10 +4,10 @@ import { memoize } from '../../../memoize.ts';
 import { textsIn } from '../../../schema/types.ts';
 import type { Chain } from '../../compile/chain.ts';
 import type { EvaluationContext } from '../../evaluate/invocation.ts';
-import { variablesReadBy } from '../../compile/peer-reads.ts';
+import { variablesReadBy } from '../../evaluate/expressions.ts';
 import type { RecordEntry, StoredValue } from '../../hosts/pending-store.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
-import type { Assignment } from '../task/results.ts';
+import type { Assignment } from '../../evaluate/variables.ts';
 import type { Handler, Setter, Step } from '../../compile/step.ts';
 
 type LogEntry = { setter: Setter } & ({ assignments: readonly Assignment[] } | { change: Resolved });
@@ -28,19 +28,21 @@ export class HandlerInputs {
     private readonly context: EvaluationContext & { redactor: Redactor },
     { host, steps, setters }: Chain,
   ) {
+    const readBy = ({ frame }: Handler | Setter): string[] =>
+      variablesReadBy(context.project, frame, context.variables.scope(host, frame)).map(({ variable }) => variable);
     const byName = new Map<string, Setter[]>();
     for (const setter of setters) for (const name of setter.names) memoize(byName, name, () => []).push(setter);
     for (const { handler } of steps) {
       if (!handler || this.#settersOf.has(handler.key)) continue;
       const found = new Set<Setter>();
-      const names = new Set(setters.length > 0 ? variablesReadBy(context, host, handler.frame) : []);
+      const names = new Set(setters.length > 0 ? readBy(handler) : []);
       // `names` grows while it is walked.
       for (const name of names) {
         for (const setter of byName.get(name) ?? []) {
           // A handler's own result is read by its `changed_when` and the like.
           if (found.has(setter) || setter.step?.handler?.key === handler.key) continue;
           found.add(setter);
-          if (setter.isDerived) for (const read of variablesReadBy(context, host, setter.frame)) names.add(read);
+          if (setter.isDerived) for (const read of readBy(setter)) names.add(read);
           else if (setter.step)
             memoize(this.#readersOf, setter.step, () => ({ setter, handlers: [] })).handlers.push(handler);
         }

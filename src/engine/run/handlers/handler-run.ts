@@ -4,7 +4,7 @@ import type { Invocation } from '../../evaluate/invocation.ts';
 import { stopsHost } from '../task/outcome.ts';
 import { digest } from '../../digest.ts';
 import type { PendingRecord } from '../../hosts/pending-store.ts';
-import type { Iteration } from '../task/results.ts';
+import type { IterationResult } from '../task/results.ts';
 
 const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
 
@@ -15,17 +15,17 @@ export interface HandlerRun {
   name: string;
   readsResults: boolean;
   /** Runs it with the results that `records` hold, or without any with the present ones. */
-  run: (records: readonly PendingRecord[], repeats: Repeats | undefined) => Promise<Iteration[]>;
+  run: (records: readonly PendingRecord[], repeats: Repeats | undefined) => Promise<IterationResult[]>;
   /** What a plan shows if it cannot tell whether the handler is notified. */
-  unknown: () => Iteration;
+  unknown: () => IterationResult;
   notice: (message: string) => void;
 }
 
 /** A handler runs for each run that notified it, with that run's results, but repeats no call of the one before. */
-export async function runHandler({ own, earlier }: DueHandler, handler: HandlerRun): Promise<Iteration[]> {
+export async function runHandler({ own, earlier }: DueHandler, handler: HandlerRun): Promise<IterationResult[]> {
   const { name, readsResults, run, unknown, notice } = handler;
   const records = readsResults ? earlier : earlier.slice(-1);
-  let iterations: Iteration[] = [];
+  let iterations: IterationResult[] = [];
   let [before, calls] = [new Set<string>(), new Set<string>()];
   const repeats: Repeats = ({ params, settings, wanted }) => {
     const call = digest(inspect([params, settings, wanted], WHOLE));

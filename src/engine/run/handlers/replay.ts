@@ -1,17 +1,16 @@
 import { Resolved, UNKNOWN, UnknownValue } from '../../../config/scope.ts';
 import type { Loop } from '../../../config/task.ts';
-import { InputError } from '../../../diagnostics/diagnostic.ts';
 import type { Result } from '../../../modules/module.ts';
 import { memoize } from '../../../memoize.ts';
 import { isMap } from '../../../schema/types.ts';
-import { allHold, Guards } from '../../evaluate/guards.ts';
+import type { Evaluator } from '../../evaluate/evaluator.ts';
 import { idFor, type HandlerInputs } from './handler-inputs.ts';
-import { invoke, itemsOf, type EvaluationContext } from '../../evaluate/invocation.ts';
+import { factsSetBy } from '../../evaluate/invocation.ts';
 import type { RecordEntry, PendingRecord, StoredValue } from '../../hosts/pending-store.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
-import { factsSetBy, madeOf, type Assignment } from '../task/results.ts';
+import { madeOf } from '../task/results.ts';
 import type { Handler, Setter, Step } from '../../compile/step.ts';
-import type { Variables } from '../../evaluate/variables.ts';
+import type { Assignment } from '../../evaluate/variables.ts';
 
 /**
  * Works out the variables that a handler would have had in the run that notified it. Results are that run's as far as
@@ -22,42 +21,23 @@ export class Replay {
 
   constructor(
     /** Its variables are as they were before the round. */
-    private readonly context: EvaluationContext & { redactor: Redactor },
+    private readonly atStart: Evaluator,
     private readonly inputs: HandlerInputs,
+    private readonly redactor: Redactor,
   ) {}
 
   /** `records` are the notification's own, and then those of later runs. */
-  variablesFor({ host, index }: Step, handler: Handler, records: readonly PendingRecord[]): Variables {
-    const variables = this.context.variables.fork(host);
-    const guards = new Guards();
+  evaluatorFor({ index }: Step, handler: Handler, records: readonly PendingRecord[]): Evaluator {
+    const evaluator = this.atStart.fork(new Map());
     const chosen = new Set(records[0]?.entries[0]?.factTasks);
     const setters = [...this.inputs.settersOf(handler)].filter(({ before }) => before <= index);
     for (const setter of setters.sort((a, b) => a.position - b.position)) {
-      const set = (assignments: readonly Assignment[]): void => {
-        for (const assignment of assignments) variables.set(host, ...assignment);
-      };
-      if (!setter.isDerived) {
-        const restore = (later: readonly Assignment[], record: PendingRecord): readonly Assignment[] =>
-          this.#restore(setter, handler, record, later);
-        set(records.reduceRight(restore, this.inputs.assignedBy(setter)));
-      } else if (setter.step ? setter.step.status : chosen.has(idFor(setter, handler))) {
-        const { frame, names } = setter;
-        const scope = variables.scope(host, frame);
-        try {
-          for (const item of guards.admit(host, frame, scope) ? itemsOf(frame.task, scope) : []) {
-            const turn = variables.scope(host, frame).with(item);
-            if (!allHold(frame.task.when, turn)) continue;
-            const invocation = invoke({ ...this.context, variables }, host, frame, turn);
-            set(factsSetBy(frame.task, { status: 'ok', changes: [], result: {}, invocation }));
-          }
-        } catch (error) {
-          if (error instanceof UnknownValue) set(names.map((name) => ['set_fact', name, UNKNOWN]));
-          // The fact stays unset, which the handler reports if it needs it.
-          else if (!(error instanceof InputError)) throw error;
-        }
-      }
+      const restore = (later: readonly Assignment[], record: PendingRecord): readonly Assignment[] =>
+        this.#restore(setter, handler, record, later);
+      if (!setter.isDerived) evaluator.assign(records.reduceRight(restore, this.inputs.assignedBy(setter)));
+      else if (setter.step ? setter.step.status : chosen.has(idFor(setter, handler))) setFactsAgain(setter, evaluator);
     }
-    return variables;
+    return evaluator;
   }
 
   /** What the task set in the record's run, given what it set in the runs after that. */
@@ -102,8 +82,18 @@ export class Replay {
   }
 
   #revive({ value, secret, gaps, masked }: StoredValue): Resolved {
-    if (masked) this.context.redactor.addVerbatim(masked);
+    if (masked) this.redactor.addVerbatim(masked);
     return new Resolved(value, secret, gaps && new Map(gaps));
+  }
+}
+
+/** After a mistake the facts stay unset, which the handler reports if it needs them. */
+function setFactsAgain({ frame, names }: Setter, evaluator: Evaluator): void {
+  for (const evaluate of evaluator.iterations(frame, 'now')) {
+    const { invocation, error } = evaluate();
+    if (invocation) evaluator.assign(factsSetBy(frame.task, invocation));
+    if (error instanceof UnknownValue) evaluator.assign(names.map((name) => ['set_fact', name, UNKNOWN]));
+    if (error) return;
   }
 }
 

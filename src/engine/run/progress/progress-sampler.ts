@@ -9,12 +9,6 @@ const INTERVAL_MS = 125;
 /** With thousands of hosts the intervals grow, so that looking takes no more of the run's time than this. */
 const MOST_SHARE = 0.05;
 
-/** The graph that is being run, and its steps under way. */
-interface Work {
-  chains: ReadonlyMap<Host, Chain>;
-  running: ReadonlyMap<Step, Activity>;
-}
-
 /** Reports where every host stands. It looks at intervals, so that the tasks themselves pay nothing for it. */
 export class ProgressSampler {
   #timer: NodeJS.Timeout;
@@ -37,7 +31,12 @@ export class ProgressSampler {
     this.#look = () => ({ phase: 'connect', round: 1, hosts: hosts.map(progressOf) });
   }
 
-  watchGraph(phase: ProgressSnapshot['phase'], round: number, { chains, running }: Work): void {
+  watchGraph(
+    phase: ProgressSnapshot['phase'],
+    round: number,
+    chains: ReadonlyMap<Host, Chain>,
+    running: ReadonlyMap<Step, Activity>,
+  ): void {
     const cursors = [...chains.values()].map((chain) => new Cursor(chain));
     this.#look = () => {
       const busy = new Map([...running].reverse().map(([{ host }, activity]) => [host, activity]));

@@ -1,13 +1,10 @@
 import { setImmediate as nextTurnOfEventLoop, setTimeout as sleep } from 'node:timers/promises';
 import { Resolved, UNKNOWN, UnknownValue, type Scope } from '../../../config/scope.ts';
-import { Retries } from '../../../config/task-schema.ts';
 import type { ActionTask } from '../../../config/task.ts';
 import { TaskFailure } from '../../../modules/module.ts';
 import type { Condition } from '../../../template/condition.ts';
 import { Convergence, followsPlannedChange, type Call } from './convergence.ts';
-import { allHold } from '../../evaluate/guards.ts';
-import { evaluate } from '../../evaluate/invocation.ts';
-import { checkJsonParams } from '../../evaluate/json-params.ts';
+import { allHold } from '../../evaluate/loops.ts';
 import { outcomeOf, registered, type Outcome } from './outcome.ts';
 import { unlessUnknown } from '../../evaluate/unknown.ts';
 
@@ -26,8 +23,7 @@ async function yieldIfBusy(): Promise<void> {
 
 /** Runs a task once, or for one item of its loop, with its retries. */
 export async function runIteration(task: ActionTask, scope: Scope, call: Call): Promise<Outcome> {
-  checkJsonParams(task, call.invocation, scope);
-  const { retries, delay } = task.retry ? evaluate(task.retry, Retries, '', scope) : { retries: 0, delay: 0 };
+  const { retries, delay } = call.invocation.retry ?? { retries: 0, delay: 0 };
   for (let attempt = 1; ; attempt++) {
     const outcome = await runOnce(task, scope, call);
     await yieldIfBusy();

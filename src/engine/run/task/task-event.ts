@@ -4,7 +4,7 @@ import { positionOf } from '../../../diagnostics/diagnostic.ts';
 import { Template } from '../../../template/template.ts';
 import type { TaskEvent } from '../../events.ts';
 import { overallStatus } from './outcome.ts';
-import type { Iteration } from './results.ts';
+import type { IterationResult } from './results.ts';
 import type { Step } from '../../compile/step.ts';
 import { unlessUnknown } from '../../evaluate/unknown.ts';
 
@@ -33,7 +33,7 @@ export function blockedEvent(step: Step): TaskEvent {
 export function taskEvent(
   { host, frame }: Step,
   name: string,
-  iterations: readonly Iteration[],
+  iterations: readonly IterationResult[],
   since: number,
 ): TaskEvent {
   const status = overallStatus(iterations.map(({ outcome }) => outcome));
@@ -41,10 +41,6 @@ export function taskEvent(
   const telling = iterations.filter(
     ({ outcome }) => outcome.message !== undefined && (!failed || outcome.status === status),
   );
-  const findings = telling.map(({ outcome, redaction, label }) => {
-    const finding = redaction.finding(outcome);
-    return { ...finding, message: label === undefined ? finding.message : `${label}: ${finding.message ?? ''}` };
-  });
   return {
     type: 'task',
     host: host.name,
@@ -52,8 +48,8 @@ export function taskEvent(
     task: name,
     status,
     changes: iterations.flatMap(({ changes }) => changes),
-    ...findings[0],
-    message: findings.map(({ message }) => message).join('\n') || undefined,
+    ...telling[0]?.shown,
+    message: telling.map(({ shown }) => shown.message).join('\n') || undefined,
     source: failed ? positionOf(telling[0]?.outcome.at ?? frame.task.at) : undefined,
     seconds: secondsSince(since),
   };
