@@ -46,12 +46,12 @@ export interface ActionTask extends Keywords {
   params: Record<string, unknown>;
   paramsSource: Sourced;
   loop: Loop | undefined;
-  register: string | undefined;
-  changedWhen: Condition[] | undefined;
-  failedWhen: Condition[] | undefined;
-  until: Condition[] | undefined;
+  register?: string | undefined;
+  changedWhen?: Condition[] | undefined;
+  failedWhen?: Condition[] | undefined;
+  until?: Condition[] | undefined;
   /** Holds `retries` and `delay`; present if the task is retried at all. */
-  retry: Sourced | undefined;
+  retry?: Sourced | undefined;
   /** The names by which it is notified as a handler. */
   topics: string[];
 }

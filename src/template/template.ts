@@ -41,6 +41,11 @@ export class Template {
     return new Evaluation(this.#source, lookup).output(first.value);
   }
 
+  /** The text that every rendering has, with `placeholder` for each part that may vary. */
+  fixedText(placeholder: string): string {
+    return this.#statements.map((statement) => (statement.kind === 'text' ? statement.text : placeholder)).join('');
+  }
+
   renderText(lookup: Lookup): string {
     return new Rendering(this.#source, lookup).render(this.#statements);
   }

@@ -4,7 +4,7 @@ import type { Location } from '../../diagnostics/diagnostic.ts';
 import { Vertex, type Dependencies, type Work } from '../../graph/vertex.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { PeerRead } from './peer-reads.ts';
-import type { Label, TaskVertex, Rescue, Setter, Step } from './step.ts';
+import type { Handler, Label, TaskVertex, Rescue, Setter, Step, Subgraph } from './step.ts';
 
 /** A host's stay in the outermost `serial` block around a task. */
 export interface Slot {
@@ -27,6 +27,8 @@ export interface Enclosure extends Pick<Step, 'onlyIf' | 'undrained'> {
   rescue?: Rescue;
   slot?: Slot;
   wrapper?: DrainWrapper | undefined;
+  /** The task is in a file that an include's name only might stand for. */
+  isGuess?: boolean;
 }
 
 /** A `needs` entry, to be linked once every host's vertices exist. */
@@ -40,7 +42,7 @@ export interface OpenNeed {
   /** What the id meant on this host where the entry is written, if it is defined by then. */
   earlier: TaskVertex | undefined;
   slot: Slot | undefined;
-  /** A wrapper may wait for hosts that do not have its block. */
+  /** The id need not exist. A drain, for one, may wait for hosts that do not have its block. */
   optional: boolean;
 }
 
@@ -57,17 +59,21 @@ export function leavesWrittenOrder(needs: readonly Need[]): boolean {
   return needs.length === 0 || needs.some(({ peers }) => !peers);
 }
 
+/** Unlike `splice`, it takes any number of items. */
+function insertAll<T>(list: T[], index: number, items: readonly T[]): void {
+  for (const item of items.concat(list.splice(index))) list.push(item);
+}
+
 /** One host's part of the graph, built in written order. */
 export class Chain {
   readonly vertices: TaskVertex[] = [];
   readonly steps: Step[] = [];
   readonly setters: Setter[] = [];
   readonly ids = new Map<string, TaskVertex>();
-  readonly needs: OpenNeed[] = [];
+  needs: OpenNeed[] = [];
   readonly readers: OpenRead[] = [];
   /** The conditions of includes and roles, decided by the compiler or else by the run. */
   readonly decided = new Map<Frame, boolean>();
-  enclosure: Enclosure = {};
   /** An include could not be resolved, so the chain may lack ids. */
   incomplete = false;
   /** It holds the host's roles, rather than their observations or the files of a command. */
@@ -79,7 +85,39 @@ export class Chain {
   /** What even a task with `needs` of its own waits for: the gate of the block that it is in. */
   #floor: TaskVertex[] = [];
 
-  constructor(readonly host: Host) {}
+  readonly #occurrences: Map<string, number>;
+
+  /** With `outer`, it holds the tasks of an include in that chain. */
+  constructor(
+    readonly host: Host,
+    public enclosure: Enclosure = {},
+    outer?: Chain,
+  ) {
+    this.#occurrences = outer ? outer.#occurrences : new Map<string, number>();
+  }
+
+  /** Tells apart the uses of one task on one host, so that each is matched with the same use on other hosts. */
+  uniqueKey(key: string): string {
+    const earlier = this.#occurrences.get(key) ?? 0;
+    this.#occurrences.set(key, earlier + 1);
+    return earlier === 0 ? key : `${key}#${earlier}`;
+  }
+
+  addStep(frame: Step['frame'], notifies: readonly Handler[], handler?: Handler): Step {
+    const { host, steps } = this;
+    const { onlyIf, undrained, rescue } = this.enclosure;
+    const step = { host, frame, index: steps.length, notifies, handler, onlyIf, undrained, rescue };
+    steps.push(step);
+    return step;
+  }
+
+  /** Takes in what the step of an include has compiled, as if it had been written right after that step. */
+  insert(inner: Subgraph, include: Step): void {
+    insertAll(this.steps, include.index + 1, inner.steps);
+    insertAll(this.vertices, this.vertices.findIndex(({ label }) => label.step === include) + 1, inner.vertices);
+    for (const [index, step] of this.steps.entries()) step.index = index;
+    for (const setter of inner.setters) this.setters.push({ ...setter, after: setter.after ?? include });
+  }
 
   /** A vertex that nothing waits for yet. */
   branch(at: Location, dependencies: Dependencies<Label>, work?: Work<Label>, step?: Step): TaskVertex {
@@ -131,13 +169,22 @@ export class Chain {
     const written = this.#tails;
     const apart = leavesWrittenOrder(needs);
     const gate = this.branch(at, { needs: apart ? this.#floor : written });
-    const { slot, wrapper } = this.enclosure;
+    const { slot, wrapper, isGuess = false } = this.enclosure;
     for (const need of needs) {
       const id = this.#scoped(need.id);
       const [pattern, earlier] = [patternOf(need), this.ids.get(id)];
-      this.needs.push({ need, id, pattern, gate, earlier, slot, optional: wrapper !== undefined });
+      this.needs.push({ need, id, pattern, gate, earlier, slot, optional: wrapper !== undefined || isGuess });
     }
     this.#tails = [...(apart ? written : []), this.behind(gate, build)];
+  }
+
+  /** Makes what follows wait for the `needs` of tasks in another chain. */
+  waitingFor(needs: readonly OpenNeed[], at: Location): void {
+    for (const open of needs) {
+      const earlier = this.ids.get(open.id);
+      if (open.optional && !open.need.peers && !earlier) continue;
+      this.needs.push({ ...open, gate: this.append(at), earlier, slot: this.enclosure.slot });
+    }
   }
 
   /** Places the gate of a step that is about to be appended. */

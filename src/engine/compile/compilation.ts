@@ -17,7 +17,7 @@ export interface Compilation extends EvaluationContext {
   /** Compile the roles' files for this command instead. */
   command?: string | undefined;
   /** Sees each task as it is placed, while the variables are as they will be before it runs. */
-  inspect?: (frame: Frame<ActionTask>, evaluator: Evaluator) => void;
+  inspect?: (frame: Frame<ActionTask>, evaluator: Evaluator, isGuess?: boolean) => void;
 }
 
 export interface HostCompilation extends Compilation {
@@ -27,6 +27,15 @@ export interface HostCompilation extends Compilation {
   evaluator: Evaluator;
   values: GraphValues;
   problems: Problems;
+  /** Set inside an include that is compiled when it runs. */
+  deferred?: {
+    /** How many hosts have the include. */
+    hosts: () => number;
+    /** Once it runs: the task files that its preview has seen. */
+    allowed: ReadonlySet<object> | undefined;
+    /** In the preview: the task files seen so far, and the candidates tried for names that are not known. */
+    preview?: { files: Set<object>; guessed: Set<string> };
+  };
 }
 
 /** What includes and drains need of the host's compiler. */
@@ -34,5 +43,8 @@ export interface ChainWriter {
   tasks(tasks: readonly Task[], frame: Frame): void;
   role(role: Role, tasks: readonly Task[], frame: Frame): void;
   flush(): void;
-  uniqueKey(key: string): string;
+  /** Gathers the mistakes of `build`. */
+  attempt(build: () => void): void;
+  /** Appends `frame` as a step, which calls `resume` to compile an include. */
+  defer(frame: Frame<ActionTask>, resume: (context: HostCompilation, writer: ChainWriter) => void): void;
 }

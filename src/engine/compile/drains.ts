@@ -3,6 +3,7 @@ import { Drain } from '../../config/task-schema.ts';
 import { InputError, type Location } from '../../diagnostics/diagnostic.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { ChainWriter, HostCompilation } from './compilation.ts';
+import { notWhenDeferred } from './deferred-include.ts';
 import type { Due, Step } from './step.ts';
 
 /**
@@ -19,6 +20,7 @@ export class Drains {
     const { chain, values, evaluator, variables, project, frames } = this.context;
     const { drain } = frame.task;
     if (!drain || !values.checked(drain, Drain, 'drain', frame) || !evaluator.mayApply(frame)) return build();
+    if (this.context.deferred) throw notWhenDeferred('drain', drain.keyAt ?? drain.at);
     const { slot, wrapper, undrained } = chain.enclosure;
     if (slot ?? wrapper ?? undrained)
       throw drain.keyError('drain is a rolling update by itself, so it cannot be inside serial or another drain');
@@ -36,6 +38,7 @@ export class Drains {
     const { wrapper } = this.context.chain.enclosure;
     if (!wrapper)
       throw new InputError({ message: "drained_block belongs in the file that a role's meta names as drain", at });
+    if (this.context.deferred) throw notWhenDeferred('drained_block', at);
     wrapper.placeBlock(at);
   }
 
@@ -48,7 +51,7 @@ export class Drains {
     const { writer } = this;
     const { chain, shared, runtime } = this.context;
     const { host, enclosure: outside } = chain;
-    const key = writer.uniqueKey(`${blockKey}:drain`);
+    const key = chain.uniqueKey(`${blockKey}:drain`);
     const rollingUpdate = shared.rollingUpdate(key, { host, at });
     let due: Due = false;
     const placed: Step[][] = [];

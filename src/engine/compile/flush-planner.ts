@@ -1,11 +1,11 @@
-import { memoize } from '../../memoize.ts';
 import type { ActionTask } from '../../config/task.ts';
+import { memoize } from '../../memoize.ts';
 import type { Handler } from './step.ts';
 
-/** Follows one host's tasks in written order, and tells where a handler could be due, so that it gets no other turns. */
+/** Follows one host's tasks in written order, so that a flush gets steps only for the handlers that could be due. */
 export class FlushPlanner {
   readonly #notified = new Map<ActionTask, Map<string, Handler>>();
-  /** Those whose last turn comes after all that notify them, and is certain to have been taken. */
+  /** Those whose last step comes after all tasks that notify them, and is certain to be reached. */
   readonly #served = new Set<string>();
 
   notify(handlers: readonly Handler[]): void {
@@ -15,15 +15,20 @@ export class FlushPlanner {
     }
   }
 
+  /** Every handler that has been notified so far. */
+  get notified(): Handler[] {
+    return [...this.#notified.values()].flatMap((uses) => [...uses.values()]);
+  }
+
   /** The handler in each use of its role in which it has been notified. */
   notifiedUses({ frame }: Handler): Handler[] {
     return [...(this.#notified.get(frame.task)?.values() ?? [])];
   }
 
-  /** Whether the handler needs a turn here. A turn that is not `certain` may be passed over in the run. */
+  /** Whether the handler needs a step at this flush. A flush that is not `certain` may be skipped in the run. */
   offer({ key, frame }: Handler, certain: boolean): boolean {
     if (this.#served.has(key)) return false;
-    // The hosts' turns at a `run_once` handler are matched by their number.
+    // The hosts' steps for a `run_once` handler are matched by their number, so none may be left out.
     if (certain && !frame.runOnce) this.#served.add(key);
     return true;
   }

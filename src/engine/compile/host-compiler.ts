@@ -3,15 +3,18 @@ import { UNKNOWN } from '../../config/scope.ts';
 import type { Sourced } from '../../config/sourced.ts';
 import { Hosts, Serial, Throttle } from '../../config/task-schema.ts';
 import type { ActionTask, BlockTask, MetaTask, Need, Task } from '../../config/task.ts';
+import { Problems } from '../../diagnostics/diagnostic.ts';
 import type { Work } from '../../graph/vertex.ts';
 import { memoize } from '../../memoize.ts';
 import { isKind, type Frame } from '../evaluate/frame.ts';
 import { leavesWrittenOrder } from './chain.ts';
 import type { ChainWriter, HostCompilation } from './compilation.ts';
+import { appendDeferred, notWhenDeferred } from './deferred-include.ts';
 import { Drains } from './drains.ts';
 import { FlushPlanner } from './flush-planner.ts';
 import { useKeyOf, type Handlers } from './handlers.ts';
 import { Includes } from './includes.ts';
+import type { PeerRead } from './peer-reads.ts';
 import { performing, type Handler, type Label, type Step } from './step.ts';
 import { appendBlock, appendOnce, appendSerial } from './structures.ts';
 
@@ -20,7 +23,7 @@ export class HostCompiler implements ChainWriter {
   readonly #flushes = new FlushPlanner();
   readonly #includes: Includes;
   readonly #drains: Drains;
-  readonly #occurrences = new Map<string, number>();
+  readonly #ofIncludedRoles = new Set<Handler>();
   readonly #perform: Work<Label>;
 
   constructor(
@@ -67,16 +70,36 @@ export class HostCompiler implements ChainWriter {
       const [role] = frame.roles;
       const file = role && fileOf(role);
       if (!file) continue;
-      this.context.problems.attempt(() =>
-        this.tasks(project.library.tasks(file.text ?? '', file.at, role, false), frame),
-      );
+      this.attempt(() => this.tasks(project.library.tasks(file.text ?? '', file.at, role, false), frame));
     }
   }
 
   role(role: Role, tasks: readonly Task[], frame: Frame): void {
     this.handlers = this.handlers.with(frame);
     this.tasks([...role.dependencies, ...tasks], frame);
-    for (const handler of this.handlers.of(frame)) this.#handler(handler);
+    for (const handler of this.handlers.of(frame)) {
+      this.#ofIncludedRoles.add(handler);
+      this.#handler(handler);
+    }
+  }
+
+  /** A file that an include only might stand for may never run, so its mistakes wait until it does. */
+  attempt<T>(build: () => T): T | undefined {
+    const { chain, problems } = this.context;
+    return (chain.enclosure.isGuess ? new Problems() : problems).attempt(build);
+  }
+
+  defer(frame: Frame<ActionTask>, resume: (context: HostCompilation, writer: ChainWriter) => void): void {
+    const [handlers, notified] = [this.handlers, this.#flushes.notified];
+    const notifies = appendDeferred(this.context, frame, (context) => {
+      const inner = new HostCompiler(context, handlers);
+      inner.#flushes.notify(notified);
+      resume(context, inner);
+      // No flush outside knows of these.
+      for (const handler of inner.#ofIncludedRoles) inner.#handler(handler);
+      return inner.#ofIncludedRoles;
+    });
+    this.#flushes.notify(notifies);
   }
 
   tasks(tasks: readonly Task[], parent: Frame | undefined): void {
@@ -96,7 +119,7 @@ export class HostCompiler implements ChainWriter {
 
   #named(frame: Frame): void {
     const { id, at } = frame.task;
-    this.context.problems.attempt(() => this.#task(frame));
+    this.attempt(() => this.#task(frame));
     if (id !== undefined) this.context.chain.name(id, at);
   }
 
@@ -104,7 +127,7 @@ export class HostCompiler implements ChainWriter {
     if (!peers) return '';
     const { hosts } = peers;
     const join = (): string => this.context.values.checked(hosts, Hosts, 'hosts', frame)?.join() ?? '';
-    const pattern = this.context.problems.attempt(() => {
+    const pattern = this.attempt(() => {
       const value = this.context.values.read(hosts, frame, (scope) => scope.expand(hosts.value));
       return memoize(this.context.shared.patterns, value, join);
     });
@@ -120,21 +143,21 @@ export class HostCompiler implements ChainWriter {
   }
 
   #action(frame: Frame<ActionTask>, handler?: Handler): void {
-    const { chain, shared, wantsTags, inspect, evaluator, peerReads } = this.context;
+    const { chain, shared, wantsTags, inspect, evaluator, peerReads, deferred } = this.context;
+    const { host, enclosure } = chain;
     const { at } = frame.task;
     const notifies = this.handlers.notifiedBy(frame);
     this.#flushes.notify(notifies);
-    const { onlyIf, undrained, rescue, wrapper } = chain.enclosure;
-    if (!handler && !wrapper && !wantsTags(frame.tags)) return this.#noteSetter(frame, notifies, undefined);
-    const { host } = chain;
-    const step: Step = { host, frame, index: chain.steps.length, notifies, handler, onlyIf, undrained, rescue };
-    chain.steps.push(step);
+    if (!handler && !enclosure.wrapper && !wantsTags(frame.tags)) return this.#noteSetter(frame, notifies, undefined);
+    const step = chain.addStep(frame, notifies, handler);
+    const reads = peerReads.of(frame, evaluator);
+    if (deferred) this.#refuseWhenDeferred(frame, reads);
     this.#noteSetter(frame, notifies, step);
-    inspect?.(frame, evaluator);
-    chain.reading(step, peerReads.of(frame, evaluator));
+    inspect?.(frame, evaluator, enclosure.isGuess);
+    chain.reading(step, reads);
     const throttle = frame.throttle && this.context.values.checked(frame.throttle, Throttle, 'throttle', frame);
     const runner = frame.runOnce
-      ? appendOnce(chain, step, shared.once(this.uniqueKey(frame.key), { host, at }), this.context)
+      ? appendOnce(chain, step, shared.once(chain.uniqueKey(frame.key), { host, at }), this.context)
       : chain.append(at, this.#perform, step);
     runner.queues = shared.queues(frame.key, throttle ?? 0);
     for (const variable of namesSetBy(frame.task)) {
@@ -143,15 +166,25 @@ export class HostCompiler implements ChainWriter {
     }
   }
 
+  /** Hosts compile such an include at different times, so nothing in it can wait for the same include elsewhere. */
+  #refuseWhenDeferred({ runOnce, task: { at } }: Frame, reads: readonly PeerRead[]): void {
+    const { host, setters } = this.context.chain;
+    if (runOnce) throw notWhenDeferred('run_once', at);
+    const isSetInside = ({ variable }: PeerRead): boolean => setters.some(({ names }) => names.includes(variable));
+    const read = reads.find((one) => one.host !== host.name && isSetInside(one));
+    if (read) throw notWhenDeferred(`both setting ${read.variable} and reading it through hostvars`, at);
+  }
+
   #noteSetter(frame: Frame<ActionTask>, notifies: readonly Handler[], step: Step | undefined): void {
-    const { setters, steps, enclosure } = this.context.chain;
+    const { chain, values, deferred } = this.context;
     const names = namesSetBy(frame.task);
     if (names.length === 0) return;
-    for (const name of names) this.context.values.setByTasks.add(name);
+    for (const name of names) values.setByTasks.add(name);
     const use = useKeyOf(frame);
-    const id = this.uniqueKey(`${use}/${names.join()}`).slice(use.length + 1);
-    const isDerived = !frame.task.register && !frame.runOnce && !step?.handler && !enclosure.onlyIf;
-    setters.push({ names, id, use, frame, notifies, position: setters.length, before: steps.length, isDerived, step });
+    // The next run may give a deferred include other iterations, so there tasks are told apart only by what they set.
+    const id = deferred ? `included/${names.join()}` : chain.uniqueKey(`${use}/${names.join()}`).slice(use.length + 1);
+    const isDerived = !frame.task.register && !frame.runOnce && !step?.handler && !chain.enclosure.onlyIf && !deferred;
+    chain.setters.push({ names, id, use, frame, notifies, after: chain.steps.at(-1), isDerived, step });
   }
 
   #block(frame: Frame<BlockTask>): void {
@@ -166,12 +199,12 @@ export class HostCompiler implements ChainWriter {
   }
 
   #serial(frame: Frame, build: () => void): void {
-    const { shared, runtime } = this.context;
+    const { chain, shared, runtime, values, deferred } = this.context;
     const { serial, at } = frame.task;
     if (!serial) return build();
-    const key = this.uniqueKey(frame.task.kind === 'role' ? `${frame.key}@${at.file.path}:${at.offset}` : frame.key);
-    const window = shared.window(key, this.context.values.checked(serial, Serial, 'serial', frame) ?? ['1']);
-    appendSerial(this.context.chain, frame, { window, runtime }, () => {
+    const key = chain.uniqueKey(frame.task.kind === 'role' ? `${frame.key}@${at.file.path}:${at.offset}` : frame.key);
+    const window = shared.window(key, values.checked(serial, Serial, 'serial', frame) ?? ['1'], deferred?.hosts);
+    appendSerial(chain, frame, { window, runtime }, () => {
       build();
       this.flush();
     });
@@ -193,21 +226,18 @@ export class HostCompiler implements ChainWriter {
     }
   }
 
-  /** One that an earlier handler notifies is among them. */
+  /** A handler may notify a later one, which then runs in the same flush. */
   flush(): void {
-    for (const handler of this.handlers.all) for (const use of this.#flushes.notifiedUses(handler)) this.#handler(use);
+    for (const handler of this.handlers.all) {
+      // In a deferred include, a `run_once` handler waits for the next flush outside.
+      if (this.context.deferred && handler.frame.runOnce) continue;
+      for (const use of this.#flushes.notifiedUses(handler)) this.#handler(use);
+    }
   }
 
   #handler(handler: Handler): void {
     if (!this.#flushes.offer(handler, !this.context.chain.enclosure.onlyIf)) return;
-    this.context.problems.attempt(() => this.#action(handler.frame, handler));
-  }
-
-  /** Tells apart the uses of one task on one host, so that each is matched with the same use on other hosts. */
-  uniqueKey(key: string): string {
-    const earlier = this.#occurrences.get(key) ?? 0;
-    this.#occurrences.set(key, earlier + 1);
-    return earlier === 0 ? key : `${key}#${earlier}`;
+    this.attempt(() => this.#action(handler.frame, handler));
   }
 }
 

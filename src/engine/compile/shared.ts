@@ -21,11 +21,6 @@ export interface RollingUpdate {
   end: TaskVertex;
 }
 
-interface WindowEntry {
-  hosts: number;
-  window?: Window;
-}
-
 /** What the hosts' chains have in common, by the key of the task that asks for it. */
 export class Shared {
   /** Vertices that belong to no one chain. */
@@ -39,7 +34,8 @@ export class Shared {
   readonly #throttles = new Map<string, PQueue[]>();
   readonly #onces = new Map<string, Once>();
   readonly #rollingUpdates = new Map<string, RollingUpdate>();
-  readonly #windows = new Map<string, WindowEntry>();
+  readonly #windows = new Map<string, Window>();
+  readonly #hostCounts = new Map<string, number>();
 
   constructor(concurrency = Infinity) {
     this.#slots = Number.isFinite(concurrency) ? [new PQueue({ concurrency })] : [];
@@ -54,7 +50,7 @@ export class Shared {
     return memoize(this.#onces, key, () => ({ decided: this.barrier(label, { anyOne: true }), steps: [] }));
   }
 
-  /** A roll starts when nothing else runs, since any task may be relying on a host that the roll takes down. */
+  /** It starts when nothing else runs, since any task may rely on a host that it takes down. */
   rollingUpdate(key: string, label: Label): RollingUpdate {
     return memoize(this.#rollingUpdates, key, () => ({
       start: this.barrier(label, { whenIdle: true }),
@@ -62,11 +58,16 @@ export class Shared {
     }));
   }
 
-  /** Counts a host in, and returns a way to get the window once all are counted. */
-  window(key: string, limits: readonly string[]): () => Window {
-    const entry = memoize(this.#windows, key, (): WindowEntry => ({ hosts: 0 }));
-    entry.hosts++;
-    return () => (entry.window ??= new Window(limits.map((limit) => maxUnavailableOf(limit, entry.hosts))));
+  /** Returns a way to get the count once all hosts are compiled. */
+  countHost(key: string): () => number {
+    const count = (): number => this.#hostCounts.get(key) ?? 0;
+    this.#hostCounts.set(key, count() + 1);
+    return count;
+  }
+
+  /** The window is made on first use, when the number of `hosts` that a percentage refers to is known. */
+  window(key: string, limits: readonly string[], hosts = this.countHost(key)): () => Window {
+    return () => memoize(this.#windows, key, () => new Window(limits.map((limit) => maxUnavailableOf(limit, hosts()))));
   }
 
   barrier(label: Label, dependencies: Dependencies<Label>): TaskVertex {

@@ -3,6 +3,7 @@ import type { ActionTask } from '../../config/task.ts';
 import type { Location } from '../../diagnostics/diagnostic.ts';
 import type { Vertex, Work } from '../../graph/vertex.ts';
 import type { Status } from '../events.ts';
+import type { Evaluator } from '../evaluate/evaluator.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { Assignment } from '../evaluate/variables.ts';
 
@@ -25,10 +26,8 @@ export interface Setter {
   use: string;
   frame: Frame<ActionTask>;
   notifies: readonly Handler[];
-  /** Its place among the host's setters. */
-  position: number;
-  /** The index of the first step after it. */
-  before: number;
+  /** The last step up to and including this task. */
+  after: Step | undefined;
   /** It only computes values from other variables, and so can be evaluated again. */
   isDerived: boolean;
   /** Undefined if the tags left it out. */
@@ -54,6 +53,14 @@ export interface Step {
   notifies: readonly Handler[];
   /** Set when the step is a chance for a handler to run. */
   handler?: Handler | undefined;
+  /** Set when the step is an include that is compiled when it runs. */
+  include?: {
+    /** The variables that its tasks may set. */
+    sets: readonly string[];
+    /** Throws `InputError`. It assigns to the evaluator's variables, so give it a fork. */
+    compile(evaluator: Evaluator): Subgraph;
+    compiled?: Subgraph;
+  };
   /** For steps that usually do not run, such as those of a `rescue`. */
   onlyIf?: (() => Due) | undefined;
   /** In a block with `drain`: whether the host was spared the drain, so that the step must change nothing. */
@@ -68,6 +75,14 @@ export interface Step {
   sharedResults?: Assignment[];
 }
 
+export interface Subgraph {
+  steps: readonly Step[];
+  vertices: readonly TaskVertex[];
+  setters: readonly Setter[];
+  /** Succeeds if the host may go on after the include. */
+  end: TaskVertex;
+}
+
 /** Why a vertex exists: a step, or the joining and gating that the task written at `at` calls for. */
 export interface Label {
   host: Host;
@@ -80,6 +95,8 @@ export type TaskVertex = Vertex<Label>;
 /** What the vertices of a compiled graph call when they run. */
 export interface Runtime {
   perform(step: Step): Promise<Status>;
+  /** Runs the tasks that an include's step has compiled, if any, and returns whether its host may go on. */
+  runIncluded(step: Step): Promise<boolean>;
   /** Gives `step` the result of the `run_once` step that another host ran. */
   adopt(step: Step, ran: Step): Promise<Status>;
   /** Whether a `run_once` task that all other hosts have `skipped` was for one of the `lost` to run. */

@@ -88,6 +88,11 @@ export class Frames {
     return this.#child(block, role, () => ({ ...role, key: `${block.key}:drain`, guards: [] }));
   }
 
+  /** The frame of a task that runs in place of `frame`. */
+  standIn<Kind extends Task>(frame: Frame, identity: unknown, make: () => Frame<Kind>): Frame<Kind> {
+    return this.#child(frame, identity, make);
+  }
+
   #child<Kind extends Task>(parent: Frame | undefined, identity: unknown, make: () => Frame<Kind>): Frame<Kind> {
     const siblings = memoize(this.#children, parent, () => new Map<unknown, Frame>());
     return memoize(siblings, identity, make) as Frame<Kind>;

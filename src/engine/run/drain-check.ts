@@ -63,6 +63,7 @@ export class DrainCheck {
       const { invocation, error } = evaluate();
       if (error) throw error;
       if (!invocation) continue;
+      if (step.include) throw new UnknownValue();
       evaluator.assign(factsSetBy(task, invocation));
       const probed = await this.#probe(step, invocation);
       if (probed === 'changes') return probed;

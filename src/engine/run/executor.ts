@@ -24,6 +24,10 @@ export class Executor implements Runtime {
     return (await this.#on(step.host)).perform(step);
   }
 
+  async runIncluded(step: Step): Promise<boolean> {
+    return (await this.#on(step.host)).runIncluded(step);
+  }
+
   async adopt(step: Step, ran: Step): Promise<Status> {
     if (step.onlyIf?.() === false) return 'skipped';
     this.catchUp(step.host);

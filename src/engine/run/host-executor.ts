@@ -1,8 +1,8 @@
-import { UnknownValue, type Layer } from '../../config/scope.ts';
+import { UNKNOWN, UnknownValue, type Layer } from '../../config/scope.ts';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { TaskFailure } from '../../modules/module.ts';
 import type { Chain } from '../compile/chain.ts';
-import type { Due, Handler, Step } from '../compile/step.ts';
+import type { Due, Handler, Step, TaskVertex } from '../compile/step.ts';
 import { Evaluator, type Evaluation } from '../evaluate/evaluator.ts';
 import type { EvaluationContext, Invocation } from '../evaluate/invocation.ts';
 import type { Assignment } from '../evaluate/variables.ts';
@@ -21,7 +21,7 @@ import type { Timeline } from './progress/timeline.ts';
 import { ReadAhead } from './read-ahead.ts';
 import { runsInPlan, type Call } from './task/convergence.ts';
 import { runIteration } from './task/iteration.ts';
-import { outcomeOf, SKIPPED, stopsHost, withoutUnknown, type Outcome } from './task/outcome.ts';
+import { outcomeOf, overallStatus, SKIPPED, stopsHost, withoutUnknown, type Outcome } from './task/outcome.ts';
 import { RedactionPolicy } from './task/redaction-policy.ts';
 import { factsAfter, iterationOf, registeredBy, type IterationResult } from './task/results.ts';
 import { trackSecretFiles } from './task/secret-files.ts';
@@ -38,6 +38,7 @@ export interface Execution extends EvaluationContext {
   running: Map<Step, Activity>;
   /** What the steps said that the round will do and that cannot be undone. */
   irreversible: Set<string>;
+  runGraph(vertices: readonly TaskVertex[]): Promise<void>;
 }
 
 interface RunningStep {
@@ -111,6 +112,7 @@ export class HostExecutor {
     let iterations: IterationResult[];
     if (applies === 'perhaps') iterations = [iterationOf(this.context, step, PERHAPS)];
     else iterations = await (handler && claim ? this.#runHandler(current, handler, claim) : this.#runLoop(current));
+    if (step.include) this.#compileInclude(step, step.include, iterations);
     const outcomes = iterations.map(({ outcome }) => outcome);
     const assignments = [...current.facts.values(), ...registeredBy(frame.task, iterations)];
     this.#inputs.noteEnd(step, assignments, outcomes.some(stopsHost));
@@ -133,9 +135,41 @@ export class HostExecutor {
     return ignored ? 'ok' : event.status;
   }
 
+  async runIncluded(step: Step): Promise<boolean> {
+    const subgraph = step.include?.compiled;
+    this.#reportUnmatchedHandlers();
+    if (!subgraph) return true;
+    await this.context.runGraph(subgraph.vertices);
+    // A `serial` around the include asks whether the host changed.
+    if (subgraph.steps.some(({ status }) => status === 'changed')) step.status = 'changed';
+    return subgraph.end.state === 'done';
+  }
+
+  /** A mistake in the included tasks is added to `iterations`, and so fails the step. */
+  #compileInclude(step: Step, include: NonNullable<Step['include']>, iterations: IterationResult[]): void {
+    const status = overallStatus(iterations.map(({ outcome }) => outcome));
+    if (status === 'unknown') {
+      this.#evaluator.assign(include.sets.map((name) => ['register', name, UNKNOWN]));
+      this.context.fleet.markUncertain(this.session, 'all hosts');
+    }
+    if (status !== 'ok') return;
+    try {
+      include.compiled = include.compile(this.#evaluator.fork());
+    } catch (error) {
+      iterations.push(iterationOf(this.context, step, outcomeOf(error)));
+      return;
+    }
+    this.chain.insert(include.compiled, step);
+    this.#inputs.update();
+    this.#pending.update();
+  }
+
+  /** An include that is yet to be compiled may still bring the handler. */
   #reportUnmatchedHandlers(): void {
-    const { host, hasAllRoles } = this.chain;
-    for (const record of hasAllRoles ? this.#pending.unmatched : []) {
+    const { host, hasAllRoles, steps } = this.chain;
+    const { unmatched } = this.#pending;
+    const isOpen = ({ include, status }: Step): boolean => !!include && !include.compiled && status !== 'skipped';
+    for (const record of hasAllRoles && unmatched.length > 0 && !steps.some(isOpen) ? unmatched : []) {
       if (!record.isReported) this.context.emit({ type: 'notice', host: host.name, message: unmatchedNotice(record) });
       record.isReported = true;
     }

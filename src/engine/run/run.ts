@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Host } from '../../config/inventory.ts';
 import type { Project } from '../../config/project.ts';
 import { InputError } from '../../diagnostics/diagnostic.ts';
@@ -81,6 +82,8 @@ class Run {
     const { inventory } = project;
     const { onSnapshot } = options;
     this.#sampler = onSnapshot && new ProgressSampler((snapshot) => onSnapshot(this.#redactor.maskSnapshot(snapshot)));
+    // Each include that is running listens too.
+    if (options.signal) setMaxListeners(0, options.signal);
     this.#interruption = new Promise((resolve) => options.signal?.addEventListener('abort', () => resolve(undefined)));
     this.#fleet = new Fleet(inventory, {
       lock: options.mode === 'apply' && !options.command?.onlyReads,
@@ -204,6 +207,9 @@ class Run {
     command: string | undefined,
   ): Promise<{ wantsRound: boolean; irreversible: Set<string> }> {
     const { project, options } = this;
+    const onBlocked = ({ label: { step } }: TaskVertex): void => {
+      if (step && part === 'roles' && isMissed(step)) this.#emit(blockedEvent(step));
+    };
     const context: Execution = {
       project,
       selected: this.#selected,
@@ -215,6 +221,7 @@ class Run {
       mode: part === 'observations' ? 'observe' : options.mode,
       running: new Map(),
       irreversible: new Set(),
+      runGraph: (graph) => runGraph(graph, { signal: options.signal, onBlocked }),
     };
     const executor = new Executor(context);
     const { vertices, chains, factSources } = compile({
@@ -235,10 +242,7 @@ class Run {
     executor.chains = chains;
     this.#sampler?.watchGraph(part === 'roles' ? 'converge' : 'observe', this.#round, chains, context.running);
     await this.#unlessInterrupted(() => this.#gatherFacts(factSources));
-    const onBlocked = ({ label: { step } }: TaskVertex): void => {
-      if (step && part === 'roles' && isMissed(step)) this.#emit(blockedEvent(step));
-    };
-    await runGraph(vertices, { signal: options.signal, onBlocked });
+    await context.runGraph(vertices);
     for (const [{ host }, activity] of context.running) this.#emit(interruptionNotice(host, activity));
     return { wantsRound: executor.wantsRound, irreversible: context.irreversible };
   }

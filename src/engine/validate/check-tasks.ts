@@ -42,6 +42,11 @@ export class TaskCheck {
     return [...certain, ...inResults];
   }
 
+  /** For a task that may never be included, and so is not checked itself. */
+  noteResult(frame: Frame<ActionTask>, evaluator: Evaluator): void {
+    this.#results.note(frame, evaluator.scope(frame), [], false);
+  }
+
   /** A task that reads the host's own variables is checked on the hosts that share its chain, too. */
   check(frame: Frame<ActionTask>, first: Evaluator): void {
     const outcomes = new Set<Runs>();

@@ -16,6 +16,7 @@ import { Variables } from '../evaluate/variables.ts';
 
 const NEVER_RUN: Runtime = {
   perform: () => Promise.resolve('skipped'),
+  runIncluded: () => Promise.resolve(true),
   adopt: () => Promise.resolve('skipped'),
   mustAwait: () => false,
   catchUp: () => undefined,
@@ -37,7 +38,8 @@ export function validate(project: Project, selection: Selection): Graph {
   const [schemas, tasks] = [new SchemaCheck(variables, classes, problems), new TaskCheck(project)];
 
   for (const host of hosts) for (const frame of variables.listedRoles(host)) schemas.check(host, frame);
-  const inspect = (frame: Frame<ActionTask>, evaluator: Evaluator): void => {
+  const inspect = (frame: Frame<ActionTask>, evaluator: Evaluator, isGuess = false): void => {
+    if (isGuess) return tasks.noteResult(frame, evaluator);
     const isListed = variables.listedRoles(evaluator.host).some(({ roles }) => roles[0] === frame.roles[0]);
     if (!isListed && schemas.check(evaluator.host, frame))
       evaluator.repeatOnOthers(({ host }) => schemas.check(host, frame));

@@ -85,6 +85,7 @@ function lineOf(file: string, [first = '', ...rest]: readonly string[]): string 
   return line;
 }
 
-function labelOf({ frame, handler }: Step): string {
+function labelOf({ frame, handler, include }: Step): string {
+  if (include) return `${nameOf(frame.task)} (compiled when it runs)`;
   return nameOf(frame.task) + (handler ? ' (handler)' : frame.runOnce ? ' (once)' : '');
 }

@@ -67,10 +67,9 @@ describe("a role's private module", () => {
 });
 
 describe('validate', () => {
-  it('refuses an include that loops over what set_fact sets, as apply does', async () => {
-    const tasks = '- set_fact: { names: [a] }\n- { include_tasks: one.yml, loop: "{{ names }}" }';
-    const shown = await report({ [TASKS]: tasks, 'roles/app/tasks/one.yml': '- debug: {}' });
-    assert.match(shown, /main.yml:2:35: error: this is needed before any task runs/);
+  it('refuses a throttle that set_fact sets, as apply does', async () => {
+    const shown = await report({ [TASKS]: '- set_fact: { n: 1 }\n- { debug: {}, throttle: "{{ n }}" }' });
+    assert.match(shown, /main.yml:2:26: error: this is needed before any task runs/);
   });
 });
 

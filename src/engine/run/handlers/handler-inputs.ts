@@ -17,17 +17,33 @@ export function idFor({ id, use }: Setter, handler: Handler): string {
   return use === handler.use ? id : `${use}/${id}`;
 }
 
+function byPosition(a: Setter, b: Setter): number {
+  return (a.after?.index ?? -1) - (b.after?.index ?? -1);
+}
+
 /** Follows the tasks of one host whose results its handlers read, directly or by way of `set_fact`. */
 export class HandlerInputs {
-  readonly #settersOf = new Map<string, Set<Setter>>();
+  readonly #settersOf = new Map<string, ReadonlySet<Setter>>();
   readonly #readersOf = new Map<Step, { setter: Setter; handlers: Handler[] }>();
   readonly #log: LogEntry[] = [];
   readonly #assigned = new Map<Setter, readonly Assignment[]>();
 
   constructor(
     private readonly context: EvaluationContext & { redactor: Redactor },
-    { host, steps, setters }: Chain,
+    private readonly chain: Chain,
   ) {
+    this.update();
+  }
+
+  /** Call it when the host has got more steps. */
+  update(): void {
+    const { context } = this;
+    const { host, steps, setters } = this.chain;
+    this.#settersOf.clear();
+    this.#readersOf.clear();
+    // An include may bring handlers that read what was set before it, so then every result is logged.
+    for (const setter of steps.some(({ include }) => include) ? setters : [])
+      if (setter.step && !setter.isDerived) this.#readersOf.set(setter.step, { setter, handlers: [] });
     const readBy = ({ frame }: Handler | Setter): string[] =>
       variablesReadBy(context.project, frame, context.variables.scope(host, frame)).map(({ variable }) => variable);
     const byName = new Map<string, Setter[]>();
@@ -47,7 +63,8 @@ export class HandlerInputs {
             memoize(this.#readersOf, setter.step, () => ({ setter, handlers: [] })).handlers.push(handler);
         }
       }
-      this.#settersOf.set(handler.key, found);
+      const inOrder = found.size > 1 ? setters.filter((setter) => found.has(setter)).sort(byPosition) : found;
+      this.#settersOf.set(handler.key, new Set(inOrder));
     }
   }
 
@@ -60,6 +77,7 @@ export class HandlerInputs {
     return this.settersOf(handler).size > 0;
   }
 
+  /** In written order. */
   settersOf({ key }: Handler): ReadonlySet<Setter> {
     return this.#settersOf.get(key) ?? new Set();
   }

@@ -14,8 +14,8 @@ interface PendingHandler {
   flushes: Step[];
   /** What this round's notifications have come to. */
   state: State;
-  /** The index of the last step that has begun to notify it. */
-  notifiedAt: number;
+  /** The last step, in written order, that has begun to notify it. */
+  notifier?: Step;
   /** This round's record, with how much of the inputs' log, and which turn, it holds. */
   own?: { record: PendingRecord; logged: number; turn?: number } | undefined;
   /** Earlier runs' records. */
@@ -35,7 +35,7 @@ export interface DueHandler {
 /** The pending handlers of one host. Steps of parallel branches may notify and run the same one. */
 export class PendingHandlers {
   /** Earlier runs' records whose handler the host does not have in this round. */
-  readonly unmatched: PendingRecord[] = [];
+  unmatched: PendingRecord[];
   readonly #pending = new Map<string, PendingHandler>();
   /** The steps that have begun a change, which is owed its handlers until it proves to have been none. */
   readonly #changing = new Set<Step>();
@@ -44,17 +44,21 @@ export class PendingHandlers {
 
   constructor(
     private readonly store: PendingStore,
-    steps: readonly Step[],
+    private readonly steps: readonly Step[],
     private readonly inputs: HandlerInputs,
     /** Whether debts are written to the host, where the next run finds them. */
     private readonly durable: boolean,
   ) {
-    for (const step of steps) if (step.handler) this.#entryOf(step.handler).flushes.push(step);
-    for (const record of store.records) {
-      const pending = this.#entriesFor(record);
-      for (const { earlier } of pending) earlier.add(record);
-      if (pending.length === 0) this.unmatched.push(record);
-    }
+    this.unmatched = [...store.records];
+    this.update();
+  }
+
+  /** Call it when the host has got more steps. */
+  update(): void {
+    for (const entry of this.#pending.values()) entry.flushes = [];
+    for (const step of this.steps) if (step.handler) this.#entryOf(step.handler).flushes.push(step);
+    for (const record of this.unmatched) for (const { earlier } of this.#entriesFor(record)) earlier.add(record);
+    this.unmatched = this.unmatched.filter((record) => this.#entriesFor(record).length === 0);
   }
 
   /**
@@ -117,7 +121,6 @@ export class PendingHandlers {
       handler,
       flushes: [],
       state: 'clear',
-      notifiedAt: 0,
       earlier: new Set(),
       tried: new Set(),
     }));
@@ -134,9 +137,9 @@ export class PendingHandlers {
     return same.length > 0 ? same : uses.filter(({ handler }) => !entries[0]?.otherUses?.includes(handler.use));
   }
 
-  #noteNotifier(handler: Handler, { index }: Step): PendingHandler {
+  #noteNotifier(handler: Handler, step: Step): PendingHandler {
     const entry = this.#entryOf(handler);
-    entry.notifiedAt = Math.max(entry.notifiedAt, index);
+    if (step.index >= (entry.notifier?.index ?? 0)) entry.notifier = step;
     return entry;
   }
 
@@ -166,14 +169,14 @@ export class PendingHandlers {
     const [appended, removed] = [new Map<PendingRecord, RecordEntry[]>(), [...done]];
     const written = new Map<PendingHandler, PendingHandler['own']>();
     for (const entry of pending) {
-      const { handler, flushes, notifiedAt } = entry;
+      const { handler, flushes, notifier } = entry;
       if (!this.#isPending(entry)) {
         if (entry.own) removed.push(entry.own.record);
         written.set(entry, undefined);
         continue;
       }
       const own = (entry.own ??= { record: this.store.newRecord(handler.name, handler.use), logged: 0 });
-      const turn = flushes.filter(({ index }) => index <= notifiedAt).length;
+      const turn = flushes.filter(({ index }) => index <= (notifier?.index ?? 0)).length;
       const entries = [
         ...(own.turn === undefined ? [this.#heading(handler)] : []),
         ...(own.turn === turn ? [] : [{ turn }]),

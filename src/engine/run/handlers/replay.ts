@@ -30,8 +30,8 @@ export class Replay {
   evaluatorFor({ index }: Step, handler: Handler, records: readonly PendingRecord[]): Evaluator {
     const evaluator = this.atStart.fork(new Map());
     const chosen = new Set(records[0]?.entries[0]?.factTasks);
-    const setters = [...this.inputs.settersOf(handler)].filter(({ before }) => before <= index);
-    for (const setter of setters.sort((a, b) => a.position - b.position)) {
+    const setters = [...this.inputs.settersOf(handler)].filter(({ after }) => (after?.index ?? -1) < index);
+    for (const setter of setters) {
       const restore = (later: readonly Assignment[], record: PendingRecord): readonly Assignment[] =>
         this.#restore(setter, handler, record, later);
       if (!setter.isDerived) evaluator.assign(records.reduceRight(restore, this.inputs.assignedBy(setter)));
@@ -49,7 +49,7 @@ export class Replay {
   ): readonly Assignment[] {
     const { register, loop } = setter.frame.task;
     const entries = this.#entriesOf(record).get(idFor(setter, handler)) ?? [];
-    const ended = entries.findLast(({ variables }) => variables)?.variables;
+    const ended = entries.at(-1)?.variables;
     if (ended) {
       return Object.entries(ended)
         .filter(([name]) => setter.names.includes(name))
