@@ -61,9 +61,15 @@ export function roleFiles({ tasks, fault }) {
     return { name: id, shell, when: id === 'reload' ? anyChanged : undefined };
   }
 
+  /** Every third task is moved to a file whose name only the run knows, which must make no difference. */
+  const isDeferred = (task) =>
+    /[0369]$/.test(task.id) && flatten([task]).every((one) => !one.run_once && !one.needs && !needed.includes(one.id));
+  const main = tasks.map((task) => (isDeferred(task) ? { include_tasks: `{{ part }}-${task.id}.yml` } : write(task)));
+  const parts = tasks.filter(isDeferred).map((task) => [`roles/app/tasks/part-${task.id}.yml`, yaml([write(task)])]);
   const templates = all.filter(({ module }) => module === 'template');
   return {
-    'roles/app/tasks/main.yml': yaml(tasks.map(write)),
+    'roles/app/tasks/main.yml': yaml([{ set_fact: { part: 'part' } }, ...main]),
+    ...Object.fromEntries(parts),
     ...(handlers.length > 0 && { 'roles/app/handlers/main.yml': yaml(handlers.map(writeHandler)) }),
     ...Object.fromEntries(templates.map(({ id, params }) => [`roles/app/templates/${id}`, params.content])),
     ...(all.some(({ module }) => module === 'setting') && { 'modules/setting.js': SETTING }),
