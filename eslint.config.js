@@ -33,6 +33,12 @@ const ENGINE_USES = {
 /** These put the parts together. */
 const TOP = ['built-in-modules.ts', 'load.ts', 'index.ts', 'cli'];
 
+/** Parsers and the evaluator meet only in the trees of expression.ts, so that a further parser needs no new evaluator. */
+const templateZones = [
+  { target: './src/template/syntax', from: './src/template/evaluate' },
+  { target: ['./src/template/evaluate', './src/template/functions'], from: './src/template/syntax' },
+];
+
 const engineZones = Object.entries(ENGINE_USES).map(([room, uses]) => ({
   target: `./src/engine/${room}`,
   from: './src/engine',
@@ -49,7 +55,7 @@ const layers = Object.entries(USES).map(([part, uses]) => {
   };
   return {
     files: [`src/${part}/**`],
-    rules: { 'import-x/no-restricted-paths': ['error', { zones: [zone, ...engineZones] }] },
+    rules: { 'import-x/no-restricted-paths': ['error', { zones: [zone, ...engineZones, ...templateZones] }] },
   };
 });
 

@@ -1,7 +1,7 @@
 import type { Argument, Command, Option } from 'commander';
 import { EXIT } from './exit.ts';
 
-type Candidate = [word: string, description: string];
+type Completion = [word: string, description: string];
 
 /** Where the words so far have led. */
 interface Position {
@@ -38,7 +38,7 @@ function positionAfter(program: Command, words: readonly string[]): Position {
   return position;
 }
 
-async function candidates({ command, operands, option }: Position, typed: string): Promise<Candidate[] | 'files'> {
+async function candidates({ command, operands, option }: Position, typed: string): Promise<Completion[] | 'files'> {
   const help = command.createHelp();
   if (!option && typed.startsWith('-'))
     return help.visibleOptions(command).map(({ long = '', description }) => [long, description]);
@@ -50,7 +50,7 @@ async function candidates({ command, operands, option }: Position, typed: string
   if ((kind !== 'host' && kind !== 'pattern') || operands[0] === undefined) return [];
   const { hosts, groups } = (await import('./inventory-names.ts')).inventoryNames(operands[0]);
   const earlierTerms = /^.*[,:!&]/.exec(typed)?.[0] ?? '';
-  const terms = (names: string[], about: string): Candidate[] => names.map((name) => [earlierTerms + name, about]);
+  const terms = (names: string[], about: string): Completion[] => names.map((name) => [earlierTerms + name, about]);
   return [...terms(kind === 'host' ? [] : groups, 'group'), ...terms(hosts, 'host')];
 }
 

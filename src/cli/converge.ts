@@ -7,12 +7,13 @@ import { run, type EngineOptions } from '../engine/run/run.ts';
 import type { ReportFile } from '../report/html/file.ts';
 import { logReporter } from '../report/log.ts';
 import { nextSteps } from '../report/next-steps.ts';
-import { Roster } from '../report/roster.ts';
+import { HostNames } from '../report/host-names.ts';
 import { terminalReporter } from '../report/terminal/reporter.ts';
 import { inline, jsonLine, painterFor } from '../report/text.ts';
 import { EXIT, exitStatus } from './exit.ts';
 import { onInterrupt } from './interrupts.ts';
 import { load } from '../load.ts';
+import { messageOf } from '../message-of.ts';
 import type { RunFlags } from './options.ts';
 import { terminalPrompter } from './prompter.ts';
 
@@ -20,7 +21,7 @@ import { terminalPrompter } from './prompter.ts';
 export type RoleCommand = NonNullable<EngineOptions['command']> & { argument?: unknown };
 
 /** A command line that plans or applies. */
-interface Request {
+interface ConvergeRequest {
   mode: Mode;
   /** The command's name, capitalised. */
   title: string;
@@ -52,17 +53,21 @@ export async function converge(mode: Mode, inventory: string, flags: RunFlags, c
   if (!flags.json) {
     const narrowed = [flags.limit, flags.tags, flags.skipTags, flags.var].some(Boolean);
     const next = nextSteps({ command: name, inventory, narrowed, roles, summary });
-    process.stdout.write(signposts(log?.path, isReported ? flags.report : undefined, next));
+    process.stdout.write(footer(log?.path, isReported ? flags.report : undefined, next));
   }
   return isReported === false && !summary.interrupted ? EXIT.failure : exitStatus(summary);
 }
 
-/** Runs it before a person's eyes, who may answer questions and interrupt. `record` gets each event too. */
-async function perform(project: Project, { mode, title, flags, command }: Request, record: Listener): Promise<Summary> {
+/** Runs it with output to the terminal, where the user may answer questions and interrupt. `record` gets each event too. */
+async function perform(
+  project: Project,
+  { mode, title, flags, command }: ConvergeRequest,
+  record: Listener,
+): Promise<Summary> {
   if (command)
     project.overrides.push({ origin: command.name, values: { kprov_command: new Resolved(command.argument) } });
-  const look = { roster: new Roster(project.inventory.hosts.values()), verbose: flags.verbose ?? false };
-  const terminal = flags.json ? undefined : await terminalReporter(process.stdout, { ...look, mode, title });
+  const display = { hostNames: new HostNames(project.inventory.hosts.values()), verbose: flags.verbose ?? false };
+  const terminal = flags.json ? undefined : await terminalReporter(process.stdout, { ...display, mode, title });
   const show: Listener = terminal?.onEvent ?? ((event) => process.stdout.write(jsonLine(event)));
   const interrupt = new AbortController();
   onInterrupt(() => interrupt.abort());
@@ -71,14 +76,20 @@ async function perform(project: Project, { mode, title, flags, command }: Reques
   async function agrees(action: string): Promise<boolean> {
     const prompter = terminalPrompter();
     if (flags.yes || !prompter) return flags.yes ?? false;
-    const plan = await terminalReporter(process.stderr, { ...look, mode: 'plan', title: 'Plan' });
-    const { onSnapshot, aside } = plan;
+    const plan = await terminalReporter(process.stderr, { ...display, mode: 'plan', title: 'Plan' });
+    const { onSnapshot, whilePaused } = plan;
     // The plan notes that this very run holds the locks, and that it is going to ask.
     const isKnown = (message: string): boolean => message.includes(`(pid ${process.pid},`) || message.endsWith(action);
     const onEvent: Listener = (event) => {
       if (event.type !== 'notice' || !isKnown(event.message)) plan.onEvent(event);
     };
-    const planning = run(project, { ...options, mode: 'plan', prompter: terminalPrompter(aside), onEvent, onSnapshot });
+    const planning = run(project, {
+      ...options,
+      mode: 'plan',
+      prompter: terminalPrompter(whilePaused),
+      onEvent,
+      onSnapshot,
+    });
     const { interrupted } = await planning.finally(() => plan.end());
     return !interrupted && prompter.confirm(`This cannot be undone: ${action}?`);
   }
@@ -86,8 +97,8 @@ async function perform(project: Project, { mode, title, flags, command }: Reques
   return run(project, {
     ...options,
     mode,
-    prompter: terminalPrompter(terminal?.aside),
-    agrees: (action) => terminal?.aside(() => agrees(action)) ?? agrees(action),
+    prompter: terminalPrompter(terminal?.whilePaused),
+    agrees: (action) => terminal?.whilePaused(() => agrees(action)) ?? agrees(action),
     onSnapshot: terminal?.onSnapshot,
     onEvent: (event) => {
       record(event);
@@ -104,12 +115,12 @@ function openLog(): ReturnType<typeof logReporter> | undefined {
   try {
     return logReporter();
   } catch (error) {
-    process.stderr.write(`kprov: keeping no log: ${(error as Error).message}\n`);
+    process.stderr.write(`kprov: keeping no log: ${messageOf(error)}\n`);
     return undefined;
   }
 }
 
-function signposts(log: string | undefined, report: string | undefined, next: readonly string[]): string {
+function footer(log: string | undefined, report: string | undefined, next: readonly string[]): string {
   const paint = painterFor(process.stdout);
   const home = homedir() + sep;
   const lines = [

@@ -12,7 +12,7 @@ import { fromAnsible } from '../init/ansible/import.ts';
 import { listed, quorumNotes, withNodeNames, type Choice, type Draft } from '../init/draft.ts';
 import { dropOutdated } from '../init/outdated.ts';
 import { isSame, located, schemaFor, seenFrom } from '../init/paths.ts';
-import { OWN_FOLDER, settle } from '../init/settle.ts';
+import { OWN_FOLDER, dropInvalid } from '../init/drop-invalid.ts';
 import { fromVagrant, isSshConfig } from '../init/vagrant.ts';
 import { KubernetesVariables } from '../kubernetes/variables.ts';
 import { endOfLifeNotice } from '../kubernetes/versions.ts';
@@ -54,20 +54,22 @@ export async function initCommand(flags: InitFlags): Promise<number> {
   makeFolder(folder);
   assertNewFile(output, 'init');
   const heading = { name, schema: schemaFor(folder) };
-  const refusals = await makeNewFile(output, (draft) => settle(hosts, heading, (content) => tryOut(draft, content)));
-  process.stdout.write(printable(account(output, name, { hosts, notes: [...notes, ...refusals] })));
+  const refusals = await makeNewFile(output, (draft) =>
+    dropInvalid(hosts, heading, (content) => tryOut(draft, content)),
+  );
+  process.stdout.write(printable(summaryText(output, name, { hosts, notes: [...notes, ...refusals] })));
   return EXIT.success;
 }
 
-function account(output: string, name: string, { hosts, notes }: Draft): string {
+function summaryText(output: string, name: string, { hosts, notes }: Draft): string {
   const inGroup = (group: string): string[] =>
     hosts.filter(({ groups }) => groups.includes(group)).map((host) => host.name);
-  const roster = (noun: string, names = inGroup(`${noun}s`)): string =>
+  const counted = (noun: string, names = inGroup(`${noun}s`)): string =>
     `${plural(names.length, noun)}${names.length > 0 ? ` (${listed(names)})` : ''}`;
   const version = String(hosts[0]?.vars['kubernetes_version']);
   const ended = endOfLifeNotice(version, new Date());
   const paragraphs = [
-    `Wrote ${output}: the cluster ${name}, Kubernetes ${version}, ${roster('master')} and ${roster('worker')}.`,
+    `Wrote ${output}: the cluster ${name}, Kubernetes ${version}, ${counted('master')} and ${counted('worker')}.`,
     ...(notes.length > 0 ? [notes.map((note) => `- ${note}`).join('\n')] : []),
     ...(ended === undefined ? [] : [`${ended}.`]),
     `Next:\n  kprov plan ${quote(output)}\n  kprov apply ${quote(output)}\n  kprov kubeconfig ${quote(output)} --merge`,

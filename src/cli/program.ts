@@ -9,7 +9,7 @@ import type { GraphFlags } from './graph.ts';
 import type { InitFlags } from './init.ts';
 import type { KubeconfigFlags } from './kubeconfig.ts';
 import type { ProjectOptions, RunFlags } from './options.ts';
-import { SHELL_SCRIPTS, type Shell } from './shell-scripts.ts';
+import { SHELL_SCRIPTS, type ShellName } from './shell-scripts.ts';
 
 function examples(...lines: string[]): string {
   return `\nExample${lines.length > 1 ? 's' : ''}:${lines.map((line) => `\n  ${line}`).join('')}`;
@@ -263,7 +263,7 @@ program
       'kprov completion fish > ~/.config/fish/completions/kprov.fish',
     ),
   )
-  .action((shell: Shell) => void process.stdout.write(SHELL_SCRIPTS[shell]));
+  .action((shell: ShellName) => void process.stdout.write(SHELL_SCRIPTS[shell]));
 
 program
   .command('complete', { hidden: true })

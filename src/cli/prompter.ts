@@ -4,14 +4,14 @@ import type { Prompter } from '../remote/link.ts';
 import { printable } from '../report/text.ts';
 
 /** Keeps other output away while a question is open. */
-export type Aside = <Answer>(ask: () => Promise<Answer>) => Promise<Answer>;
+export type WhilePaused = <Answer>(ask: () => Promise<Answer>) => Promise<Answer>;
 
 /** Undefined without a terminal to ask on. A question may be a server's, and so is made printable. */
-export function terminalPrompter(aside: Aside = (asking) => asking()): Prompter | undefined {
+export function terminalPrompter(whilePaused: WhilePaused = (asking) => asking()): Prompter | undefined {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
   return {
-    confirm: (question) => aside(() => confirm(printable(question))),
-    secret: (question) => aside(() => secret(printable(question.trimEnd()))),
+    confirm: (question) => whilePaused(() => confirm(printable(question))),
+    secret: (question) => whilePaused(() => secret(printable(question.trimEnd()))),
   };
 }
 

@@ -49,4 +49,4 @@ complete --command kprov --no-files --arguments '(__kprov_complete)'
 `,
 };
 
-export type Shell = keyof typeof SHELL_SCRIPTS;
+export type ShellName = keyof typeof SHELL_SCRIPTS;

@@ -63,7 +63,7 @@ function describeSource(origin: string, at: Location): string {
   return at.file.path.endsWith(`/${origin}`) ? positionOf(at) : `${origin}, ${positionOf(at)}`;
 }
 
-/** As much of the value as can be told without a run. */
+/** As much of the value as is known without a run. */
 function valueAt(scope: Scope, path: string[]): unknown {
   try {
     const keys = scope.keys(path);

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { armor, Decrypter, Encrypter, generateIdentity, identityToRecipient } from 'age-encryption';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { readSource } from '../local/files.ts';
+import { messageOf } from '../message-of.ts';
 
 export function keyFile(): string {
   const { KPROV_AGE_KEY_FILE: named, XDG_CONFIG_HOME: configHome } = process.env;
@@ -68,6 +69,6 @@ export async function decrypt(armored: string): Promise<string> {
   try {
     return await decrypter.decrypt(armor.decode(armored), 'text');
   } catch (error) {
-    throw new InputError({ message: `cannot decrypt the value: ${(error as Error).message}` });
+    throw new InputError({ message: `cannot decrypt the value: ${messageOf(error)}` });
   }
 }

@@ -50,7 +50,7 @@ export const ANSIBLE_ONLY: ReadonlyMap<string, string> = new Map([
 const setting = (name: string, ...variables: string[]): [string, string][] =>
   variables.map((variable) => [`ansible_${variable}`, `in the inventory, set ${name}`]);
 
-/** In Ansible these variables steer the connection. Taken for ordinary ones, they would silently do nothing. */
+/** In Ansible these variables configure the connection. Taken for ordinary ones, they would silently do nothing. */
 export const CONNECTION_VARIABLES: ReadonlyMap<string, string> = new Map([
   ...setting('address', 'host', 'ssh_host'),
   ...setting('ssh.user', 'user', 'ssh_user'),

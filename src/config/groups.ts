@@ -22,7 +22,7 @@ export interface Group extends Level {
 /** Fills in each group's ancestors from the `children` lists. */
 export function linkGroups(groups: ReadonlyMap<string, Group>, problems: Problems): void {
   const inCycles = new Set<Sourced>();
-  const visit = (root: Group, parent: Group, trail: Sourced[]): void => {
+  const visit = (root: Group, parent: Group, route: Sourced[]): void => {
     for (const entry of parent.source.get('children')?.items() ?? []) {
       const { text: name, at } = entry;
       if (name === undefined || inCycles.has(entry)) continue;
@@ -31,11 +31,11 @@ export function linkGroups(groups: ReadonlyMap<string, Group>, problems: Problem
         problems.add({ message: `there is no group "${name}"`, at, hint: didYouMean(name, groups.keys()) });
       } else if (child === root) {
         inCycles.add(entry);
-        const related = trail.map((hop) => ({ message: `by way of ${hop.text ?? ''}`, at: hop.at }));
+        const related = route.map((hop) => ({ message: `by way of ${hop.text ?? ''}`, at: hop.at }));
         problems.add({ message: `group ${name} contains itself`, at, related });
       } else if (!child.ancestors.has(root)) {
         child.ancestors.add(root);
-        visit(root, child, [...trail, entry]);
+        visit(root, child, [...route, entry]);
       }
     }
   };

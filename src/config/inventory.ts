@@ -49,7 +49,7 @@ export interface Inventory {
 }
 
 /** One mention of a host. A host may be listed in several groups. */
-interface Listing extends Level {
+interface HostEntry extends Level {
   source: Sourced;
   address: string | undefined;
   group: Group | undefined;
@@ -80,11 +80,11 @@ export function loadInventory(path: string, reading: Reading): Inventory | undef
   return new InventoryReader(source, reading).read(checked?.name ?? '');
 }
 
-/** The schema has reported what has the wrong shape, so that is passed over here. */
+/** The schema has reported what has the wrong shape, so that is skipped here. */
 class InventoryReader {
   readonly #problems: Problems;
   readonly #groups = new Map<string, Group>();
-  readonly #listings = new Map<string, Listing[]>();
+  readonly #hostEntries = new Map<string, HostEntry[]>();
   readonly #conflicts = new Conflicts();
   readonly #folder: string;
 
@@ -118,14 +118,16 @@ class InventoryReader {
     const everyone = this.#level('inventory', this.source);
     const groupLevels = new Map<string, Level>([['all', everyone], ...this.#groups]);
     addVariableFiles(join(this.#folder, 'group_vars'), groupLevels, this.reading);
-    const hostFiles = new Map([...this.#listings.keys()].map((host) => [host, { vars: [] as Layer[] }]));
+    const hostFiles = new Map<string, { vars: Layer[] }>(
+      [...this.#hostEntries.keys()].map((host) => [host, { vars: [] }]),
+    );
     addVariableFiles(join(this.#folder, 'host_vars'), hostFiles, this.reading);
 
     const hosts = new Map<string, Host>();
-    const members = new Map(['all', ...this.#groups.keys()].map((group) => [group, [] as string[]]));
-    for (const [hostName, listings] of this.#listings) {
+    const members = new Map<string, string[]>(['all', ...this.#groups.keys()].map((group) => [group, []]));
+    for (const [hostName, hostEntries] of this.#hostEntries) {
       const files = hostFiles.get(hostName)?.vars ?? [];
-      const host = { position: hosts.size, ...this.#host(hostName, listings, everyone, files) };
+      const host = { position: hosts.size, ...this.#host(hostName, hostEntries, everyone, files) };
       hosts.set(hostName, host);
       if (!host.absent) for (const group of ['all', ...host.groups]) members.get(group)?.push(hostName);
     }
@@ -178,33 +180,33 @@ class InventoryReader {
           if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:-]*$/u.test(name)) {
             throw source.keyError(`"${name}" cannot name a host`, 'use letters, digits, dots, dashes and underscores');
           }
-          memoize(this.#listings, name, () => []).push({ ...level, source, group, address: addresses?.[index] });
+          memoize(this.#hostEntries, name, () => []).push({ ...level, source, group, address: addresses?.[index] });
         }
       });
-      if (this.#listings.size > MAX_HOSTS) throw source.keyError(`more than ${MAX_HOSTS} hosts`);
+      if (this.#hostEntries.size > MAX_HOSTS) throw source.keyError(`more than ${MAX_HOSTS} hosts`);
     }
   }
 
-  #host(name: string, listings: Listing[], everyone: Level, files: Layer[]): Omit<Host, 'position'> {
-    const direct = listings.flatMap(({ group }) => (group ? [group] : []));
+  #host(name: string, hostEntries: HostEntry[], everyone: Level, files: Layer[]): Omit<Host, 'position'> {
+    const direct = hostEntries.flatMap(({ group }) => (group ? [group] : []));
     const groups = [...new Set(direct.flatMap((group) => [...group.ancestors, group]))];
     groups.sort((a, b) => a.ancestors.size - b.ancestors.size);
-    this.#problems.add(...this.#conflicts.of(name, groups, listings, files));
+    this.#problems.add(...this.#conflicts.of(name, groups, hostEntries, files));
 
-    const [addressed, other] = [...new Map(listings.map((listing) => [listing.address, listing])).values()].filter(
-      ({ address }) => address !== undefined,
-    );
+    const [addressed, other] = [
+      ...new Map(hostEntries.map((hostEntry) => [hostEntry.address, hostEntry])).values(),
+    ].filter(({ address }) => address !== undefined);
     if (addressed && other) {
       const related = [{ message: 'the other address', at: addressed.source.at }];
       this.#problems.add({ message: `host ${name} has two addresses`, at: other.source.at, related });
     }
-    const levels = [everyone, ...groups, ...listings];
-    const ownVars = [...files, ...listings.toReversed().flatMap(({ vars }) => vars)];
+    const levels = [everyone, ...groups, ...hostEntries];
+    const ownVars = [...files, ...hostEntries.toReversed().flatMap(({ vars }) => vars)];
     return {
       name,
       address: addressed?.address ?? name,
-      at: listings[0]?.source.keyAt ?? this.source.at,
-      absent: listings.some(({ source }) => source.get('state')?.value === 'absent'),
+      at: hostEntries[0]?.source.keyAt ?? this.source.at,
+      absent: hostEntries.some(({ source }) => source.get('state')?.value === 'absent'),
       groups: groups.map((group) => group.name),
       vars: [...ownVars, ...groups.toReversed().flatMap(({ vars }) => vars)],
       ssh: levels.toReversed().flatMap(({ ssh }) => ssh),

@@ -1,5 +1,4 @@
 import type { Problems } from '../diagnostics/diagnostic.ts';
-import { validateValue } from '../schema/validate.ts';
 import { isDeferred } from '../schema/coerce.ts';
 import { isMap, type TObject } from '../schema/types.ts';
 import { Condition } from '../template/condition.ts';
@@ -16,7 +15,7 @@ const LITERAL_KEYWORDS = ['id', 'notify', 'listen', 'tags', 'register', 'run_onc
 /** Checks the keywords in `source` against `schema` and reads those that all tasks have. */
 export function parseKeywords(source: Sourced, schema: TObject, subject: string, problems: Problems): Keywords {
   for (const keyword of LITERAL_KEYWORDS) assertLiteral(source.get(keyword), keyword);
-  const checked = validateValue(source.value, schema, subject, source) as Record<string, unknown>;
+  const checked = source.as(schema, subject);
   const given = (keyword: string): Sourced | undefined => (keyword in checked ? source.get(keyword) : undefined);
   const name = given('name');
   const vars = given('vars');
@@ -31,7 +30,7 @@ export function parseKeywords(source: Sourced, schema: TObject, subject: string,
       given('notify')
         ?.items()
         .map(({ text = '', at }) => ({ topic: text, at })) ?? [],
-    runOnce: checked['run_once'] as boolean | undefined,
+    runOnce: given('run_once') && checked['run_once'] === true,
     throttle: given('throttle'),
     serial: given('serial'),
     drain: given('drain'),
@@ -65,7 +64,7 @@ function parseNeed(source: Sourced): Need {
   assertLiteral(isMap(source.value) ? pick(source, (key) => key !== 'hosts') : source, 'needs');
   if (!isMap(source.value)) return { id: source.text ?? '', at: source.at };
   const text = (key: string): string | undefined => source.get(key)?.text;
-  const require = (text('require') ?? 'all') as NonNullable<Need['peers']>['require'];
+  const require = (['any', 'settled'] as const).find((choice) => choice === text('require')) ?? 'all';
   return { id: text('task') ?? '', at: source.at, peers: { hosts: source.get('hosts') ?? source, require } };
 }
 

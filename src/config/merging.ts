@@ -1,7 +1,7 @@
 import { isMap } from '../schema/types.ts';
 import type { Gaps } from '../template/provenance.ts';
 
-/** A finished value, such as a task's result. Nothing in it is rendered, or copied. */
+/** A final value, such as a task's result. Nothing in it is rendered, or copied. */
 export class Resolved {
   constructor(
     readonly value: unknown,

@@ -23,7 +23,7 @@ export function parseParams(
     else parts.set(param, part);
   }
   const paramsSource = Sourced.map(parts, written.at, written.keyAt);
-  const params = problems.attempt(() => paramsSource.as(module.params, name)) as Record<string, unknown>;
+  const params: Record<string, unknown> = problems.attempt(() => paramsSource.as(module.params, name)) ?? {};
   problems.throwIfAny();
   for (const param of module.conditions ?? []) {
     if (param in params) params[param] = parseConditions(parts.get(param));

@@ -3,6 +3,7 @@ import { InputError, wholeOf, type Problems } from '../diagnostics/diagnostic.ts
 import { fields, mapOf, Type, type JsonSchema } from '../schema/types.ts';
 import { flawIn } from '../schema/validators.ts';
 import { readSource } from '../local/files.ts';
+import { messageOf } from '../message-of.ts';
 import { parseRoleEntry } from './parse-tasks.ts';
 import type { Sourced } from './sourced.ts';
 import { RoleEntries } from './task-schema.ts';
@@ -88,9 +89,11 @@ export function parseMeta(source: Sourced | undefined, problems: Problems): Meta
 }
 
 function schemasIn(variables: Sourced): Record<string, VariableSchema> {
-  const schema = variables.text === undefined ? { properties: variables.value } : schemaFile(variables.text, variables);
-  const flaw = flawIn(schema as JsonSchema);
-  if (flaw === undefined) return (schema as JsonSchema).properties ?? {};
+  const written =
+    variables.text === undefined ? { properties: variables.value } : schemaFile(variables.text, variables);
+  const schema = written as JsonSchema;
+  const flaw = flawIn(schema);
+  if (flaw === undefined) return schema.properties ?? {};
   const hint = 'these are JSON Schemas, as in "port: { type: integer, minimum: 1 }"';
   throw variables.keyError(`a variable's schema is not valid: ${flaw}`, hint);
 }
@@ -100,6 +103,6 @@ function schemaFile(name: string, { at }: Sourced): unknown {
   try {
     return JSON.parse(file.text);
   } catch (error) {
-    throw new InputError({ message: `the file is not JSON: ${(error as Error).message}`, at: wholeOf(file) });
+    throw new InputError({ message: `the file is not JSON: ${messageOf(error)}`, at: wholeOf(file) });
   }
 }

@@ -70,7 +70,7 @@ async function textOf({ tag, argument, at }: Secret): Promise<string> {
   }
 }
 
-/** Decoding turns each byte that is not UTF-8 into U+FFFD, and so would change a key without a word. */
+/** Decoding turns each byte that is not UTF-8 into U+FFFD, and so would silently change a key. */
 export function wholeText(decoded: string, what: string): string {
   if (!decoded.includes('\uFFFD')) return decoded;
   throw new InputError({

@@ -34,12 +34,12 @@ export const TaskSettings = fields({
 export type TaskSettings = Static<typeof TaskSettings>;
 
 export const Serial = Type.Array(Type.String({ pattern: '^[1-9]\\d*%?$', expected: 'a number or a percentage' }), {
-  description: 'How many hosts may be inside at once. In a list, each width lasts until that many hosts are through.',
+  description: 'How many hosts may be inside at once. In a list, each limit lasts until that many hosts are through.',
   minItems: 1,
 });
 
 export const Drain = Type.Boolean({
-  description: "Run the tasks in the cluster's safe roll, with each node that they would change drained.",
+  description: "Run the tasks as the cluster's rolling update, with each node that they would change drained.",
 });
 
 export const Throttle = Type.Integer({ description: 'How many hosts may run the task at once.', minimum: 0 });

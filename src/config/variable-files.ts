@@ -28,7 +28,7 @@ export function addVariableFiles(
       problems.add(...againstFiles(owner.vars, layers));
       owner.vars.unshift(...layers);
     } else if (kind === 'group_vars') {
-      // Inventories may share the folder, so only what looks like a slip is refused.
+      // Inventories may share the folder, so only what looks like a typo is refused.
       const meant = nearest(name, owners.keys(), 1);
       if (meant) problems.add({ message: `${join(kind, entry)} names no group`, hint: `did you mean "${meant}"?` });
     }

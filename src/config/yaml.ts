@@ -69,11 +69,11 @@ function syntaxOf(file: SourceFile): Syntax | null {
   const parsed = preparsed ? (JSON.parse(preparsed) as ReturnType<typeof parseSyntax>) : parseSyntax(file.text);
   if ('root' in parsed) return parsed.root;
   const { message, code, offset } = parsed.error;
-  throw new InputError(discreet({ message, ...SYNTAX_ERRORS[code], at: { file, offset, length: 1 } }));
+  throw new InputError(withoutPassword({ message, ...SYNTAX_ERRORS[code], at: { file, offset, length: 1 } }));
 }
 
 /** A password that reads as a tag, an alias or a template would be quoted by the message about that. */
-function discreet(problem: Diagnostic): Diagnostic {
+function withoutPassword(problem: Diagnostic): Diagnostic {
   if (!problem.at || !isInPassword(problem.at)) return problem;
   const hint = `write it as !unsafe 'TEXT', or use ${SECRET_TAGS.join(', ')}`;
   return { message: 'this password cannot be read as it is written', at: problem.at, hint };
@@ -140,7 +140,7 @@ class Converter {
     const anchor = this.#anchors.get(name);
     if (!anchor) {
       const hint = didYouMean(name, this.#anchors.keys()) ?? 'quote text that starts with *';
-      throw new InputError(discreet({ message: `no anchor &${name} is complete before this alias`, at, hint }));
+      throw new InputError(withoutPassword({ message: `no anchor &${name} is complete before this alias`, at, hint }));
     }
     this.#size += anchor.size;
     if (this.#size > MAX_VALUES) throw new InputError({ message: `aliases expand to over ${MAX_VALUES} values`, at });
@@ -152,7 +152,7 @@ class Converter {
       return this.#scalar(node, at);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      this.reading.problems.add(...error.diagnostics.map(discreet));
+      this.reading.problems.add(...error.diagnostics.map(withoutPassword));
       return UNKNOWN;
     }
   }

@@ -28,7 +28,7 @@ export interface Diagnostic {
   missing?: string | undefined;
 }
 
-/** Of several variables, each a name and the keys below it, the one that is set most specifically is blamed. */
+/** Of several variables, each a name and the keys below it, the one that is set most specifically is reported. */
 export type Subject = { variables: readonly (readonly string[])[] } | { host: string } | 'inventory';
 
 /** Only so many mistakes get a hint that takes a search. The terminal shows no more than these. */
@@ -107,7 +107,7 @@ export class Problems {
 
 function withoutSearch(diagnostic: Diagnostic): Diagnostic {
   const { hint, ...rest } = Object.getOwnPropertyDescriptors(diagnostic);
-  return hint && 'get' in hint ? (Object.defineProperties({}, rest) as Diagnostic) : diagnostic;
+  return hint && 'get' in hint ? Object.defineProperties({ message: diagnostic.message }, rest) : diagnostic;
 }
 
 /** A test of whether the text holds a name as a word of its own. */

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { createContext, Script, type Context } from 'node:vm';
 import { InputError } from './diagnostic.ts';
 
@@ -28,7 +29,8 @@ export function withinMatchLimit<T>(patterns: readonly (string | undefined)[], l
       return runFor(timeout, work);
     } catch (error) {
       const isOutOfStack = error instanceof RangeError && error.message.includes('call stack');
-      if (!isOutOfStack && (error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+      const isTimeout = types.isNativeError(error) && 'code' in error && error.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
+      if (!isOutOfStack && !isTimeout) throw error;
       const { user, system } = process.cpuUsage(before);
       if (isOutOfStack || (user + system) / 1000 >= limit / 2) break;
     }

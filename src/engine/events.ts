@@ -26,7 +26,7 @@ export interface Placement {
 export interface TaskMessage {
   message?: string | undefined;
   hint?: string | undefined;
-  /** The host's own words. */
+  /** Output from the host. */
   detail?: string | undefined;
 }
 
@@ -79,7 +79,7 @@ export type Event =
 
 export type Listener = (event: Event) => void;
 
-/** Where each host stands at one moment. Unlike an event, it says nothing that has to be kept. */
+/** Each host's progress at one moment. Unlike an event, it says nothing that has to be kept. */
 export interface ProgressSnapshot {
   phase: 'connect' | 'observe' | 'converge';
   round: number;
@@ -95,6 +95,6 @@ export interface HostProgress {
   /** What it works on, and for how long it has. */
   task?: string | undefined;
   seconds?: number | undefined;
-  /** The host that it waits for. Without one, it waits for its turn. */
+  /** The host that it waits for. Without one, it waits for a slot of `serial`, `throttle` or `--concurrency`. */
   waitsFor?: string | undefined;
 }

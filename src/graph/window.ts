@@ -1,4 +1,4 @@
-/** `30%` of 10 is 3. A width is never below 1. */
+/** `30%` of 10 is 3. The result is never below 1. */
 export function maxUnavailableOf(limit: string, total: number): number {
   return Math.max(1, limit.endsWith('%') ? Math.floor((total * parseInt(limit)) / 100) : Number(limit));
 }
@@ -8,12 +8,12 @@ export class Window {
   readonly #limits: number[];
   readonly #queue: ((admitted: boolean) => void)[] = [];
   #answered = 0;
-  /** Those let in, and those that have left, under the present width. */
+  /** Those let in, and those that have left, under the present limit. */
   #entered = 0;
   #left = 0;
   #closed = false;
 
-  /** Every width but the last admits only that many, and lasts until they have left. */
+  /** Every limit but the last admits only that many, and lasts until they have left. */
   constructor(limits: readonly number[]) {
     this.#limits = [...limits];
   }
@@ -26,7 +26,7 @@ export class Window {
     });
   }
 
-  /** One that was `idle` proves nothing, so it does not use up a width. */
+  /** One that was `idle` has not tested the change, so it does not count towards a limit. */
   leave(outcome: 'succeeded' | 'idle' | 'failed'): void {
     this.#closed ||= outcome === 'failed';
     if (outcome === 'idle') {

@@ -33,7 +33,7 @@ function hostsIn(entry: string, group: string, usualUser: string | undefined): D
   const addresses = expandRanges(host, undefined);
   const names = given === undefined ? addresses : expandRanges(given, undefined);
   if (![...names, ...addresses].every((name) => HOST_NAME.test(name))) {
-    // It is not quoted, since user:password@host is a likely slip.
+    // It is not quoted, since user:password@host is a likely mistake.
     const hint = 'write each as [NAME=][USER@]ADDRESS[:PORT], as in 10.0.0.11 or cp1=ops@10.0.0.11:2222';
     throw new InputError({ message: `one of --${group} is not a host`, hint });
   }

@@ -3,12 +3,12 @@ import type { Ssh } from '../config/inventory-schema.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 
-/** Stands in an inventory as `!env NAME`. */
+/** Is written to an inventory as `!env NAME`. */
 export class FromEnvironment {
   constructor(readonly name: string) {}
 }
 
-export type Login = { [Key in keyof Ssh]?: Ssh[Key] | FromEnvironment | undefined };
+export type DraftLogin = { [Key in keyof Ssh]?: Ssh[Key] | FromEnvironment | undefined };
 
 /** One host with all that applies to it. What hosts have in common is found when they are written. */
 export interface DraftHost {
@@ -16,7 +16,7 @@ export interface DraftHost {
   address: string;
   /** `masters`, `workers`, and any others. */
   groups: string[];
-  ssh: Login;
+  ssh: DraftLogin;
   vars: Record<string, unknown>;
 }
 
@@ -32,7 +32,7 @@ export interface Choice {
   workers?: string[] | undefined;
 }
 
-export interface Candidate {
+export interface SourceHost {
   name: string;
   /** Its groups in the source, by which it may be chosen. */
   groups: readonly string[];
@@ -41,7 +41,7 @@ export interface Candidate {
 export const HOST_NAME = /^[\w:][\w.:-]*$/;
 
 /** The hosts that the flags name, and for a flag that is not given, those that `guess` takes for the role. */
-export function assignRoles<Host extends Candidate>(
+export function assignRoles<Host extends SourceHost>(
   hosts: readonly Host[],
   choice: Choice,
   guess: (host: Host, role: keyof Choice) => boolean,

@@ -5,9 +5,9 @@ import type { Flags } from '../kubernetes/variables/cluster.ts';
 import { FLAG_VARIABLE_OF, flagRemovedIn, minorOf, MINORS, type Program } from '../kubernetes/versions.ts';
 import { isMap } from '../schema/types.ts';
 import type { DraftHost } from './draft.ts';
-import { PINNED_VERSION } from './settle.ts';
+import { PINNED_VERSION } from './drop-invalid.ts';
 
-type Variables = DraftHost['vars'];
+type DraftVariables = DraftHost['vars'];
 
 const REPOSITORY = 'kubernetes_image_repository';
 /** Upstream's earlier registries, which get no new images. */
@@ -33,7 +33,7 @@ export function dropOutdated(hosts: readonly DraftHost[], chosen: string | undef
   return [...new Set(notes)];
 }
 
-function dropRepository(vars: Variables, version: string, earlier: string | undefined): string[] {
+function dropRepository(vars: DraftVariables, version: string, earlier: string | undefined): string[] {
   const repository = vars[REPOSITORY];
   if (typeof repository !== 'string' || repository === 'registry.k8s.io') return [];
   if (!FROZEN_REGISTRY.test(repository))
@@ -52,7 +52,7 @@ function flagsIn(value: unknown): Flag[] {
   }
 }
 
-function dropFlags(vars: Variables, version: string, earlier: string | undefined): string[] {
+function dropFlags(vars: DraftVariables, version: string, earlier: string | undefined): string[] {
   return (Object.entries(FLAG_VARIABLE_OF) as [Program, string][]).flatMap(([program, variable]) => {
     const reasonFor = ({ name }: Flag): string | undefined => {
       const since = flagRemovedIn(program, name, version);
@@ -74,7 +74,7 @@ function dropFlags(vars: Variables, version: string, earlier: string | undefined
   });
 }
 
-function dropConfigs(vars: Variables, earlier: string | undefined): string[] {
+function dropConfigs(vars: DraftVariables, earlier: string | undefined): string[] {
   return Object.entries(vars).flatMap(([variable, config]) => {
     if (!variable.startsWith('kubernetes_config_') || !isMap(config)) return [];
     if (/"(kubeletE|e)xtraArgs":\{/.test(JSON.stringify(config))) {

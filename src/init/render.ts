@@ -9,17 +9,17 @@ export interface Heading {
   schema: string;
 }
 
-type Settings = Record<string, unknown>;
-type Level = Record<'ssh' | 'vars', Settings>;
+type Values = Record<string, unknown>;
+type LevelValues = Record<'ssh' | 'vars', Values>;
 
 const ENV_TAG: ScalarTag = {
   tag: '!env',
   identify: (value) => value instanceof FromEnvironment,
   resolve: (name) => new FromEnvironment(name),
-  stringify: ({ value }) => (value as FromEnvironment).name,
+  stringify: ({ value }) => (value instanceof FromEnvironment ? value.name : ''),
 };
 
-/** By the path of the key that they stand above. */
+/** By the path of the key that they go above. */
 const COMMENTS: Readonly<Record<string, string>> = {
   name: "Every node records this name, so that another cluster's inventory cannot touch it.",
   ssh: 'An account with sudo, or root. ~/.ssh/config fills in the rest.',
@@ -31,7 +31,7 @@ const COMMENTS: Readonly<Record<string, string>> = {
 /** Writes each setting once, at the widest level whose hosts all have it. */
 export function renderInventory(hosts: readonly DraftHost[], { name, schema }: Heading): string {
   const own = new Map(hosts.map((host) => [host, { ssh: defined(host.ssh), vars: defined(host.vars) }]));
-  const levelsOf = (members: readonly DraftHost[]): Level[] => members.flatMap((host) => own.get(host) ?? []);
+  const levelsOf = (members: readonly DraftHost[]): LevelValues[] => members.flatMap((host) => own.get(host) ?? []);
   const everyone = hoist(levelsOf(hosts));
 
   const members = new Map<string, DraftHost[]>([['masters', []]]);
@@ -43,8 +43,10 @@ export function renderInventory(hosts: readonly DraftHost[], { name, schema }: H
   const groups = [...members].flatMap(([group, inside]) => {
     const canShare = inside.length > 1 && inside.every((host) => homeOf(host) === group);
     const shared = canShare ? filled(hoist(levelsOf(inside))) : {};
-    const entries = inside.map((host) => [host.name, homeOf(host) === group ? entryOf(host, own.get(host)) : null]);
-    return inside.length > 0 ? [[group, { ...shared, hosts: new Map(entries as [string, unknown][]) }] as const] : [];
+    const entries = inside.map(
+      (host) => [host.name, homeOf(host) === group ? entryOf(host, own.get(host)) : null] as const,
+    );
+    return inside.length > 0 ? [[group, { ...shared, hosts: new Map(entries) }] as const] : [];
   });
 
   const { kubernetes_version, ...vars } = everyone.vars;
@@ -56,17 +58,17 @@ export function renderInventory(hosts: readonly DraftHost[], { name, schema }: H
   return `# yaml-language-server: $schema=${schema}\n\n${text}`;
 }
 
-function defined(settings: Settings): Settings {
+function defined(settings: Values): Values {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
-function filled(level: Level | undefined): Partial<Level> {
+function filled(level: LevelValues | undefined): Partial<LevelValues> {
   return Object.fromEntries(Object.entries(level ?? {}).filter(([, settings]) => Object.keys(settings).length > 0));
 }
 
 /** Takes out of the levels what all of them have alike, and returns that. */
-function hoist(levels: readonly Level[]): Level {
-  const shared = (kind: keyof Level): Settings => {
+function hoist(levels: readonly LevelValues[]): LevelValues {
+  const shared = (kind: keyof LevelValues): Values => {
     const alike = Object.entries(levels[0]?.[kind] ?? {}).filter(([key, value]) =>
       levels.every((level) => isDeepStrictEqual(level[kind][key], value)),
     );
@@ -76,7 +78,7 @@ function hoist(levels: readonly Level[]): Level {
   return { ssh: shared('ssh'), vars: shared('vars') };
 }
 
-function entryOf({ address }: DraftHost, level: Level | undefined): unknown {
+function entryOf({ address }: DraftHost, level: LevelValues | undefined): unknown {
   const settings = filled(level);
   return Object.keys(settings).length > 0 ? { address, ...settings } : address;
 }

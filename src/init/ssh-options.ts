@@ -3,10 +3,10 @@ import { parseArgs } from 'node:util';
 import { split } from 'shlex';
 import { InputError, type SourceFile } from '../diagnostics/diagnostic.ts';
 import { patternList } from '../remote/patterns.ts';
-import type { Login } from './draft.ts';
+import type { DraftLogin } from './draft.ts';
 
 /** The value of each option, by its keyword in lower case. */
-type Options = ReadonlyMap<string, readonly string[]>;
+type SshOptions = ReadonlyMap<string, readonly string[]>;
 
 const JUMP = /^([\w.-]+@)?[\w.:[\]-]+(,([\w.-]+@)?[\w.:[\]-]+)*$/;
 const FLAGS: Readonly<Record<string, string>> = { J: 'proxyjump', i: 'identityfile', l: 'user', p: 'port', W: 'W' };
@@ -17,11 +17,11 @@ const WITH_VALUE = Object.fromEntries(
 const CARRIED = 'hostname user port identityfile proxyjump userknownhostsfile stricthostkeychecking'.split(' ');
 
 /** `lost` names the options that no setting stands for. */
-export function loginFrom(options: Options): { login: Login; lost: string[] } {
+export function loginFrom(options: SshOptions): { login: DraftLogin; lost: string[] } {
   const first = (keyword: string): string | undefined => options.get(keyword)?.[0];
   const [port, command] = [first('port'), first('proxycommand')];
   const proxy = command === undefined ? undefined : jumpIn(command);
-  const login: Login = {
+  const login: DraftLogin = {
     user: first('user'),
     port: port === undefined ? undefined : Number(port),
     key: first('identityfile'),
@@ -34,7 +34,7 @@ export function loginFrom(options: Options): { login: Login; lost: string[] } {
 }
 
 /** What `vagrant ssh-config` prints for one machine: a `Host` line, then an option on each line. */
-export function vagrantOptions({ path, text }: SourceFile, machine: string): Options {
+export function vagrantOptions({ path, text }: SourceFile, machine: string): SshOptions {
   const options = new Map<string, string[]>();
   let applies = true;
   for (const [, name = '', value = ''] of text.matchAll(/^[ \t]*(\w+)[ \t=]+(.*\S)/gm)) {
@@ -53,7 +53,7 @@ export function vagrantOptions({ path, text }: SourceFile, machine: string): Opt
 }
 
 /** The arguments of `ssh`. Undefined if a quote is not closed. */
-export function parseSshArguments(text: string): { options: Options; operands: string[] } | undefined {
+export function parseSshArguments(text: string): { options: SshOptions; operands: string[] } | undefined {
   let args: string[];
   try {
     args = split(text);

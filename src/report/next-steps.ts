@@ -1,7 +1,7 @@
 import { quote } from 'shlex';
 import { hasFailed, type Summary } from '../engine/events.ts';
 
-export interface Finished {
+export interface FinishedRun {
   /** `apply`, `plan`, or a command that the roles carry out. */
   command: string;
   inventory: string;
@@ -13,13 +13,13 @@ export interface Finished {
 }
 
 /** What a person is likely to do after a run. */
-export function nextSteps({ command, inventory, narrowed, roles, summary }: Finished): string[] {
+export function nextSteps({ command, inventory, narrowed, roles, summary }: FinishedRun): string[] {
   const kprov = (name: string): string => `kprov ${name} ${quote(inventory)}`;
   const isCluster = roles.has('kubernetes');
   if (summary.interrupted) return summary.mode === 'plan' ? [] : ['run the same command again to go on'];
   if (hasFailed(summary))
     return [
-      'mend the cause and run the same command again',
+      'fix the cause and run the same command again',
       ...(isCluster ? [`${kprov('doctor')} looks for other faults`] : []),
     ];
   if (summary.changed === 0) return [];

@@ -11,20 +11,20 @@ export function painterFor(stream: NodeJS.WritableStream): Painter {
 }
 
 /** Control characters but for line breaks and tabs, and the marks that reorder text or break its lines. */
-const STEERING = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
-/** Text from hosts and files must not steer the terminal, so its control characters are shown as symbols. */
+/** Text from hosts and files must not control the terminal, so its control characters are shown as symbols. */
 export function printable(text: string): string {
-  return text.replace(STEERING, (control) => {
+  return text.replace(CONTROL_CHARACTERS, (control) => {
     const code = control.charCodeAt(0);
     return code < 0x20 ? String.fromCharCode(0x2400 + code) : '\ufffd';
   });
 }
 
-/** One line of `--json`. JSON itself leaves some of what steers a terminal unescaped. */
+/** One line of `--json`. JSON itself leaves some control characters unescaped. */
 export function jsonLine(event: object): string {
   const escape = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(event).replace(STEERING, escape)}\n`;
+  return `${JSON.stringify(event).replace(CONTROL_CHARACTERS, escape)}\n`;
 }
 
 export function indented(text: string, prefix: string): string {

@@ -1,6 +1,6 @@
 import type { Location } from '../diagnostics/diagnostic.ts';
 import { Analysis, type Requirement, type Use } from './analysis.ts';
-import { Evaluation } from './evaluation.ts';
+import { Evaluation } from './evaluate/evaluation.ts';
 import type { Expression } from './expression.ts';
 import type { Lookup, Path } from './lookup.ts';
 import { Source } from './source.ts';

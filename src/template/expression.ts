@@ -4,7 +4,7 @@ import type { Span } from './source.ts';
 
 export type LoopField = 'index' | 'key' | 'first' | 'last';
 
-/** What both syntaxes parse into. A `level` counts the `each` and `with` blocks outside the one that is meant. */
+/** What every front end in `syntax/` parses into. A `level` counts the `each` and `with` blocks outside the one that is meant. */
 export type Expression = { readonly span: Span } & (
   | { kind: 'literal'; value: string | number | boolean | null }
   | { kind: 'variable'; path: Path }

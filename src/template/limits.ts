@@ -20,7 +20,7 @@ export function checkItemCount(count: number): void {
 /** Refuses before building the text. */
 export function joinWithinLimit(parts: readonly string[], separator: string): string {
   checkTextLength(parts.reduce((length, part) => length + part.length, separator.length * (parts.length - 1)));
-  // Unlike join, + does not copy a long text to which a loop adds a little on each turn.
+  // Unlike join, + does not copy a long text to which a loop adds a little in each iteration.
   const areFew = parts.length > 0 && parts.length <= 16;
   return areFew ? parts.reduce((text, part) => text + separator + part) : parts.join(separator);
 }

@@ -14,7 +14,7 @@ export type Gaps = Map<string, Gap>;
 
 /** Whether the text names nothing in a path: it is empty, or only blanks, dots and slashes. */
 export function isEmptyValue(text: string): boolean {
-  // No path is longer, and a match would copy a long text to which a loop adds on each turn.
+  // No path is longer, and a match would copy a long text to which a loop adds in each iteration.
   return text.length <= 4096 && /^[\s./]*$/.test(text);
 }
 

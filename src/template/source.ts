@@ -29,7 +29,7 @@ export class Source {
     return this.text.slice(start, end);
   }
 
-  /** The span's place in the file, or that of the whole text when it cannot be told. */
+  /** The span's place in the file, or that of the whole text if it cannot be found. */
   locate(span: Span): Location | undefined {
     if (!this.at) return undefined;
     const start =

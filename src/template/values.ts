@@ -42,7 +42,7 @@ export function typeOf(value: unknown): Type {
   return isMap(value) ? 'map' : 'null';
 }
 
-/** The value's type, to stand in a sentence. */
+/** The value's type, for use in a message. */
 export function describe(value: unknown): string {
   const type = typeOf(value);
   return type === 'null' ? type : `a ${type}`;

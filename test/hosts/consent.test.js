@@ -35,7 +35,7 @@ describe('what cannot be undone', () => {
   }
 
   it('is refused without a terminal, unless --yes is given', async () => {
-    assert.match((await project.apply({ status: 1 })).stderr, /not agreed to: burn it/);
+    assert.match((await project.apply({ status: 1 })).stderr, /not confirmed: burn it/);
     assert.equal(await isBurnt(), false);
     await project.apply({ args: ['--yes'] });
     assert.equal(await isBurnt(), true);

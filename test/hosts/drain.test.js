@@ -42,10 +42,10 @@ describe('drain: true', function () {
 
   it('drains for a handler that an earlier run still owes', async () => {
     const tasks = [{ drain: true, block: [{ copy: { dest: '/etc/b', content: 'b' }, notify: 'restart' }] }];
-    const files = { 'roles/app/handlers/main.yml': [{ name: 'restart', command: 'test -e /run/mended' }] };
+    const files = { 'roles/app/handlers/main.yml': [{ name: 'restart', command: 'test -e /run/fixed' }] };
     const project = projectOf('app', tasks, { files });
     await project.apply({ status: 1, args: ['--limit', 'h1'] });
-    await lab.sh(1, 'touch /run/mended');
+    await lab.sh(1, 'touch /run/fixed');
     assert.deepEqual((await project.apply({ args: ['--limit', 'h1'] })).messages, ['out h1', 'in h1']);
   });
 
@@ -82,7 +82,7 @@ describe('drain: true', function () {
     assert.deepEqual((await project.apply({ args: ['--tags', 'other'] })).messages.sort(), ['other h1', 'other h2']);
   });
 
-  it('refuses a change that turns up on a host which was spared the drain', async () => {
+  it('refuses a change that turns up on a host which was not drained', async () => {
     const tasks = [
       { id: 'late', needs: [], shell: 'sleep 1; rm /etc/a' },
       { needs: [], drain: true, block: [{ copy: { dest: '/etc/a', content: 'tuned\n' } }] },

@@ -90,7 +90,7 @@ describe('the order of tasks across hosts', () => {
     assert.deepEqual(all, ['rescued,next', 'rescued', 'rescued,next']);
   });
 
-  it('runs a run_once handler once, and leaves it owed to no host', async () => {
+  it('runs a run_once handler once, and leaves it pending on no host', async () => {
     const handlers = { 'roles/test/handlers/main.yml': `- { name: tell, run_once: true, ${note('told')} }` };
     const once = project('- { copy: { dest: /t/a, content: a }, notify: tell }', handlers);
     await once.apply();

@@ -48,13 +48,13 @@ describe('plan and apply', () => {
     });
   });
 
-  describe('an owed handler', () => {
+  describe('a pending handler', () => {
     it('outlasts a failure, shows in the plan, and is cleared when it has run', async () => {
-      const tasks = '[{ copy: { dest: /t/a, content: a }, notify: restart }, command: test -e /t/mended]';
+      const tasks = '[{ copy: { dest: /t/a, content: a }, notify: restart }, command: test -e /t/fixed]';
       const project = roleProject(lab, tasks, { files: RESTART });
       await project.apply({ status: 1 });
       assert.deepEqual((await project.plan({ status: 2 })).withStatus('changed'), ['h1: restart']);
-      await lab.sh(1, 'touch /t/mended');
+      await lab.sh(1, 'touch /t/fixed');
       await project.apply();
       await project.apply();
       assert.equal(await restarts(), 1);

@@ -31,7 +31,7 @@ describe('a floating address that another machine holds', function () {
     assert.match(`${failure?.message}; ${failure?.hint}`, /floating address \S+ is in use.*list cp1 as absent/);
 
     cluster.describe({ masters: { copy: 1, cp1: 9 }, absent: ['cp1'] });
-    assert.match((await cluster.command('restore', ['lab.backup'], 1)).stderr, /not agreed to/);
+    assert.match((await cluster.command('restore', ['lab.backup'], 1)).stderr, /not confirmed/);
   });
 
   it('is taken from a master that missed a restore, and stays away from it while the restored API server is down', async () => {

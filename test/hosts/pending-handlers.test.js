@@ -5,17 +5,17 @@ import { gate, inventory, linesOf, useStage } from '../support/scenes.js';
 
 describe('a handler that is pending from an earlier run', () => {
   const lab = useStage({ hosts: 1 });
-  const BREAK = '{ command: test -e /t/mended, changed_when: false }';
+  const BREAK = '{ command: test -e /t/fixed, changed_when: false }';
   const CONF = '{ copy: { dest: /t/conf, content: x }, register: conf, notify: restart }';
   const log = (text) => `shell: "echo ${text} >>/t/log"`;
   const logged = () => linesOf(lab, 1, 'log');
-  const mend = () => lab.sh(1, 'touch /t/mended');
+  const fix = () => lab.sh(1, 'touch /t/fixed');
   const notices = ({ events }) => events.flatMap(({ type, message }) => (type === 'notice' ? message : []));
   const listing = (...roles) => inventory(lab, { roles, hosts: { h1: lab.address(1) } });
   const project = (tasks, handler, files) =>
     roleProject(lab, tasks, { files: { 'roles/test/handlers/main.yml': `- { name: restart, ${handler} }`, ...files } });
 
-  it('sees the results of that run, in the turn that it would have had', async () => {
+  it('sees the results of that run, at the flush that it would have had', async () => {
     const tasks = `
 - { command: "true", changed_when: false, notify: restart }
 - meta: flush_handlers
@@ -25,7 +25,7 @@ describe('a handler that is pending from an earlier run', () => {
     const files = { 'roles/test/defaults/main.yml': 'conf: { changed: false }\nbefore: {}' };
     const one = project(tasks, `${log('{{ before.stat.exists }}')}, when: conf.changed`, files);
     await one.apply({ status: 1 });
-    await mend();
+    await fix();
     assert.deepEqual((await one.plan({ status: 2 })).withStatus('changed'), ['h1: restart']);
     await one.apply();
     assert.deepEqual(await logged(), ['false']);
@@ -66,10 +66,10 @@ describe('a handler that is pending from an earlier run', () => {
 
   it('outlasts a command that did its work and then failed, and its own failure', async () => {
     const tasks = '- { shell: { cmd: "touch /t/a; false", creates: /t/a }, register: made, notify: restart }';
-    const one = project(tasks, 'shell: "test -e /t/mended && echo ran >>/t/log", when: made is changed');
+    const one = project(tasks, 'shell: "test -e /t/fixed && echo ran >>/t/log", when: made is changed');
     await one.apply({ status: 1 });
     assert.match(notices(await one.apply({ status: 1 })).join(), /stays pending.*remove \/var\/lib\/kprov\/pending-v2/);
-    await mend();
+    await fix();
     await one.apply();
     assert.deepEqual(await logged(), ['ran']);
   });
@@ -77,14 +77,14 @@ describe('a handler that is pending from an earlier run', () => {
   describe('of a role that is listed twice', () => {
     const tasks = `
 - { copy: { dest: "/t/{{ instance }}", content: x }, register: conf, notify: restart }
-- { command: test -e /t/mended, changed_when: false, when: instance == "b" }`;
+- { command: test -e /t/fixed, changed_when: false, when: instance == "b" }`;
     const twice = (more) =>
       listing(...[{ instance: 'a' }, { instance: 'b', ...more }].map((vars) => ({ role: 'test', vars })));
     const failedInB = async () => {
       await lab.sh(1, 'printf x >/t/a');
       const one = project(tasks, `${log('{{ instance }}')}, when: conf.changed`, twice());
       await one.apply({ status: 1 });
-      await mend();
+      await fix();
       return one;
     };
 
@@ -103,7 +103,7 @@ describe('a handler that is pending from an earlier run', () => {
 
     it('runs for every instance if the first format recorded it', async () => {
       const file = `/var/lib/kprov/owed-v1/${createHash('sha256').update('test/restart').digest('hex')}`;
-      await lab.sh(1, `printf x | tee /t/a >/t/b; mkdir -p /var/lib/kprov/owed-v1; touch /t/mended ${file}`);
+      await lab.sh(1, `printf x | tee /t/a >/t/b; mkdir -p /var/lib/kprov/owed-v1; touch /t/fixed ${file}`);
       await project(tasks, `${log('{{ instance }}')}, when: conf.changed`, twice()).apply();
       assert.deepEqual(await logged(), ['a', 'b']);
       assert.equal(await lab.sh(1, 'ls /var/lib/kprov/owed-v1'), '');
@@ -113,7 +113,7 @@ describe('a handler that is pending from an earlier run', () => {
   it('is named when its condition drops it', async () => {
     const one = project(`[${CONF}, ${BREAK}]`, `${log('ran')}, when: false`);
     await one.apply({ status: 1 });
-    await mend();
+    await fix();
     assert.match(notices(await one.apply()).join(), /"restart" was pending from an earlier run, and is dropped/);
   });
 
@@ -127,7 +127,7 @@ describe('a handler that is pending from an earlier run', () => {
     const one = project(tasks, 'shell: "echo {{ made.stdout }} | tee -a /t/log"');
     await one.apply({ status: 1 });
     assert.equal(await lab.sh(1, 'cd /var/lib/kprov; stat -c %a pending-v2 $(grep -rl 42-token .)'), '700\n600');
-    await mend();
+    await fix();
     const { stdout, stderr } = await one.apply();
     assert.doesNotMatch(stdout + stderr, /42-token/);
     assert.deepEqual(await logged(), ['42-token']);

@@ -33,6 +33,6 @@ describe("a restore, with roles that write the API server's encryption config", 
 
   it("goes on if they keep it, or leave the backup's file alone", async () => {
     for (const copy of [{ content: configOf('new', 'old') }, { content: configOf('new'), force: false }])
-      assert.match(await restoreWith({ copy: { dest: KEYS, ...copy } }), /not agreed to/);
+      assert.match(await restoreWith({ copy: { dest: KEYS, ...copy } }), /not confirmed/);
   });
 });

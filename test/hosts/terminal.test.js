@@ -42,7 +42,7 @@ describe('a run on a terminal', () => {
     assert.doesNotMatch(text, LIVE);
     assert.match(text, /\n11\n12\nchanged /);
     assert.equal(text.match(/^ +\| no .*luck$/gm).length, 1);
-    assert.match(text, /^failed +h1, h2 +Broken\n[^]*^Apply: 3 changed.*\n.*h1, h2\nFull log: ~\/.*\nNext: mend/m);
+    assert.match(text, /^failed +h1, h2 +Broken\n[^]*^Apply: 3 changed.*\n.*h1, h2\nFull log: ~\/.*\nNext: fix/m);
   });
 
   it('makes room for a question, and ends tidily at Ctrl-C', async () => {

@@ -46,7 +46,7 @@ describe('a cluster that plain kubeadm built', function () {
     const plan = await cluster.plan({ status: 2 });
     assert.match(plan.stdout, /apply will ask before it goes on to adopt h1, h2/);
     assert.doesNotMatch(plan.changes.join(), /initialise|join|restart (etcd|kube-)/, plan.story);
-    assert.match((await cluster.apply({ status: 1 })).stderr, /not agreed to: adopt/);
+    assert.match((await cluster.apply({ status: 1 })).stderr, /not confirmed: adopt/);
     assert.equal((await lab.exec(1, 'test -e /var/lib/kprov/kubernetes/node.json')).status, 1);
   });
 

@@ -180,7 +180,7 @@ describe('upgrading an Ubuntu master, which alone has systemd-resolved, and work
 
   it('asks first, and moves containerd before Kubernetes', async () => {
     wanting(cluster, 'docker').describe({ vars: { kubernetes_version: '1.34.3' } });
-    assert.match((await cluster.apply({ status: 1 })).stderr, /not agreed to: upgrade the cluster lab/);
+    assert.match((await cluster.apply({ status: 1 })).stderr, /not confirmed: upgrade the cluster lab/);
     // Rocky has had Docker's containerd from the start.
     assert.deepEqual(disruptions(await cluster.apply({ args: ['--yes'] })), [
       ...updatesOf('cp1', 'w1'),

@@ -101,7 +101,7 @@ describe('several masters, and a pod network that the user brings', function () 
   it('removes a live worker once that is agreed to, and cleans its host', async () => {
     cluster.describe({ absent: ['w1'] });
     assert.ok((await cluster.plan({ status: 2 })).changes.includes('delete the Node w1'));
-    assert.match((await cluster.apply({ status: 1 })).stderr, /not agreed to: remove w1 from the cluster lab/);
+    assert.match((await cluster.apply({ status: 1 })).stderr, /not confirmed: remove w1 from the cluster lab/);
     await cluster.apply({ args: ['--yes'] });
     assert.deepEqual(await nodeNames(1), ['cp1', 'cp2', 'cp3']);
     const remains =

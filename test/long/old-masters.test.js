@@ -170,7 +170,7 @@ describe('a restore that two of three masters miss', function () {
       // The life cycle's scenario cleans them while they are absent. Here one apply does both.
       it('cleans the old masters, keeping their data aside, and grows back onto them', async () => {
         cluster.describe({ absent: [] });
-        assert.match((await cluster.apply({ status: 1 })).stderr, /not agreed to: clean cp2, cp3/);
+        assert.match((await cluster.apply({ status: 1 })).stderr, /not confirmed: clean cp2, cp3/);
         await cluster.apply({ args: ['--yes'] });
         assert.deepEqual(await names(survivor), ['cp1 Ready', 'cp2 Ready', 'cp3 Ready', 'w1 Ready']);
         await assertMembersAgree([1, 2, 3]);

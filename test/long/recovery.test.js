@@ -52,7 +52,7 @@ describe('certificates, backups and reset', function () {
   });
 
   it('refuses to restore without consent, or into another cluster', async () => {
-    assert.match((await cluster.command('restore', ['lab.backup'], 1)).stderr, /not agreed to/);
+    assert.match((await cluster.command('restore', ['lab.backup'], 1)).stderr, /not confirmed/);
     await cluster.withInventory({ name: 'other' }, async () => {
       const { failure, summary } = await cluster.command('restore', ['lab.backup', ...YES], 1);
       assert.match(failure.message, /is a backup of the cluster "lab"/);
@@ -98,7 +98,7 @@ describe('certificates, backups and reset', function () {
       2,
       'mkdir -p /srv/volume /var/lib/kubelet/v; echo kept >/srv/volume/data; mount --bind /srv/volume /var/lib/kubelet/v',
     );
-    assert.match((await cluster.command('reset', [], 1)).stderr, /not agreed to: destroy the cluster lab on cp1, w1/);
+    assert.match((await cluster.command('reset', [], 1)).stderr, /not confirmed: destroy the cluster lab on cp1, w1/);
     await cluster.command('reset', YES);
     assert.equal(await lab.sh(2, 'cat /srv/volume/data'), 'kept');
     assert.equal((await lab.exec(1, 'pidof etcd kube-apiserver kubelet; ls /var/lib/etcd')).stdout, '');

@@ -39,7 +39,7 @@ describe('upgrading from 1.32.3 to 1.34.3', function () {
     const plan = await cluster.plan({ status: 2 });
     assert.match(plan.stdout, /apply will ask before it goes on to upgrade the cluster lab to 1.34.3/);
     assert.ok(plan.changes.includes('drain w1'), plan.story);
-    assert.match((await cluster.apply({ status: 1 })).stderr, /not agreed to: upgrade the cluster lab to 1.34.3/);
+    assert.match((await cluster.apply({ status: 1 })).stderr, /not confirmed: upgrade the cluster lab to 1.34.3/);
     assert.match(
       (await cluster.apply({ status: 1, args: ['--yes', '--limit', 'cp1'] })).failure.message,
       /leaves out w1, w2, w3/,

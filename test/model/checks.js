@@ -79,7 +79,7 @@ function readOnly({ seen, before }) {
 }
 
 /** The plan showed each change of the apply, or said that the task is unknown. */
-function foretold({ run, plan }) {
+function predicted({ run, plan }) {
   exitStatus({ run: plan, status: plan.events.some(({ status }) => status === 'changed') ? 2 : 0 });
   const planned = (name) => plan.events.filter((event) => event.name === name).map(({ status }) => status);
   assertNone(
@@ -102,4 +102,4 @@ function secrets({ run }) {
   );
 }
 
-export const CHECKS = { exitStatus, files, commands, requests, statuses, readOnly, foretold, secrets };
+export const CHECKS = { exitStatus, files, commands, requests, statuses, readOnly, predicted, secrets };

@@ -47,7 +47,7 @@ export async function runScenario(scenario, hosts, only) {
     const found = judge(`the plan of ${name}`, ['readOnly', 'secrets'], { run: plan, before });
     if (found) return found;
     const run = await kprov(['apply', '-v']);
-    return judge(name, [...OF_APPLY, 'foretold'], { run, plan, before, model, status: 0 });
+    return judge(name, [...OF_APPLY, 'predicted'], { run, plan, before, model, status: 0 });
   }
 
   hosts.reset(start);

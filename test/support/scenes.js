@@ -8,7 +8,7 @@ import { labSsh } from './project.js';
 /** An address of the lab's network at which a connection is refused. */
 export const nowhere = (lab) => ({ address: lab.address(1), ssh: { port: 1 } });
 
-/** A lab in which each test finds an empty `/t` on every host, no handler owed, and no lock held. */
+/** A lab in which each test finds an empty `/t` on every host, no handler pending, and no lock held. */
 export function useStage({ hosts }) {
   const lab = useLab({ hosts });
   const clear = `[ ! -e /run/kprov/lock ] || flock /run/kprov/lock true

@@ -4,9 +4,9 @@ import type { Location } from '../../diagnostics/diagnostic.ts';
 import { Vertex, type Dependencies, type Work } from '../../graph/vertex.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { PeerRead } from './peer-reads.ts';
-import type { Handler, Label, TaskVertex, Rescue, Setter, Step, Subgraph } from './step.ts';
+import type { Handler, VertexLabel, TaskVertex, Rescue, Setter, Step, Subgraph } from './step.ts';
 
-/** A host's stay in the outermost `serial` block around a task. */
+/** A host's place in the outermost `serial` block around a task. */
 export interface Slot {
   entrance: TaskVertex;
   /** The vertices that run while the host holds it. */
@@ -17,7 +17,7 @@ export interface Slot {
 export interface DrainWrapper {
   /** Keeps their ids apart from those around other blocks. */
   key: string;
-  /** One for the whole graph, so that a failure in one block's roll stops every roll. */
+  /** One for the whole graph, so that a failure in one rolling update stops all others. */
   rollingUpdates: { stopped: boolean };
   placeBlock(at: Location): void;
 }
@@ -120,8 +120,8 @@ export class Chain {
   }
 
   /** A vertex that nothing waits for yet. */
-  branch(at: Location, dependencies: Dependencies<Label>, work?: Work<Label>, step?: Step): TaskVertex {
-    const vertex = new Vertex<Label>({ host: this.host, at, step }, dependencies);
+  branch(at: Location, dependencies: Dependencies<VertexLabel>, work?: Work<VertexLabel>, step?: Step): TaskVertex {
+    const vertex = new Vertex<VertexLabel>({ host: this.host, at, step }, dependencies);
     vertex.work = work;
     this.vertices.push(vertex);
     this.enclosure.slot?.vertices.add(vertex);
@@ -129,7 +129,7 @@ export class Chain {
   }
 
   /** A vertex after everything written so far. */
-  append(at: Location, work?: Work<Label>, step?: Step): TaskVertex {
+  append(at: Location, work?: Work<VertexLabel>, step?: Step): TaskVertex {
     const vertex = this.branch(at, { needs: this.#tails }, work, step);
     this.#tails = [vertex];
     return vertex;

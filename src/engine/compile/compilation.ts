@@ -7,7 +7,7 @@ import type { EvaluationContext } from '../evaluate/invocation.ts';
 import type { Chain } from './chain.ts';
 import type { GraphValues } from './graph-values.ts';
 import type { PeerReads } from './peer-reads.ts';
-import type { Shared } from './shared.ts';
+import type { CrossHost } from './cross-host.ts';
 import type { Runtime } from './step.ts';
 
 export interface Compilation extends EvaluationContext {
@@ -21,7 +21,7 @@ export interface Compilation extends EvaluationContext {
 }
 
 export interface HostCompilation extends Compilation {
-  shared: Shared;
+  shared: CrossHost;
   peerReads: PeerReads;
   chain: Chain;
   evaluator: Evaluator;

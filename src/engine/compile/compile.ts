@@ -10,7 +10,7 @@ import { HostClasses } from './host-classes.ts';
 import { HostCompiler } from './host-compiler.ts';
 import { Linker } from './linker.ts';
 import { PeerReads } from './peer-reads.ts';
-import { Shared } from './shared.ts';
+import { CrossHost } from './cross-host.ts';
 import type { TaskVertex } from './step.ts';
 
 export interface Graph {
@@ -36,7 +36,7 @@ export interface CompileOptions extends Compilation {
 /** Builds one graph for all hosts. Mistakes go to the project's problems. `variables` must be a forecast. */
 export function compile(options: CompileOptions): Graph {
   const { project, hosts, isReady, classes = new HostClasses() } = options;
-  const shared = new Shared(options.concurrency);
+  const shared = new CrossHost(options.concurrency);
   const noHandlers = new Handlers(options.frames);
   const peerReads = new PeerReads(classes);
 

@@ -10,7 +10,7 @@ import type { HostCompilation } from './compilation.ts';
 import { GraphValues } from './graph-values.ts';
 import { Linker } from './linker.ts';
 import type { PeerRead } from './peer-reads.ts';
-import { Shared } from './shared.ts';
+import { CrossHost } from './cross-host.ts';
 import { performing, type Handler, type Step, type Subgraph, type TaskVertex } from './step.ts';
 
 /** Compiles the include's tasks into the context's chain, and returns the handlers of the roles among them. */
@@ -55,7 +55,10 @@ export function appendDeferred(context: HostCompilation, frame: Frame<ActionTask
   const files = new Set<object>();
   const deferred = { hosts, allowed: context.deferred?.allowed, preview: { files, guessed: new Set<string>() } };
   const preview = new Chain(host, enclosure);
-  const { needs, reads, handlers } = compileInto({ ...context, chain: preview, shared: new Shared(), deferred }, write);
+  const { needs, reads, handlers } = compileInto(
+    { ...context, chain: preview, shared: new CrossHost(), deferred },
+    write,
+  );
   const notifies = [...new Set(preview.steps.flatMap((step) => step.notifies))].filter((one) => !handlers.has(one));
   const sets = [...new Set(preview.setters.flatMap(({ names, step }) => (step ? names : [])))];
 
@@ -100,6 +103,6 @@ function compileInto(
   const needs = chain.needs.filter((need) => !isInside(need));
   const reads = chain.readers.splice(0).flatMap((reader) => reader.reads);
   chain.needs = chain.needs.filter(isInside);
-  new Linker({ ...context, shared: new Shared() }, new Map([[chain.host, chain]]), true).link();
+  new Linker({ ...context, shared: new CrossHost() }, new Map([[chain.host, chain]]), true).link();
   return { end, needs, reads, handlers };
 }

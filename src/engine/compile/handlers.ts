@@ -11,7 +11,7 @@ const useKeys = new WeakMap<Frame, string>();
 const handlersOfUse = new WeakMap<Frame, Handler[]>();
 
 /** Stands for the parameters, as they are written, with which the frame's role is listed or included. */
-export function useKeyOf({ use }: Frame): string {
+export function roleUseKey({ use }: Frame): string {
   if (!use) return '';
   return memoize(useKeys, use, () => {
     const { roles, entryVars, taskVars, settings, loopItems } = use;
@@ -59,18 +59,20 @@ export class Handlers {
     return memoize(handlersOfUse, roleFrame, () =>
       role.handlers.map((task, index) => {
         const name = `${role.name}/${task.name === undefined ? `${task.topics.join()}#${index}` : (task.topics[0] ?? '')}`;
-        const use = useKeyOf(roleFrame);
+        const use = roleUseKey(roleFrame);
         return { name, digest: digest(name), use, key: `${name} ${use}`, frame: this.frames.handler(task, roleFrame) };
       }),
     );
   }
 
   notifiedBy(frame: Frame): readonly Handler[] {
-    return memoize(this.#notified, frame, () => frame.notify.flatMap((notice) => this.#hearing(notice, frame)));
+    return memoize(this.#notified, frame, () =>
+      frame.notify.flatMap((notification) => this.#listeningTo(notification, frame)),
+    );
   }
 
   /** A name in the task's own role hides the same name in another role; a `listen` topic reaches every role. */
-  #hearing({ topic, at }: Frame['notify'][number], { roles, use }: Frame): Handler[] {
+  #listeningTo({ topic, at }: Frame['notify'][number], { roles, use }: Frame): Handler[] {
     const listening = this.#byTopic.get(topic);
     if (!listening) {
       const hint = didYouMean(topic, this.#byTopic.keys());

@@ -12,11 +12,11 @@ import type { ChainWriter, HostCompilation } from './compilation.ts';
 import { appendDeferred, notWhenDeferred } from './deferred-include.ts';
 import { Drains } from './drains.ts';
 import { FlushPlanner } from './flush-planner.ts';
-import { useKeyOf, type Handlers } from './handlers.ts';
+import { roleUseKey, type Handlers } from './handlers.ts';
 import { Includes } from './includes.ts';
 import type { PeerRead } from './peer-reads.ts';
-import { performing, type Handler, type Label, type Step } from './step.ts';
-import { appendBlock, appendOnce, appendSerial } from './structures.ts';
+import { performing, type Handler, type VertexLabel, type Step } from './step.ts';
+import { appendBlock, appendOnce, appendSerial } from './control-flow.ts';
 
 /** Writes one host's roles to its chain of vertices. */
 export class HostCompiler implements ChainWriter {
@@ -24,7 +24,7 @@ export class HostCompiler implements ChainWriter {
   readonly #includes: Includes;
   readonly #drains: Drains;
   readonly #ofIncludedRoles = new Set<Handler>();
-  readonly #perform: Work<Label>;
+  readonly #perform: Work<VertexLabel>;
 
   constructor(
     private readonly context: HostCompilation,
@@ -180,7 +180,7 @@ export class HostCompiler implements ChainWriter {
     const names = namesSetBy(frame.task);
     if (names.length === 0) return;
     for (const name of names) values.setByTasks.add(name);
-    const use = useKeyOf(frame);
+    const use = roleUseKey(frame);
     // The next run may give a deferred include other iterations, so there tasks are told apart only by what they set.
     const id = deferred ? `included/${names.join()}` : chain.uniqueKey(`${use}/${names.join()}`).slice(use.length + 1);
     const isDerived = !frame.task.register && !frame.runOnce && !step?.handler && !chain.enclosure.onlyIf && !deferred;

@@ -8,7 +8,7 @@ import { memoize } from '../../memoize.ts';
 import type { Chain, OpenNeed, OpenRead } from './chain.ts';
 import type { PeerRead } from './peer-reads.ts';
 import type { HostCompilation } from './compilation.ts';
-import type { Label, TaskVertex } from './step.ts';
+import type { VertexLabel, TaskVertex } from './step.ts';
 
 /** Adds the edges that reach out of the written order. An edge from a group is one barrier, shared by all who wait. */
 export class Linker {
@@ -90,7 +90,7 @@ export class Linker {
     return memoize(byWhat, what, make);
   }
 
-  #newBarrier(label: Label, hosts: Host[], dependencies: Dependencies<Label>): TaskVertex {
+  #newBarrier(label: VertexLabel, hosts: Host[], dependencies: Dependencies<VertexLabel>): TaskVertex {
     const barrier = this.context.shared.barrier(label, dependencies);
     this.#awaitedHosts.set(barrier, hosts);
     return barrier;
@@ -101,7 +101,7 @@ export class Linker {
     gate.work = this.#catchUp;
   }
 
-  readonly #catchUp = ({ host }: Label): boolean => {
+  readonly #catchUp = ({ host }: VertexLabel): boolean => {
     this.context.runtime.catchUp(host);
     return true;
   };

@@ -51,7 +51,7 @@ export interface Step {
   /** Its place in the host's written order. */
   index: number;
   notifies: readonly Handler[];
-  /** Set when the step is a chance for a handler to run. */
+  /** Set when the step runs a handler at a flush, provided that it was notified. */
   handler?: Handler | undefined;
   /** Set when the step is an include that is compiled when it runs. */
   include?: {
@@ -63,9 +63,9 @@ export interface Step {
   };
   /** For steps that usually do not run, such as those of a `rescue`. */
   onlyIf?: (() => Due) | undefined;
-  /** In a block with `drain`: whether the host was spared the drain, so that the step must change nothing. */
+  /** In a block with `drain`: whether the drain was skipped, so that the step must change nothing. */
   undrained?: (() => boolean) | undefined;
-  /** The innermost one that stands ready for it. */
+  /** The innermost one around it. */
   rescue?: Rescue | undefined;
   /** Its conditions were tested, which those of a handler are only if it was notified. */
   wasDue?: boolean;
@@ -84,13 +84,13 @@ export interface Subgraph {
 }
 
 /** Why a vertex exists: a step, or the joining and gating that the task written at `at` calls for. */
-export interface Label {
+export interface VertexLabel {
   host: Host;
   at: Location;
   step?: Step | undefined;
 }
 
-export type TaskVertex = Vertex<Label>;
+export type TaskVertex = Vertex<VertexLabel>;
 
 /** What the vertices of a compiled graph call when they run. */
 export interface Runtime {
@@ -122,11 +122,11 @@ export function conclude(step: Step, status: Status): boolean {
 }
 
 /** The work of any vertex that stands for a step. */
-export function performing(runtime: Runtime): Work<Label> {
+export function performing(runtime: Runtime): Work<VertexLabel> {
   return async ({ step }) => !step || conclude(step, await runtime.perform(step));
 }
 
-/** Whether a step that never ran is missed. A handler's turn is not, nor is one that a `rescue` has taken the place of. */
+/** Whether a step that never ran is reported as blocked. A handler is not, nor is a step that a `rescue` replaced. */
 export function isMissed({ handler, onlyIf, rescue }: Step): boolean {
   for (let around = rescue; around; around = around.outer) if (around.called === true) return false;
   return !handler && onlyIf?.() !== false;

@@ -16,7 +16,7 @@ export interface Maybe<T> {
 }
 
 /** What a task comes to, for one item if it has a loop. */
-export interface Evaluation {
+export interface EvaluatedTask {
   item: Layer | undefined;
   scope: Scope;
   /** Whether its conditions hold. Undefined if they could not be tested. */
@@ -60,7 +60,7 @@ export class Evaluator {
   }
 
   /** Each iteration is evaluated when it is called, and so sees the facts that those before it have set. */
-  iterations(frame: Frame<ActionTask>, timing: Timing, namesRead?: Scope['namesRead']): (() => Evaluation)[] {
+  iterations(frame: Frame<ActionTask>, timing: Timing, namesRead?: Scope['namesRead']): (() => EvaluatedTask)[] {
     const outer = this.scope(frame, namesRead);
     const goesOn = ({ value }: Maybe<boolean>): boolean => value ?? timing === 'speculative';
     const admitted = attempt(outer, () => this.#admit(frame, outer, timing === 'now'));

@@ -10,10 +10,10 @@ import { findFile } from './invocation.ts';
 import { itemsOf } from './loops.ts';
 import { unlessUnknown } from './unknown.ts';
 
-export type Expression = Template | Condition;
+export type Evaluable = Template | Condition;
 
 /** Adds them to `found`. */
-export function expressionsIn(value: unknown, found: Expression[] = []): Expression[] {
+export function expressionsIn(value: unknown, found: Evaluable[] = []): Evaluable[] {
   if (value instanceof Template || value instanceof Condition) found.push(value);
   else if (Array.isArray(value) || isMap(value)) for (const part of Object.values(value)) expressionsIn(part, found);
   return found;
@@ -25,7 +25,7 @@ export function conditionsOf(frame: Frame): Condition[] {
 }
 
 /** All that running the task may evaluate. `files` are the template files that it renders. */
-export function expressionsOf(frame: Frame<ActionTask>, files: readonly Template[]): Expression[] {
+export function expressionsOf(frame: Frame<ActionTask>, files: readonly Template[]): Evaluable[] {
   const { loop, retry, params, until, changedWhen, failedWhen } = frame.task;
   const sources = [loop?.items, retry, ...frame.settings.values(), ...frame.environments].map((one) => one?.value);
   return expressionsIn([conditionsOf(frame), sources, params, files, until, changedWhen, failedWhen]);

@@ -4,7 +4,7 @@ import type { Sourced } from '../../config/sourced.ts';
 import type { Location, Subject } from '../../diagnostics/diagnostic.ts';
 import { isMap } from '../../schema/types.ts';
 
-/** Where the user wrote what a module complains about. Undefined for a value that no file holds. */
+/** Where the user wrote what a module's error is about. Undefined for a value that no file holds. */
 export function locationOf(subject: Subject | undefined, inventory: Inventory, scope: Scope): Location | undefined {
   if (subject === undefined) return undefined;
   if (subject === 'inventory') return inventory.at;

@@ -2,7 +2,7 @@ import { UnknownValue } from '../../config/scope.ts';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 
 /** Any other error is a bug. */
-export function isUnknownOrWrong(error: unknown): error is UnknownValue | InputError {
+export function isUnknownOrWrong(error: unknown): boolean {
   return error instanceof UnknownValue || error instanceof InputError;
 }
 

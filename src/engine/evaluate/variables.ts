@@ -119,19 +119,19 @@ export class Variables {
     );
   }
 
-  #withDependencies(entry: RoleTask, parent: Frame | undefined, trail: RoleTask[]): Frame<RoleTask>[] {
+  #withDependencies(entry: RoleTask, parent: Frame | undefined, route: RoleTask[]): Frame<RoleTask>[] {
     const { problems, library } = this.project;
     const role = problems.attempt(() => library.role(entry.role.text ?? '', entry.role.at));
     if (!role) return [];
     if (parent?.roles.includes(role)) {
-      const related = trail
+      const related = route
         .slice(parent.roles.toReversed().indexOf(role) + 1)
         .map((hop) => ({ message: `by way of ${hop.role.text ?? ''}`, at: hop.role.at }));
       problems.add({ message: `role ${role.name} depends on itself`, at: entry.role.at, related });
       return [];
     }
     const frame = this.frames.inRole(this.frames.of(entry, parent), role);
-    return [...role.dependencies.flatMap((next) => this.#withDependencies(next, frame, [...trail, entry])), frame];
+    return [...role.dependencies.flatMap((next) => this.#withDependencies(next, frame, [...route, entry])), frame];
   }
 
   #layersAround(frame: Frame | undefined, { frames }: Listing): { above: Layer[]; below: Layer[] } {

@@ -3,7 +3,7 @@ import type { Exit } from '../../remote/shell.ts';
 
 const DETAIL_LINES = 30;
 
-/** Leads with the command's last complaint, which is usually the fatal one. */
+/** Starts with the last line of the command's stderr, which is usually the fatal one. */
 export function commandFailure(
   what: string,
   { status, timedOut, stdout, stderr }: Exit,

@@ -16,7 +16,7 @@ import type { Uncertainty } from './planned-changes.ts';
 interface FleetOptions {
   lock: boolean;
   prompter: Prompter | undefined;
-  /** Hears again and again why a host's lock is being waited for. */
+  /** Called repeatedly, with the reason, while waiting for a host's lock. */
   onWait?: (host: Host, reason: string) => void;
 }
 
@@ -24,7 +24,7 @@ interface FleetOptions {
 export class Fleet {
   /** When any host last changed, by `performance.now()`. */
   #changedAt = 0;
-  /** In a plan: what the changes left unmade so far mean for a host that has waited for the others. */
+  /** In a plan: what the changes planned so far mean for a host that has waited for the others. */
   #uncertainty: Uncertainty = 'none';
   readonly #opening = new Map<Host, Promise<Session>>();
   readonly #open = new Map<Host, Session>();
@@ -78,7 +78,7 @@ export class Fleet {
     this.markChanged(...this.#open.values());
   }
 
-  /** In a plan: notes that a task left a change unmade, or may have. */
+  /** In a plan: notes that a task would change something, or might. */
   markUncertain(session: Session, uncertainty: Exclude<Uncertainty, 'none'>): void {
     if (this.#uncertainty !== 'all hosts') this.#uncertainty = uncertainty === 'all hosts' ? uncertainty : 'network';
     session.planned.widen(uncertainty);

@@ -27,11 +27,16 @@ export interface ReadRequest extends Pick<QueryOptions, 'paths' | 'outside'> {
 }
 
 /** An answer from before `notBefore`, or before the host last changed, is asked for again. */
-export function ask({ session, identity, reader, key }: ReadRequest, notBefore: number): Answer<unknown> {
+export function ask({ session, identity, reader, key }: ReadRequest, notBefore: number): Answer {
   return session.reads(identity).ask(reader, key, Math.max(session.changedAt, notBefore));
 }
 
-/** Whether a server may see the question, so that it must wait for the task's turn. */
+function predictedOrAsked(request: ReadRequest, notBefore: number): Promise<unknown> {
+  const predicted = request.session.planned.predicted(request.reader, request.key, request.identity.user);
+  return predicted ? Promise.resolve(predicted.prediction.value) : ask(request, notBefore).value;
+}
+
+/** Whether the request may reach a server, so that it must not be sent before its task runs. */
 export function reachesOut({ custom }: Module, { outside, paths }: ReadRequest): boolean {
   return outside === true || (custom === true && !paths);
 }
@@ -55,12 +60,8 @@ export function readerFor(fleet: Fleet, session: Session, identity: Identity, po
   function read<Key, Value>(reader: Reader<Key, Value>, key: Key, options?: QueryOptions): Promise<Value> {
     const paths = options?.paths ?? reader.paths?.(key);
     const request = { session, identity, reader, key, paths, outside: options?.outside };
-    const intercepted = policy.intercept?.(request);
-    if (intercepted) return intercepted as Promise<Value>;
-    const predicted = session.planned.predicted(reader, key, identity.user);
-    return (
-      predicted ? Promise.resolve(predicted.prediction.value) : ask(request, policy.notBefore()).value
-    ) as Promise<Value>;
+    // Each answer is what `reader` parsed, or predicts.
+    return (policy.intercept?.(request) ?? predictedOrAsked(request, policy.notBefore())) as Promise<Value>;
   }
   return {
     name: session.name,

@@ -5,7 +5,7 @@ import { AlteredPaths, nameOf, partsOf, resolve, type RealPath } from './real-pa
 export interface PathAccess {
   reads: readonly PathPart[];
   writes: readonly PathPart[];
-  /** A user's command may run for long, and may wait for other tasks, so it takes turns only with other commands. */
+  /** A user's command may run for long, and may wait for other tasks, so only other commands can conflict with it. */
   isCommand: boolean;
 }
 
@@ -57,7 +57,7 @@ export class PathLock {
   }
 
   /** Until both are resolved, it knows only of paths that are spelled alike. */
-  disturbs(other: PathLock): boolean {
+  conflictsWith(other: PathLock): boolean {
     const written = this.resolved?.written;
     if (written && other.resolved) return other.resolved.all.some((path) => written.affecting(path) > 0);
     return [...this.#names.writes].some((name) => other.#names.writes.has(name));
@@ -80,13 +80,13 @@ export class PathLocks {
     if (lock.access.reads.length + lock.access.writes.length === 0) return;
     for (let waited = false; ;) {
       const others = [...this.#held].filter(({ access }) => access.isCommand === lock.access.isCommand);
-      const rival = others.find((other) => other.disturbs(lock) || lock.disturbs(other));
+      const conflicting = others.find((other) => other.conflictsWith(lock) || lock.conflictsWith(other));
       const unresolved = others.length === 0 ? [] : [lock, ...others].filter(({ resolved }) => !resolved);
-      if (rival) {
+      if (conflicting) {
         if (!waited) onWait();
         waited = true;
         lock.forgetResolved();
-        await rival.released;
+        await conflicting.released;
       } else if (unresolved.length > 0) await Promise.all(unresolved.map((each) => each.resolve()));
       else break;
     }

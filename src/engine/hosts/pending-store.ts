@@ -1,23 +1,19 @@
-import type { Result } from '../../modules/module.ts';
-import { lines, sh } from '../../remote/script.ts';
-import type { Exit, Request } from '../../remote/shell.ts';
+import { lines, sh, type Script } from '../../remote/script.ts';
 import { isMap } from '../../schema/types.ts';
 import type { Gap } from '../../template/provenance.ts';
 import { digest } from '../digest.ts';
-import { commandFailure } from './command-failure.ts';
 
 /** The name of each folder carries its format's version. In the first, a file is empty and named by `digest(handler)`. */
 const FIRST_FOLDER = 'owed-v1';
 const FOLDER = 'pending-v2';
-const WRITE_SECONDS = 120;
 
 /** Part of the login's script. It starts no program unless a handler is pending. */
 export const READ_PENDING = sh`for file in "$KPROV_STATE"/${FIRST_FOLDER}/* "$KPROV_STATE"/${FOLDER}/*; do
   [ ! -e "$file" ] || { printf 'pending %s ' "$file" && base64 -w0 "$file" && echo; } || exit
 done`;
 
-export interface StoredValue<Value = unknown> {
-  value: Value;
+export interface StoredValue {
+  value: unknown;
   secret: boolean;
   gaps?: [string, Gap][];
   /** Texts in it that the output masked, and must mask again. */
@@ -32,13 +28,13 @@ export interface RecordEntry {
   otherUses?: string[];
   /** The `set_fact` tasks that the tags chose. */
   factTasks?: string[];
-  /** How many of its turns came before the task that notified it. */
+  /** How many of the handler's flushes came before the task that notified it. */
   turn?: number;
   task?: string;
   /** What the task set, once it has ended. */
   variables?: Record<string, StoredValue>;
   /** Until then: the result of an item that is being changed, or has been. */
-  change?: StoredValue<Result>;
+  change?: StoredValue;
 }
 
 /** One run's notification of one handler. It is a file of JSON lines, to which only that run appends. */
@@ -64,7 +60,7 @@ export class PendingStore {
   /** `listing` holds the output of `READ_PENDING`. */
   constructor(
     listing: string,
-    private readonly run: (request: Request) => Promise<Exit>,
+    private readonly run: (script: Script, stdin: Buffer) => Promise<void>,
   ) {
     const found = [...listing.matchAll(/^pending (.*\/([\w-]+\/(\w{64})(?:\.(\w+)\.(\d+))?)) (.*)$/gm)];
     for (const match of found.sort((a, b) => Number(a[5] ?? 0) - Number(b[5] ?? 0))) {
@@ -98,12 +94,7 @@ export class PendingStore {
       removed.length > 0 && sh`rm -f ${removed.map(({ file }) => file)}`,
     ]);
     for (const record of appended.keys()) this.records.add(record);
-    const exit = await this.run({
-      script,
-      stdin: Buffer.concat(parts.map(({ text }) => text)),
-      timeout: WRITE_SECONDS,
-    });
-    if (exit.status !== 0) throw commandFailure('recording which handlers are pending', exit);
+    await this.run(script, Buffer.concat(parts.map(({ text }) => text)));
     for (const [record, entries] of appended) for (const entry of entries) record.entries.push(entry);
     for (const record of removed) this.records.delete(record);
   }
@@ -116,7 +107,7 @@ function entriesIn(base64: string): RecordEntry[] {
     .split('\n')
     .flatMap((line) => {
       try {
-        return [JSON.parse(line) as unknown].filter(isMap);
+        return [JSON.parse(line)].filter(isMap);
       } catch {
         return [];
       }

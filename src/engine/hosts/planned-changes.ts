@@ -10,13 +10,13 @@ import { alteredBy, AlteredPaths, isWholeHost, partsOf, resolve } from './real-p
 const UNCERTAINTIES = ['none', 'network', 'host', 'all hosts'] as const;
 export type Uncertainty = (typeof UNCERTAINTIES)[number];
 
-/** `order` counts the changes left unmade on the host, from 1. */
+/** `order` counts the changes planned on the host, from 1. */
 export interface Predicted {
   prediction: Prediction;
   order: number;
 }
 
-/** The changes that a plan has left unmade on one host, and which answers they may have made untrue. */
+/** The changes that a plan has found for one host, and which later reads they make uncertain. */
 export class PlannedChanges {
   #uncertainty: Uncertainty = 'none';
   #count = 0;

@@ -8,15 +8,15 @@ import { commandFailure } from './command-failure.ts';
 
 export type AnyReader = Reader<unknown, unknown>;
 
-export interface Answer<Value> {
-  value: Promise<Value>;
-  /** When the question was sent or queued, by `performance.now()`; infinite until then. */
+export interface Answer {
+  value: Promise<unknown>;
+  /** When the read was sent or queued, by `performance.now()`; infinite until then. */
   askedAt: number;
 }
 
 interface Queued {
   key: unknown;
-  answer: Answer<unknown>;
+  onSent: (at: number) => void;
   resolve: (value: unknown) => void;
   reject: (error: unknown) => void;
 }
@@ -40,27 +40,27 @@ function queryReader(slow: boolean): Reader<string, Exit> {
 export const QUERY = queryReader(false);
 export const SLOW_QUERY = queryReader(true);
 
-/** Batches one identity's questions to one host, and remembers the answers. */
+/** Batches one identity's reads of one host, and remembers the answers. */
 export class Reads {
-  readonly #answers = new Map<AnyReader, Map<string, Answer<unknown>>>();
+  readonly #answers = new Map<AnyReader, Map<string, Answer>>();
   readonly #slow = new PQueue({ concurrency: MAX_SLOW_REQUESTS });
   #unsent = new Map<AnyReader, Queued[]>();
 
   constructor(private readonly send: (script: Script) => Promise<Exit>) {}
 
   /** An answer from before `notBefore` is asked for again. */
-  ask<Key, Value>(reader: Reader<Key, Value>, key: Key, notBefore: number): Answer<Value> {
+  ask(reader: AnyReader, key: unknown, notBefore: number): Answer {
     const name = JSON.stringify([key]);
-    const answers = memoize(this.#answers, reader, () => new Map<string, Answer<unknown>>());
+    const answers = memoize(this.#answers, reader, () => new Map<string, Answer>());
     const known = answers.get(name);
-    if (known && known.askedAt >= notBefore) return known as Answer<Value>;
+    if (known && known.askedAt >= notBefore) return known;
     if (this.#unsent.size === 0) setImmediate(() => this.#flush());
-    const answer = { askedAt: Infinity } as Answer<unknown>;
-    answer.value = new Promise((resolve, reject) => {
-      memoize(this.#unsent, reader, () => []).push({ key, answer, resolve, reject });
+    const value = new Promise((resolve, reject) => {
+      memoize(this.#unsent, reader, () => []).push({ key, resolve, reject, onSent: (at) => (answer.askedAt = at) });
     });
+    const answer = { value, askedAt: Infinity };
     answers.set(name, answer);
-    return answer as Answer<Value>;
+    return answer;
   }
 
   /** Whoever asks this next gets an answer of their own. */
@@ -71,7 +71,7 @@ export class Reads {
   #flush(): void {
     const sections: Section[] = [];
     for (const [reader, requests] of this.#unsent) {
-      for (const { answer } of requests) answer.askedAt = performance.now();
+      for (const { onSent } of requests) onSent(performance.now());
       const size = isQuery(reader) ? 1 : MAX_KEYS_PER_COMMAND;
       for (let i = 0; i < requests.length; i += size) sections.push({ reader, requests: requests.slice(i, i + size) });
     }

@@ -2,6 +2,7 @@ import { prefetch } from '../../modules/prefetch.ts';
 import { ancestors, tidyPath } from '../../modules/files/paths.ts';
 import { linkStatus, linkTarget } from '../../modules/files/readers.ts';
 import { TaskFailure, type Change, type HostReader, type PathPart, type Paths } from '../../modules/module.ts';
+import type { AnyReader } from './reads.ts';
 
 /** A name in a host's file system, which need not exist. */
 interface FileEntry {
@@ -47,7 +48,9 @@ export function isWholeHost({ path, part }: PathPart): boolean {
 /** Undefined if the change may alter anything. */
 export function alteredBy({ predicts, alters }: Change): PathPart[] | undefined {
   if (!predicts?.length && !alters) return undefined;
-  const predicted = (predicts ?? []).flatMap(({ reader, key }) => reader.paths?.(key as never) ?? [WHOLE_HOST]);
+  const predicted = (predicts ?? []).flatMap(
+    ({ reader, key }: { reader: AnyReader; key: unknown }) => reader.paths?.(key) ?? [WHOLE_HOST],
+  );
   const parts = partsOf([...predicted, ...(alters ?? [])]).filter(({ input }) => !input);
   return parts.some(isWholeHost) ? undefined : parts;
 }

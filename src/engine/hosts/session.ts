@@ -8,7 +8,6 @@ import { lines, sh, type Script } from '../../remote/script.ts';
 import { Shell, type Exit, type Request } from '../../remote/shell.ts';
 import { asUser, withEnvironment } from '../../remote/wrappers.ts';
 import { commandFailure } from './command-failure.ts';
-import { DrainRecord, READ_DRAIN_RECORD } from './drain-record.ts';
 import { PathLocks } from './path-locks.ts';
 import { PendingStore, READ_PENDING } from './pending-store.ts';
 import { Reads } from './reads.ts';
@@ -25,21 +24,26 @@ export const ROOT: Identity = { user: 'root' };
 /** Another writer is at work on the host. */
 export class Locked extends TaskFailure {}
 
-/** The paths of the files that hold secrets, each between two NULs, so that one which was cut short spoils no other. */
+/** The paths of the files that hold secrets, each between two NULs, so that one which was cut short does not corrupt the next. */
 const SECRET_FILES = sh`"$KPROV_STATE/secret-files-v1"`;
+/**
+ * Exists from the first change in a block with `drain` until the tasks after the block have succeeded. Without it, a
+ * later run that finds nothing to change in the block would never run those tasks.
+ */
+const DRAINED = sh`"$KPROV_STATE/drained-v1"`;
 const READ_SECONDS = 120;
 
 /** A run that takes the host's lock. */
-export interface Writer {
+export interface LockRequest {
   claim: Claim;
   onWait: (reason: string) => void;
 }
 
-interface Login {
+interface Connection {
   link: Link;
   shell: Shell;
   facts: Facts;
-  /** The output of `READ_PENDING` and `READ_DRAIN_RECORD`. */
+  /** The output of the login's script. */
   records: string;
   secretFiles: Set<string>;
   /** Who holds the lock, as seen by a run that takes none. */
@@ -55,26 +59,27 @@ export class Session {
   readonly locks = new PathLocks();
   protects: readonly ProtectedFile[] = [];
   readonly pending: PendingStore;
-  readonly drained: DrainRecord;
+  isDrained: boolean;
   readonly #reads = new Map<string, Reads>();
 
   private constructor(
     readonly name: string,
-    private login: Login,
-    private readonly logIn: () => Promise<Login>,
+    private login: Connection,
+    private readonly logIn: () => Promise<Connection>,
   ) {
-    const run = (request: Request): Promise<Exit> => this.login.shell.run(request);
-    this.pending = new PendingStore(login.records, run);
-    this.drained = new DrainRecord(login.records, run);
+    const write = (script: Script, stdin: Buffer): Promise<void> =>
+      this.#record('which handlers are pending', script, stdin);
+    this.pending = new PendingStore(login.records, write);
+    this.isDrained = /^drained$/m.test(login.records);
   }
 
   /** For a `writer`, takes the host's lock. Rejects with `Unreachable`, `Locked` or `TaskFailure`. */
   static async open(
     name: string,
     start: (program: Script) => Promise<Link>,
-    writer: Writer | undefined,
+    writer: LockRequest | undefined,
   ): Promise<Session> {
-    const logIn = async (): Promise<Login> => greet(await start(DISPATCHER), writer);
+    const logIn = async (): Promise<Connection> => initialise(await start(DISPATCHER), writer);
     return new Session(name, await logIn(), logIn);
   }
 
@@ -122,9 +127,27 @@ export class Session {
   async addSecretFiles(paths: readonly string[]): Promise<void> {
     const script = sh`set -e; mkdir -p "$KPROV_STATE"; umask 077
       printf '\0%s\0' ${paths} >>${SECRET_FILES}; sync -d ${SECRET_FILES} "$KPROV_STATE"`;
-    const exit = await this.login.shell.run({ script, timeout: READ_SECONDS });
-    if (exit.status !== 0) throw commandFailure('recording which files hold secrets', exit);
+    await this.#record('which files hold secrets', script);
     for (const path of paths) this.login.secretFiles.add(path);
+  }
+
+  async markDrained(): Promise<void> {
+    const script = sh`mkdir -p "$KPROV_STATE" && : >${DRAINED} && sync -d ${DRAINED} "$KPROV_STATE"`;
+    if (!this.isDrained) await this.#record('that the host is drained', script);
+    this.isDrained = true;
+  }
+
+  /** A plan only forgets the mark. If it cannot be removed, the next run drains the host once more. */
+  async unmarkDrained(isApply: boolean): Promise<void> {
+    if (this.isDrained && isApply)
+      await this.#record('the end of the drain', sh`rm -f ${DRAINED}`).catch(() => undefined);
+    this.isDrained = false;
+  }
+
+  /** Writes to kprov's own folder on the host. */
+  async #record(what: string, script: Script, stdin?: Buffer): Promise<void> {
+    const exit = await this.login.shell.run({ script, stdin, timeout: READ_SECONDS });
+    if (exit.status !== 0) throw commandFailure(`recording ${what}`, exit);
   }
 
   close(): void {
@@ -132,12 +155,12 @@ export class Session {
   }
 }
 
-async function greet(link: Link, writer: Writer | undefined): Promise<Login> {
+async function initialise(link: Link, writer: LockRequest | undefined): Promise<Connection> {
   const shell = new Shell(link);
   const script = lines([
     FACTS_SCRIPT,
     READ_PENDING,
-    READ_DRAIN_RECORD,
+    sh`[ ! -e ${DRAINED} ] || echo drained`,
     sh`[ ! -s ${SECRET_FILES} ] || echo "secret-files $(base64 -w 0 <${SECRET_FILES})"`,
     !writer && lines([sh`printf 'writer '`, LOCK_HOLDER, sh`echo`]),
   ]);

@@ -5,7 +5,7 @@ import type { Evaluator } from '../evaluate/evaluator.ts';
 import { abortedInvocation, factsSetBy, type Invocation } from '../evaluate/invocation.ts';
 import type { Fleet } from '../hosts/fleet.ts';
 import { registered, SKIPPED } from './task/outcome.ts';
-import { Prober, Withheld } from './task/prober.ts';
+import { Prober, ProbeWithheld } from './task/prober.ts';
 
 /** What a probe shows. The result is undefined where it cannot be predicted. */
 type Probed = 'changes' | Result | undefined;
@@ -41,7 +41,7 @@ export class DrainCheck {
         probed = await this.#step(step, evaluator);
       } catch (error) {
         // A step that only fails needs no drain, but what a rescue or a retry then does cannot be predicted.
-        if (error instanceof Withheld) this.#needsServers = true;
+        if (error instanceof ProbeWithheld) this.#needsServers = true;
         else if (error instanceof UnknownValue) due = 'perhaps';
         else if (step.rescue ?? retry) return true;
         else this.#isBlocked ||= this.#stopsHost(step);
@@ -81,12 +81,12 @@ export class DrainCheck {
     const matters = !module.reports || ((register ?? rescue) !== undefined && !own.planned.isUncertain('network'));
     const asks = this.#asksServers && matters && !this.#isBlocked;
     const prober = new Prober({ module, invocation, fleet, own, target, since: 0 }, asks ? 'ask early' : 'withhold');
-    const look = await prober.look(0);
-    if (look.error instanceof Withheld && changedWhen) return 'changes';
-    if (!look.verdict) throw look.error;
-    const { changes = [], waiting, result = {} } = look.verdict;
+    const probed = await prober.probe(0);
+    if (probed.error instanceof ProbeWithheld && changedWhen) return 'changes';
+    if (!probed.verdict) throw probed.error;
+    const { changes = [], waiting, result = {} } = probed.verdict;
     if (changes.length > 0 || waiting || changedWhen || result['changed'] === true) return 'changes';
-    if (!(await prober.isUncertain(look))) return registered({ status: 'ok', result });
+    if (!(await prober.isUncertain(probed))) return registered({ status: 'ok', result });
     if (module.reports) return undefined;
     throw new UnknownValue();
   }

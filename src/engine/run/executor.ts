@@ -39,7 +39,7 @@ export class Executor implements Runtime {
   }
 
   async endDrain(host: Host): Promise<void> {
-    await this.context.fleet.opened(host)?.drained.remove(this.context.mode === 'apply');
+    await this.context.fleet.opened(host)?.unmarkDrained(this.context.mode === 'apply');
   }
 
   requestRound(): void {

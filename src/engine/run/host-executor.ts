@@ -3,7 +3,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { TaskFailure } from '../../modules/module.ts';
 import type { Chain } from '../compile/chain.ts';
 import type { Due, Handler, Step, TaskVertex } from '../compile/step.ts';
-import { Evaluator, type Evaluation } from '../evaluate/evaluator.ts';
+import { Evaluator, type EvaluatedTask } from '../evaluate/evaluator.ts';
 import type { EvaluationContext, Invocation } from '../evaluate/invocation.ts';
 import type { Assignment } from '../evaluate/variables.ts';
 import type { Listener, Mode, Status } from '../events.ts';
@@ -79,7 +79,7 @@ export class HostExecutor {
   }
 
   async wouldChange(steps: readonly Step[]): Promise<Due> {
-    if (this.session.drained.exists) return true;
+    if (this.session.isDrained) return true;
     if (steps.some(({ notifies }) => notifies.some((handler) => this.#pending.isDue(handler)))) return true;
     const due = await new DrainCheck(this.#evaluator, this.context.fleet).of(steps);
     return this.context.mode === 'plan' ? due : due !== false;
@@ -208,7 +208,7 @@ export class HostExecutor {
     return results;
   }
 
-  async #outcomeOf(current: RunningStep, evaluation: Evaluation, readAhead: () => void): Promise<Outcome> {
+  async #outcomeOf(current: RunningStep, evaluation: EvaluatedTask, readAhead: () => void): Promise<Outcome> {
     const { fleet, mode } = this.context;
     const { invocation, error, scope, item } = evaluation;
     const forMode = mode === 'plan' ? (outcome: Outcome): Outcome => outcome : withoutUnknown;
@@ -251,8 +251,8 @@ export class HostExecutor {
         }
         if (this.#inputs.readersOf(step).length > 0)
           this.#inputs.noteItem(step, iterationOf(this.context, step, { ...CHANGING, invocation }, item).result);
-        if (mode === 'apply' && step.undrained?.() === false) await session.drained.write();
-        await this.#pending.advance(step);
+        if (mode === 'apply' && step.undrained?.() === false) await session.markDrained();
+        await this.#pending.beforeChange(step);
       },
       conceal: (secret) => redactor.add(secret),
       announce: (action) => irreversible.add(redaction.mask(action)),

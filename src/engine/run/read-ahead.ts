@@ -1,6 +1,6 @@
 import { memoize } from '../../memoize.ts';
 import type { Step } from '../compile/step.ts';
-import type { Evaluation, Evaluator } from '../evaluate/evaluator.ts';
+import type { EvaluatedTask, Evaluator } from '../evaluate/evaluator.ts';
 import type { Fleet } from '../hosts/fleet.ts';
 import {
   identityOf,
@@ -37,7 +37,7 @@ export class ReadAhead {
   ) {}
 
   /** Call it in the tick in which the probe of `iterations[current]` starts. */
-  from(step: Step, iterations: readonly (() => Evaluation)[], current: number): void {
+  from(step: Step, iterations: readonly (() => EvaluatedTask)[], current: number): void {
     if (!isReadAhead(step)) return;
     const { changedAt, planned } = this.session;
     if (changedAt > this.#coveredSince) {
@@ -65,7 +65,7 @@ export class ReadAhead {
   }
 
   /** False if the step cannot be rendered yet. Errors are ignored: the step meets them again when it runs. */
-  #probe({ frame: { task } }: Step, { invocation }: Evaluation): boolean {
+  #probe({ frame: { task } }: Step, { invocation }: EvaluatedTask): boolean {
     const { fleet } = this;
     const target = invocation && fleet.opened(invocation.target);
     if (!target) return false;

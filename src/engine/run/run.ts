@@ -49,7 +49,7 @@ const MAX_ROUNDS = 20;
  */
 export async function run(project: Project, options: EngineOptions): Promise<Summary> {
   validate(project, options);
-  const current = new Run(project, options);
+  const current = new EngineRun(project, options);
   try {
     await current.perform();
     return current.summarize();
@@ -58,7 +58,7 @@ export async function run(project: Project, options: EngineOptions): Promise<Sum
   }
 }
 
-class Run {
+class EngineRun {
   readonly #frames = new Frames();
   readonly #redactor = new Redactor();
   readonly #tally = new Tally();
@@ -132,7 +132,7 @@ class Run {
         return;
       if (this.#round === MAX_ROUNDS)
         throw new InputError({ message: `roles still ask for another round after ${MAX_ROUNDS}` });
-      // A host that has not changed itself may tell of those that have, as a master does of the nodes.
+      // A host that did not change may still report on those that did, as a master does on the nodes.
       this.#fleet.forgetReads();
     }
   }
@@ -179,7 +179,7 @@ class Run {
       this.#emit({ type: 'notice', message: `apply will ask before it goes on to ${action}` });
     else if (await this.options.agrees?.(action)) this.#agreed.add(action);
     else
-      throw new TaskFailure(`not agreed to: ${action}`, {
+      throw new TaskFailure(`not confirmed: ${action}`, {
         hint: 'this cannot be undone: read the plan, then pass --yes',
       });
   }
@@ -197,8 +197,13 @@ class Run {
     const matters = this.#selected.has(host) && !host.absent && !this.options.command?.onlyReads;
     if (!matters && !(error instanceof Locked))
       return this.#emit({ type: 'notice', host: host.name, message: `not read: ${message}` });
-    const finding = { message, hint, detail };
-    this.#emit({ type: 'host', host: host.name, status: status === 'unreachable' ? status : 'failed', ...finding });
+    const shownMessage = { message, hint, detail };
+    this.#emit({
+      type: 'host',
+      host: host.name,
+      status: status === 'unreachable' ? status : 'failed',
+      ...shownMessage,
+    });
   }
 
   async #runPart(

@@ -5,7 +5,7 @@ import { SecretWords } from './secret-words.ts';
 /** How messages show a value: in quotes or brackets, or as a number. */
 const SHOWN_VALUE = /["[{].*["\]}]|\b\d[\w.:/-]*/gs;
 
-/** A complaint about a value shows it, and its hint may too. That must not be once `scope` has read a secret. */
+/** An error may quote a value in its message or hint. This removes those once `scope` has read a secret. */
 export function withoutSecrets(error: unknown, scope: Scope): unknown {
   if (!(error instanceof InputError) || scope.trace.secretReads === 0) return error;
   const words = new SecretWords([...scope.trace.secretParts]);

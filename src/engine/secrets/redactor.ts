@@ -5,7 +5,7 @@ import { base64Of, partsOf, spellingsOf } from './secret-forms.ts';
 
 export const MASK = '********';
 /** A line of a longer secret is masked on its own from this length; shorter ones, such as `}`, tell nothing. */
-const TELLING_LENGTH = 8;
+const MIN_DISTINCTIVE_LENGTH = 8;
 /** An event's changes are masked where they are described. */
 const FREE_TEXT_FIELDS = ['task', 'message', 'hint', 'detail'];
 const START_LENGTH = 3;
@@ -47,7 +47,9 @@ export class Redactor {
   }
 
   /** Secrets that overlap go behind one mask. */
-  mask<Text extends string | undefined>(text: Text): Text {
+  mask(text: string): string;
+  mask(text: string | undefined): string | undefined;
+  mask(text: string | undefined): string | undefined {
     if (text === undefined || this.#classes.size === 0) return text;
     let [masked, shownFrom] = ['', 0];
     for (let at = 0; at < text.length; at++) {
@@ -61,7 +63,7 @@ export class Redactor {
       if (start >= shownFrom) masked += text.slice(shownFrom, start) + MASK;
       shownFrom = end;
     }
-    return (masked + text.slice(shownFrom)) as Text;
+    return masked + text.slice(shownFrom);
   }
 
   /** Whether the text holds a secret that cannot be there by chance, as a word can, and that `isPublic` does not excuse. */
@@ -76,11 +78,10 @@ export class Redactor {
 
   maskEvent(event: Event): Event {
     if (this.#classes.size === 0) return event;
-    const masked = Object.entries(event).map(([field, value]: [string, unknown]) => [
-      field,
-      FREE_TEXT_FIELDS.includes(field) && typeof value === 'string' ? this.mask(value) : value,
-    ]);
-    return Object.fromEntries(masked) as Event;
+    const texts = Object.entries(event).flatMap(([field, value]: [string, unknown]) =>
+      FREE_TEXT_FIELDS.includes(field) && typeof value === 'string' ? [[field, this.mask(value)] as const] : [],
+    );
+    return { ...event, ...Object.fromEntries(texts) };
   }
 
   maskSnapshot(snapshot: ProgressSnapshot): ProgressSnapshot {
@@ -103,7 +104,7 @@ export class Redactor {
     };
     if (whole !== '') put(whole, kind);
     // A line such as "apiVersion: v1" is in many texts that hold no secret.
-    for (const line of lines) if (line.length >= TELLING_LENGTH) put(line, 'verbatim');
+    for (const line of lines) if (line.length >= MIN_DISTINCTIVE_LENGTH) put(line, 'verbatim');
   }
 
   #longestAt(text: string, at: number): string {
@@ -122,7 +123,7 @@ export class Redactor {
 
 /** Whether the text may turn up anywhere: it is short, or a plain word or path. */
 function isCommon(text: string): boolean {
-  return text.length < TELLING_LENGTH || /^([a-z]{1,15}|[A-Z]{1,15}|\/[a-z/._-]*)$/.test(text);
+  return text.length < MIN_DISTINCTIVE_LENGTH || /^([a-z]{1,15}|[A-Z]{1,15}|\/[a-z/._-]*)$/.test(text);
 }
 
 function hashOf(text: string, from: number, count: number): number {

@@ -2,7 +2,7 @@ import { MASK, Redactor } from './redactor.ts';
 import { isOpaque } from './secret-forms.ts';
 
 /** A run of this length is looked for inside others too, since a module may drop what separates two. */
-const TELLING_RUN_LENGTH = 4;
+const MIN_DISTINCTIVE_RUN = 4;
 
 /**
  * Hides what a module may have made of the secrets that it was given: a normalised path, a URL, a generated name.
@@ -10,7 +10,7 @@ const TELLING_RUN_LENGTH = 4;
  */
 export class SecretWords {
   readonly #secret = new Set<string>();
-  readonly #telling = new Redactor();
+  readonly #distinctive = new Redactor();
   readonly #public: Set<string>;
 
   /** `given` are all of the task's texts. What they hold outside the secret parts tells nothing. */
@@ -21,19 +21,19 @@ export class SecretWords {
     // A part of many lines is the content of a file, whose ordinary words no module makes a name from.
     const runs = secretParts.flatMap((part) => (part.trim().includes('\n') ? [] : runsOf(part.toLowerCase())));
     for (const run of runs) if (!this.#public.has(run)) this.#secret.add(run);
-    this.#telling.addVerbatim([...this.#secret].filter((run) => run.length >= TELLING_RUN_LENGTH));
+    this.#distinctive.addVerbatim([...this.#secret].filter((run) => run.length >= MIN_DISTINCTIVE_RUN));
   }
 
   /** Masks whole words, and whole names in paths. */
   hide(text: string): string {
-    return text.replace(/[^\s/]+/g, (word) => (runsOf(word).some((run) => this.#tells(run)) ? MASK : word));
+    return text.replace(/[^\s/]+/g, (word) => (runsOf(word).some((run) => this.#reveals(run)) ? MASK : word));
   }
 
-  #tells(run: string): boolean {
+  #reveals(run: string): boolean {
     const lower = run.toLowerCase();
     if (this.#public.has(lower)) return false;
     const looksEncoded = run.startsWith('%') || isOpaque(run) || (run.length >= 8 && /[a-z][A-Z]/.test(run));
-    return looksEncoded || this.#secret.has(lower) || this.#telling.mask(lower) !== lower;
+    return looksEncoded || this.#secret.has(lower) || this.#distinctive.mask(lower) !== lower;
   }
 }
 

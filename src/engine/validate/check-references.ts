@@ -7,9 +7,9 @@ import { memoize } from '../../memoize.ts';
 import { insteadOfAnsibleVariable } from '../../template/ansible-variables.ts';
 import { Condition } from '../../template/condition.ts';
 import { lookupIn, type Lookup, type Path } from '../../template/lookup.ts';
-import { Reference } from '../../template/reference.ts';
+import { Reference } from '../../template/evaluate/reference.ts';
 import type { Template } from '../../template/template.ts';
-import { conditionsOf, expressionsIn, expressionsOf, type Expression } from '../evaluate/expressions.ts';
+import { conditionsOf, expressionsIn, expressionsOf, type Evaluable } from '../evaluate/expressions.ts';
 import type { Frame } from '../evaluate/frame.ts';
 
 /** Every host has the same facts, so empty ones tell which exist. */
@@ -34,7 +34,7 @@ export function wrongNames(
   // A name is excused by any condition that may be testing whether it is defined.
   const tested = direct.flatMap((test) => (test instanceof Condition ? optionalNames(test) : []));
   const certain = runs ? expressionsIn([until?.[0], changedWhen?.[0], failedWhen?.[0]]) : [];
-  const undefinedIn = (expression: Expression): Diagnostic[] =>
+  const undefinedIn = (expression: Evaluable): Diagnostic[] =>
     expression.required
       .filter(({ path: [name = ''] }) => !isSet(name) && !tested.includes(name))
       // Where the run may never get, a variable may be left out on purpose, so only a near miss is a mistake.
@@ -45,7 +45,7 @@ export function wrongNames(
 }
 
 /** Adds the templates in the variables that the expressions read, at any depth. */
-export function withVariables(expressions: Expression[], scope: Scope): Expression[] {
+export function withVariables(expressions: Evaluable[], scope: Scope): Evaluable[] {
   const all = new Set(expressions);
   for (const { references } of all) {
     for (const [name = ''] of references) {
@@ -56,7 +56,7 @@ export function withVariables(expressions: Expression[], scope: Scope): Expressi
   return [...all];
 }
 
-function optionalNames({ references, required }: Expression): (string | number)[] {
+function optionalNames({ references, required }: Evaluable): (string | number)[] {
   return references.map(([name = '']) => name).filter((name) => !required.some(({ path }) => path[0] === name));
 }
 
@@ -81,7 +81,7 @@ function isNearMiss(name: string, scope: Scope, own: (string | undefined)[]): bo
 }
 
 /** Ansible's variables and facts that do not exist. A default or "is defined" would hide them for ever. */
-function foreignIn(expression: Expression, isSet: (name: string | number) => boolean): Diagnostic[] {
+function foreignIn(expression: Evaluable, isSet: (name: string | number) => boolean): Diagnostic[] {
   const { references } = expression;
   return references.flatMap((whole): Diagnostic[] => {
     const path = whole[0] === 'hostvars' ? whole.slice(2) : whole;
@@ -104,8 +104,8 @@ function wrongFact(path: Path): Diagnostic[] {
   return [{ message, hint: nearest(String(path[wrong]), keys) ? findHint?.() : `there are ${keys.join(', ')}` }];
 }
 
-/** The same place that evaluating it would report, where that can be told. */
-function placeIn({ required, at }: Expression, path: Path): Location | undefined {
+/** The same place that evaluating it would report, where that is known. */
+function placeIn({ required, at }: Evaluable, path: Path): Location | undefined {
   const exact = required.find((requirement) => requirement.path.join() === path.join())?.at;
   if (exact ?? !at) return exact;
   const name = String(path[0]);

@@ -29,7 +29,7 @@ const COMMON_FIELDS = {
 const MAX_ALIASES = 10;
 
 /** A task that may run, with its variables and the template files that it renders. */
-interface Reader {
+interface ReadingTask {
   frame: Frame<ActionTask>;
   scope: Scope;
   files: Template[];
@@ -53,7 +53,7 @@ export class ResultCheck {
   readonly #tasks = new Map<string, Set<ActionTask>>();
   readonly #schemas = new Map<string, JsonSchema[]>();
   readonly #facts = new Set<string>();
-  readonly #readers = new Map<Frame, Reader>();
+  readonly #readers = new Map<Frame, ReadingTask>();
 
   note(frame: Frame<ActionTask>, scope: Scope, files: Template[], runs: boolean | undefined): void {
     const { task } = frame;
@@ -88,7 +88,7 @@ export class ResultCheck {
   }
 
   /** Undefined unless the path leads into a registered variable, also by way of `hostvars`, an alias or a loop's item. */
-  #walk(path: Path, reader: Reader, aliases = 0): Walk | undefined {
+  #walk(path: Path, reader: ReadingTask, aliases = 0): Walk | undefined {
     const [first, ...keys] = path[0] === 'hostvars' ? path.slice(2) : path;
     const [name, { task }] = [String(first), reader.frame];
     if (this.#facts.has(name) || name === task.loop?.indexName) return undefined;

@@ -10,12 +10,12 @@ import type { Frame } from '../evaluate/frame.ts';
 import type { HostClasses } from '../compile/host-classes.ts';
 import { differsByHost, type Variables } from '../evaluate/variables.ts';
 
-/** Holds hosts' variables against the schemas that their roles declare. */
+/** Checks hosts' variables against the schemas that their roles declare. */
 export class SchemaCheck {
   /** Most values are the same on every host, so those that have passed are remembered, as JSON. */
   readonly #passed = new Map<VariableSchema, Set<string>>();
   readonly #first = new Map<VariableSchema, { host: Host; value: unknown; origin: Origin | undefined }>();
-  /** For each kind of host, the variables that its first host did not settle for all. */
+  /** For each class of hosts, the variables that must be checked on each host, and not only on the first. */
   readonly #open = new Map<Frame, Map<string, [string, VariableSchema][]>>();
 
   constructor(
@@ -24,7 +24,7 @@ export class SchemaCheck {
     private readonly problems: Problems,
   ) {}
 
-  /** Checks the role that `frame` is in. Returns whether other hosts of the same kind need a check of their own. */
+  /** Checks the role that `frame` is in. Returns whether other hosts of the same class need a check of their own. */
   check(host: Host, frame: Frame): boolean {
     const [byClass, kind] = [memoize(this.#open, frame, () => new Map()), this.classes.of(host)];
     const earlier = byClass.get(kind);

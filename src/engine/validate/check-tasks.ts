@@ -6,7 +6,7 @@ import type { ActionTask } from '../../config/task.ts';
 import { InputError, mentionedIn, Problems, type Diagnostic } from '../../diagnostics/diagnostic.ts';
 import { memoize } from '../../memoize.ts';
 import type { Template } from '../../template/template.ts';
-import type { Evaluation, Evaluator } from '../evaluate/evaluator.ts';
+import type { EvaluatedTask, Evaluator } from '../evaluate/evaluator.ts';
 import { templatePaths } from '../evaluate/expressions.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import { isUnknownOrWrong } from '../evaluate/unknown.ts';
@@ -14,7 +14,7 @@ import { differsByHost } from '../evaluate/variables.ts';
 import { wrongNames } from './check-references.ts';
 import { ResultCheck } from './check-results.ts';
 
-type Runs = Evaluation['runs'];
+type Runs = EvaluatedTask['runs'];
 
 /** The evaluations of one task that read the same variables, by where those were set. */
 interface Checked {
@@ -86,7 +86,7 @@ export class TaskCheck {
   }
 
   /** Goes as far as the task is known, and returns whether any iteration runs. */
-  #evaluate(iterations: readonly (() => Evaluation)[]): Runs {
+  #evaluate(iterations: readonly (() => EvaluatedTask)[]): Runs {
     let anyRuns = false;
     for (const evaluate of iterations) {
       const { runs, error } = evaluate();

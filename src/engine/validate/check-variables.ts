@@ -7,7 +7,7 @@ import { NameIndex } from '../../diagnostics/suggest.ts';
 import { memoize } from '../../memoize.ts';
 import { Template } from '../../template/template.ts';
 
-/** A variable that nothing reads is a slip if its name is close to one that a role declares. */
+/** A variable that nothing reads is taken for a typo if its name is close to one that a role declares. */
 export function checkUnused({ inventory, library, overrides, problems }: Project): void {
   const roles = library.loadedRoles;
   const declared = new Set(
@@ -32,7 +32,7 @@ export function checkUnused({ inventory, library, overrides, problems }: Project
   const hintFor = (name: string): string | undefined => {
     used ??= new Set([...layers.flatMap(({ source }) => namesReadBy(source)), ...wordsIn(library), ...entryConditions]);
     if (used.has(name)) return undefined;
-    // A role with schemas owns the names that start with its own, so there any stranger is suspect.
+    // A role with schemas owns the names that start with its own, so any such name that it does not declare is reported.
     const owner = roles.find((role) => name.startsWith(`${role.name}_`) && Object.keys(role.schemas).length > 0);
     index ??= new NameIndex(declared);
     const meant = index.nearest(name, owner ? Math.ceil(name.length / 3) : Math.min(2, Math.floor(name.length / 4)));

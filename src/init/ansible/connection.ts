@@ -1,5 +1,5 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { HOST_NAME, type Login } from '../draft.ts';
+import { HOST_NAME, type DraftLogin } from '../draft.ts';
 import { loginFrom, parseSshArguments } from '../ssh-options.ts';
 import type { HostVariables } from './host-variables.ts';
 
@@ -17,12 +17,12 @@ export function addressOf(vars: HostVariables): string {
 }
 
 /** Where Ansible has two names for a setting, the one that wins there comes first. */
-export function loginOf(vars: HostVariables): Login {
+export function loginOf(vars: HostVariables): DraftLogin {
   const port = vars.text(/^\d+$/, 'ansible_ssh_port', 'ansible_port');
   const checking = vars.take('ansible_ssh_host_key_checking', 'ansible_host_key_checking');
   if (/^(?!ssh$|smart$|paramiko)/.test(vars.text(/./, 'ansible_connection') ?? 'ssh'))
     vars.refuse('ansible_connection', 'kprov reaches every host over SSH');
-  const own: Login = {
+  const own: DraftLogin = {
     user: vars.text(/^[\w.$@\\-]+$/, 'ansible_ssh_user', 'ansible_user'),
     port: port === undefined ? undefined : Number(port),
     key: vars.text(/^[^\n]+$/, 'ansible_ssh_private_key_file', 'ansible_private_key_file'),
@@ -40,7 +40,7 @@ export function loginOf(vars: HostVariables): Login {
   return Object.fromEntries(logins.flatMap(Object.entries).filter(([, value]) => value !== undefined));
 }
 
-function loginInArguments(vars: HostVariables, name: string): Login {
+function loginInArguments(vars: HostVariables, name: string): DraftLogin {
   const parsed = parseSshArguments(vars.text(/./, name) ?? '');
   if (!parsed) vars.refuse(name, 'a quote is not closed');
   const { login, lost } = loginFrom(parsed?.options ?? new Map());

@@ -15,17 +15,17 @@ const MAX_REFERENCES = 100;
 class Unusable extends Error {}
 
 /** What has become of the variables, over all hosts. */
-export class Ledger {
+export class ImportLog {
   readonly used = new Set<string>();
   /** By the variable's name. */
   readonly reasons = new Map<string, string>();
-  /** For each variable of the environment that stands in for a password, the variable and file that had it. */
+  /** For each variable of the environment that replaces a password, the variable and file that had it. */
   readonly passwords = new Map<string, string>();
-  readonly #standIns = new Map<string, Map<unknown, FromEnvironment>>();
+  readonly #placeholders = new Map<string, Map<unknown, FromEnvironment>>();
 
-  /** Hosts with the same password share a stand-in. */
-  standIn(base: string, password: unknown, source: string): FromEnvironment {
-    const earlier = memoize(this.#standIns, base, () => new Map<unknown, FromEnvironment>());
+  /** Hosts with the same password share a placeholder. */
+  placeholder(base: string, password: unknown, source: string): FromEnvironment {
+    const earlier = memoize(this.#placeholders, base, () => new Map<unknown, FromEnvironment>());
     return memoize(earlier, password, () => {
       const name = earlier.size === 0 ? base : `${base}_${earlier.size + 1}`;
       this.passwords.set(name, source);
@@ -41,7 +41,7 @@ export class HostVariables {
   constructor(
     readonly host: AnsibleHost,
     private readonly builtIn: Readonly<Record<string, string>>,
-    private readonly ledger: Ledger,
+    private readonly log: ImportLog,
   ) {}
 
   /** The first of `names` that is set. */
@@ -57,7 +57,7 @@ export class HostVariables {
       this.#references = 0;
       const value = this.#expand(this.#written(name));
       if (holdsPassword(value)) throw new Unusable('it may hold a password');
-      this.ledger.used.add(name);
+      this.log.used.add(name);
       return value;
     } catch (error) {
       if (!(error instanceof Unusable)) throw error;
@@ -78,7 +78,7 @@ export class HostVariables {
   password(base: string, ...names: string[]): FromEnvironment | undefined {
     const name = this.setAs(...names);
     if (name === undefined) return undefined;
-    this.ledger.used.add(name);
+    this.log.used.add(name);
     const written = this.#written(name);
     const known = typeof written === 'string' ? ENVIRONMENT.exec(written)?.[1] : undefined;
     if (known !== undefined) return new FromEnvironment(known);
@@ -86,11 +86,11 @@ export class HostVariables {
     const meant =
       typeof written === 'string' &&
       written.replace(REFERENCE, (all, path: string) => all + JSON.stringify(this.#lookUp(path)));
-    return this.ledger.standIn(base, meant || written, `${name} of ${this.host.name}`);
+    return this.log.placeholder(base, meant || written, `${name} of ${this.host.name}`);
   }
 
   refuse(name: string, reason: string): void {
-    this.ledger.reasons.set(name, reason);
+    this.log.reasons.set(name, reason);
   }
 
   #written(name: string): unknown {
@@ -102,10 +102,10 @@ export class HostVariables {
     return valueAt(this.#written(name) ?? valueAt(this.builtIn, [name]), keys);
   }
 
-  #expand(value: unknown, trail: readonly unknown[] = []): unknown {
-    if (trail.includes(value)) throw new Unusable('it contains itself');
-    if (Array.isArray(value)) return value.map((item) => this.#expand(item, [...trail, value]));
-    if (isMap(value)) return mapValues(value, (item) => this.#expand(item, [...trail, value]));
+  #expand(value: unknown, enclosing: readonly unknown[] = []): unknown {
+    if (enclosing.includes(value)) throw new Unusable('it contains itself');
+    if (Array.isArray(value)) return value.map((item) => this.#expand(item, [...enclosing, value]));
+    if (isMap(value)) return mapValues(value, (item) => this.#expand(item, [...enclosing, value]));
     if (typeof value !== 'string') return value;
     if (value.startsWith(VAULT)) throw new Unusable('it is in a vault');
     if (/\{[{%#]/.test(value.replace(REFERENCE, ''))) throw new Unusable('it is written in Jinja');
@@ -123,7 +123,7 @@ export class HostVariables {
     if (++this.#references > MAX_REFERENCES) throw new Unusable('it refers to itself');
     const value = this.#lookUp(path);
     if (value === undefined) throw new Unusable(`it needs ${path}, which is not set`);
-    this.ledger.used.add(path);
+    this.log.used.add(path);
     return this.#expand(value);
   }
 }

@@ -5,7 +5,7 @@ import { KubernetesVariables } from '../../kubernetes/variables.ts';
 import { memoize } from '../../memoize.ts';
 import { assignRoles, listed, type Choice, type Draft, type DraftHost } from '../draft.ts';
 import { addressOf, jumpThrough, loginOf } from './connection.ts';
-import { HostVariables, Ledger } from './host-variables.ts';
+import { HostVariables, ImportLog } from './host-variables.ts';
 import { readIni } from './ini.ts';
 import type { AnsibleHost, AnsibleInventory } from './inventory.ts';
 import { roleVariables } from './variables.ts';
@@ -27,7 +27,8 @@ export interface AnsibleSource {
 }
 
 export function fromAnsible({ file, folder, variableFiles }: AnsibleSource, choice: Choice): Draft {
-  const [notes, ledger] = [[] as string[], new Ledger()];
+  const notes: string[] = [];
+  const log = new ImportLog();
   const inventory = readInventory(file);
   const kubespray = KUBESPRAY_NODES.some((group) => inventory.has(group));
   // Newer releases of kubespray make this group while they run.
@@ -40,7 +41,7 @@ export function fromAnsible({ file, folder, variableFiles }: AnsibleSource, choi
   if (all.length === 0) throw new InputError({ message: `${file.path} lists no hosts` });
 
   const variablesOf = (host: AnsibleHost): HostVariables =>
-    new HostVariables(host, { inventory_hostname: host.name, inventory_dir: resolve(folder ?? '.') }, ledger);
+    new HostVariables(host, { inventory_hostname: host.name, inventory_dir: resolve(folder ?? '.') }, log);
   const nodes = assignRoles(all, choice, (host, role) => hasRole(variablesOf(host), role));
   const bastion = all.find((host) => kubespray && host.name === 'bastion' && !nodes.has(host));
   const jump = bastion && jumpThrough(variablesOf(bastion));
@@ -55,16 +56,16 @@ export function fromAnsible({ file, folder, variableFiles }: AnsibleSource, choi
       vars: roleVariables(vars, { master: roles.includes('masters'), kubespray }),
     };
   });
-  shareClusterVariables(hosts, ledger);
+  shareClusterVariables(hosts, log);
 
-  const strangers = all.filter((host) => !nodes.has(host) && host !== bastion).map(({ name }) => name);
-  if (strangers.length > 0) notes.push(`Not carried over, being neither masters nor workers: ${listed(strangers)}.`);
+  const leftOut = all.filter((host) => !nodes.has(host) && host !== bastion).map(({ name }) => name);
+  if (leftOut.length > 0) notes.push(`Not carried over, being neither masters nor workers: ${listed(leftOut)}.`);
   if (
     all.some((host) => host.groups.includes('etcd') !== (nodes.get(host) ?? []).includes('masters')) &&
     inventory.has('etcd')
   )
     notes.push(etcdNote(all, hosts));
-  return { hosts, notes: [...notes, ...accountOf(ledger, [...nodes.keys()])] };
+  return { hosts, notes: [...notes, ...notesOn(log, [...nodes.keys()])] };
 }
 
 function etcdNote(all: readonly AnsibleHost[], hosts: readonly DraftHost[]): string {
@@ -92,22 +93,22 @@ function hasRole(vars: HostVariables, role: keyof Choice): boolean {
 }
 
 /** Ansible's roles read the cluster's settings on the masters alone, and kprov wants them on every host. */
-function shareClusterVariables(hosts: readonly DraftHost[], ledger: Ledger): void {
+function shareClusterVariables(hosts: readonly DraftHost[], log: ImportLog): void {
   for (const [name, schema] of Object.entries(KubernetesVariables.properties)) {
     if (!('same_on_all_hosts' in schema)) continue;
     const values = groupsOf(hosts, ({ vars }) => (name in vars ? JSON.stringify(vars[name]) : undefined));
-    if (values.size > 1) ledger.reasons.set(name, 'it differs between hosts');
+    if (values.size > 1) log.reasons.set(name, 'it differs between hosts');
     const value = values.size === 1 ? [...values.values()][0]?.[0].vars[name] : undefined;
     for (const { vars } of hosts) vars[name] = value;
   }
-  for (const sharers of groupsOf(hosts, ({ vars }) => vars['kubernetes_node_ip'] as string | undefined).values()) {
+  for (const sharers of groupsOf(hosts, ({ vars }) => JSON.stringify(vars['kubernetes_node_ip'])).values()) {
     if (sharers.length === 1) continue;
-    ledger.reasons.set('kubernetes_node_ip', 'several hosts would have the same');
+    log.reasons.set('kubernetes_node_ip', 'several hosts would have the same');
     for (const { vars } of sharers) vars['kubernetes_node_ip'] = undefined;
   }
 }
 
-function accountOf({ used, reasons, passwords }: Ledger, hosts: readonly AnsibleHost[]): string[] {
+function notesOn({ used, reasons, passwords }: ImportLog, hosts: readonly AnsibleHost[]): string[] {
   const unused = new Map<string, Set<string>>();
   const sets = new Map(hosts.flatMap((host) => host.sets).map(({ origin, values }) => [values, origin]));
   for (const [values, origin] of sets) {

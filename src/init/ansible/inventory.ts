@@ -12,9 +12,9 @@ export interface VariableSet {
   values: Map<string, unknown>;
 }
 
-interface Group {
+interface AnsibleGroup {
   name: string;
-  parents: Set<Group>;
+  parents: Set<AnsibleGroup>;
   vars: Map<string, unknown>;
 }
 
@@ -35,14 +35,14 @@ export function mistake(place: string, message: string, hint?: string): InputErr
 }
 
 export class AnsibleInventory {
-  readonly #groups = new Map<string, Group>();
-  readonly #hosts = new Map<string, { groups: Set<Group>; vars: Map<string, unknown> }>();
-  readonly #entered = new Set<Group>();
+  readonly #groups = new Map<string, AnsibleGroup>();
+  readonly #hosts = new Map<string, { groups: Set<AnsibleGroup>; vars: Map<string, unknown> }>();
+  readonly #entered = new Set<AnsibleGroup>();
 
   constructor(private readonly origin: string) {}
 
   /** Makes the group if it is new. */
-  group(name: string): Group {
+  group(name: string): AnsibleGroup {
     return memoize(this.#groups, name, () => ({ name, parents: new Set(), vars: new Map() }));
   }
 
@@ -63,7 +63,7 @@ export class AnsibleInventory {
         const hint = "a group's variables go under [GROUP:vars] in INI, and under vars in YAML";
         throw mistake(place, "a host's name is expected here", hint);
       }
-      const entry = memoize(this.#hosts, name, () => ({ groups: new Set<Group>(), vars: new Map() }));
+      const entry = memoize(this.#hosts, name, () => ({ groups: new Set<AnsibleGroup>(), vars: new Map() }));
       entry.groups.add(this.group(group));
       for (const [key, value] of given) entry.vars.set(key, value);
     }
@@ -73,14 +73,15 @@ export class AnsibleInventory {
   /** In the order written, each with its variables in Ansible's order of precedence. It ends the reading. */
   hosts(files: VariableFiles): AnsibleHost[] {
     const { origin } = this;
-    const lineages = new Map<Group, Lineage>();
-    const groupFiles = new Map<Group, VariableSet[]>();
-    const lineageOf = (group: Group): Lineage => memoize(lineages, group, () => this.#lineage(group, lineageOf));
-    const priority = ({ vars }: Group): number => Number(vars.get('ansible_group_priority') ?? 1);
-    const rank = (a: Group, b: Group): number =>
-      lineageOf(a).depth - lineageOf(b).depth || priority(a) - priority(b) || (a.name < b.name ? -1 : 1);
+    const ancestries = new Map<AnsibleGroup, Ancestry>();
+    const groupFiles = new Map<AnsibleGroup, VariableSet[]>();
+    const ancestryOf = (group: AnsibleGroup): Ancestry =>
+      memoize(ancestries, group, () => this.#ancestry(group, ancestryOf));
+    const priority = ({ vars }: AnsibleGroup): number => Number(vars.get('ansible_group_priority') ?? 1);
+    const rank = (a: AnsibleGroup, b: AnsibleGroup): number =>
+      ancestryOf(a).depth - ancestryOf(b).depth || priority(a) - priority(b) || (a.name < b.name ? -1 : 1);
     return [...this.#hosts].map(([name, { groups: direct, vars }]) => {
-      const groups = [...new Set([...direct].flatMap((group) => lineageOf(group).groups))].sort(rank);
+      const groups = [...new Set([...direct].flatMap((group) => ancestryOf(group).groups))].sort(rank);
       const sets = [
         ...groups.map((group) => ({ origin, values: group.vars })),
         ...groups.flatMap((group) => memoize(groupFiles, group, () => files('group_vars', group.name))),
@@ -91,10 +92,10 @@ export class AnsibleInventory {
     });
   }
 
-  #lineage(group: Group, lineageOf: (group: Group) => Lineage): Lineage {
+  #ancestry(group: AnsibleGroup, ancestryOf: (group: AnsibleGroup) => Ancestry): Ancestry {
     if (this.#entered.has(group)) throw mistake(this.origin, `the group ${group.name} contains itself`);
     this.#entered.add(group);
-    const parents = [...group.parents, ...(group.name === 'all' ? [] : [this.group('all')])].map(lineageOf);
+    const parents = [...group.parents, ...(group.name === 'all' ? [] : [this.group('all')])].map(ancestryOf);
     return {
       depth: Math.max(-1, ...parents.map(({ depth }) => depth)) + 1,
       groups: [...new Set([group, ...parents.flatMap(({ groups }) => groups)])],
@@ -102,11 +103,11 @@ export class AnsibleInventory {
   }
 }
 
-interface Lineage {
+interface Ancestry {
   /** The longest way down from `all`. */
   depth: number;
   /** The group and all that it is inside of. */
-  groups: Group[];
+  groups: AnsibleGroup[];
 }
 
 /** Ansible's ranges may also have a step, and leave out a first number of 0. */

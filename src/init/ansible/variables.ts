@@ -3,14 +3,14 @@ import { KubernetesVariables, type Settings } from '../../kubernetes/variables.t
 import { isMap, mergeMaps } from '../../schema/types.ts';
 import type { HostVariables } from './host-variables.ts';
 
-type Variables = { [Name in keyof Settings]?: unknown };
+type RoleVariables = { [Name in keyof Settings]?: unknown };
 
 /** A variable's name there, and what its value means here. */
-type Translations = Record<string, (value: unknown, vars: HostVariables) => Variables>;
+type Translations = Record<string, (value: unknown, vars: HostVariables) => RoleVariables>;
 
 const renamed =
   (name: keyof Settings) =>
-  (value: unknown): Variables => ({ [name]: value });
+  (value: unknown): RoleVariables => ({ [name]: value });
 
 const GEERLINGGUY: Translations = {
   ...Object.fromEntries(

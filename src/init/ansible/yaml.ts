@@ -42,8 +42,8 @@ export function readYaml(file: SourceFile): AnsibleInventory {
   // A lone name may stand for a map of one.
   const members = (value: unknown, what: string): [string, unknown][] =>
     typeof value === 'string' ? [[value, null]] : entries(value, what);
-  const addGroup = (name: string, content: unknown, trail: readonly unknown[]): void => {
-    if (trail.includes(content)) throw mistake(file.path, `the group ${name} contains itself`);
+  const addGroup = (name: string, content: unknown, enclosing: readonly unknown[]): void => {
+    if (enclosing.includes(content)) throw mistake(file.path, `the group ${name} contains itself`);
     const { hosts, children, vars, ...others } = Object.fromEntries(entries(content, `the group ${name}`));
     if (Object.keys(others).length > 0)
       throw mistake(file.path, `the group ${name} takes only hosts, children and vars`);
@@ -53,7 +53,7 @@ export function readYaml(file: SourceFile): AnsibleInventory {
       inventory.addHosts(pattern, name, entries(own ?? null, `each host of ${name}`), `${file.path}, hosts of ${name}`);
     for (const [child, nested] of members(children, `children of ${name}`)) {
       inventory.addChild(name, child);
-      addGroup(child, nested, [...trail, content]);
+      addGroup(child, nested, [...enclosing, content]);
     }
   };
   for (const [name, content] of entries(parseAnsibleYaml(file), 'an inventory')) addGroup(name, content, []);

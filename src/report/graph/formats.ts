@@ -1,12 +1,12 @@
 import { inline } from '../text.ts';
-import type { Outline } from './outline.ts';
+import type { GraphOutline } from './outline.ts';
 
 const LINE_LENGTH = 90;
 const WAIT_COLOUR = '#4353d9';
 
 export const FORMATS = { mermaid, dot };
 
-function mermaid({ lanes, arrows }: Outline): string[] {
+function mermaid({ lanes, arrows }: GraphOutline): string[] {
   // Mermaid reads Markdown, HTML, formulas and icons in a label, so only plain characters stay as they are.
   const text = (raw: string): string =>
     shortened(raw).replace(/[^\p{L}\p{N} ,…'/?.:()-]|:(?! )|\.(?!\w)|(?<!\w)-/gu, (one) => `#${codeOf(one)};`);
@@ -23,7 +23,7 @@ function mermaid({ lanes, arrows }: Outline): string[] {
   ];
 }
 
-function dot({ lanes, arrows }: Outline): string[] {
+function dot({ lanes, arrows }: GraphOutline): string[] {
   // Graphviz reads backslashes in labels of either kind.
   const text = (raw: string): string =>
     shortened(raw).replace(/[&<>"\\]/g, (one) => (one === '\\' ? '\\\\' : `&#${codeOf(one)};`));

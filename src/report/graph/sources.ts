@@ -4,7 +4,7 @@ import type { TaskVertex, Step } from '../../engine/compile/step.ts';
 import { memoize } from '../../memoize.ts';
 
 /** A step that another waits for. */
-export interface Source {
+export interface Predecessor {
   step: Step;
   /** On which hosts, unless it is the same one. */
   wait?: string | undefined;
@@ -14,11 +14,11 @@ export interface Source {
  * What each shown step waits for, without the vertices that only join others. `modelOf` gives the chain that stands
  * for each host, and only those chains' steps are named.
  */
-export function sourcesIn(
+export function predecessorsIn(
   chains: ReadonlyMap<Host, Chain>,
   modelOf: ReadonlyMap<Host, Chain>,
   isShown: (step: Step) => boolean,
-): Map<Step, Source[]> {
+): Map<Step, Predecessor[]> {
   const models = [...new Set(modelOf.values())];
   const owned = new Set([...new Set(chains.values())].flatMap(({ vertices }) => vertices));
   const gates = new Map<TaskVertex, OpenNeed[]>();
@@ -41,7 +41,7 @@ export function sourcesIn(
     return [...near, ...far.map((one): [TaskVertex, string] => [one, text])];
   }
 
-  function sourcesOf(start: TaskVertex): Source[] {
+  function predecessorsOf(start: TaskVertex): Predecessor[] {
     const found = new Map<Step, string | undefined>();
     const visited = new Map<string | undefined, Set<TaskVertex>>();
     const queue = before(start, undefined);
@@ -57,10 +57,10 @@ export function sourcesIn(
     return [...found].map(([step, wait]) => ({ step, wait }));
   }
 
-  const all = new Map<Step, Source[]>();
+  const all = new Map<Step, Predecessor[]>();
   for (const vertex of models.flatMap(({ vertices }) => vertices)) {
     const { step } = vertex.label;
-    if (step && isShown(step)) all.set(step, sourcesOf(vertex));
+    if (step && isShown(step)) all.set(step, predecessorsOf(vertex));
   }
   return withoutShortcuts(all);
 }
@@ -72,29 +72,34 @@ function waitOf({ need: { peers }, pattern }: OpenNeed): string {
 }
 
 /** Drops each wait that follows from the step's others. */
-function withoutShortcuts(all: ReadonlyMap<Step, Source[]>): Map<Step, Source[]> {
+function withoutShortcuts(all: ReadonlyMap<Step, Predecessor[]>): Map<Step, Predecessor[]> {
   /** The waits of the step, and of all that it waits for in its own lane. */
-  function waitsBehind(step: Step): Source[] {
+  function waitsBehind(step: Step): Predecessor[] {
     const behind = new Set([step]);
     for (const one of behind) {
-      for (const source of all.get(one) ?? []) if (source.step.host === step.host) behind.add(source.step);
+      for (const predecessor of all.get(one) ?? [])
+        if (predecessor.step.host === step.host) behind.add(predecessor.step);
     }
     return [...behind].flatMap((one) => all.get(one) ?? []);
   }
-  function needed(step: Step, sources: Source[]): Source[] {
-    const behind = new Map(sources.map((source) => [source, waitsBehind(source.step)]));
-    const follows = (source: Source, other: Source): boolean =>
+  function needed(step: Step, predecessors: Predecessor[]): Predecessor[] {
+    const behind = new Map(predecessors.map((predecessor) => [predecessor, waitsBehind(predecessor.step)]));
+    const follows = (predecessor: Predecessor, other: Predecessor): boolean =>
       behind.get(other)?.some((earlier) => {
-        if (earlier.step !== source.step) return false;
+        if (earlier.step !== predecessor.step) return false;
         const isOwn = other.step.host === step.host;
-        return source.wait === undefined
+        return predecessor.wait === undefined
           ? isOwn
-          : other.wait === source.wait || (isOwn && earlier.wait === source.wait);
+          : other.wait === predecessor.wait || (isOwn && earlier.wait === predecessor.wait);
       }) ?? false;
     // In a lane, hosts may wait for each other both ways, and then only the earlier step gives way.
-    const givesWay = (source: Source, other: Source): boolean =>
-      follows(source, other) && (source.step.index < other.step.index || !follows(other, source));
-    return sources.filter((source) => !sources.some((other) => other !== source && givesWay(source, other)));
+    const givesWay = (predecessor: Predecessor, other: Predecessor): boolean =>
+      follows(predecessor, other) && (predecessor.step.index < other.step.index || !follows(other, predecessor));
+    return predecessors.filter(
+      (predecessor) => !predecessors.some((other) => other !== predecessor && givesWay(predecessor, other)),
+    );
   }
-  return new Map([...all].map(([step, sources]) => [step, sources.length > 1 ? needed(step, sources) : sources]));
+  return new Map(
+    [...all].map(([step, predecessors]) => [step, predecessors.length > 1 ? needed(step, predecessors) : predecessors]),
+  );
 }

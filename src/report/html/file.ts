@@ -4,7 +4,7 @@ import type { Inventory } from '../../config/inventory.ts';
 import { InputError, positionOf } from '../../diagnostics/diagnostic.ts';
 import type { Event, Listener } from '../../engine/events.ts';
 import { assertWritable, replaceFile } from '../../local/new-file.ts';
-import { Roster } from '../roster.ts';
+import { HostNames } from '../host-names.ts';
 import { inline } from '../text.ts';
 import { reportPage } from './page.ts';
 
@@ -13,7 +13,7 @@ export class ReportFile {
   readonly #began = new Date();
   readonly #events: Event[] = [];
   #name: string | undefined;
-  #roster = new Roster([]);
+  #hostNames = new HostNames([]);
 
   /** Refuses a path that will not do, before any work is done. */
   constructor(
@@ -32,17 +32,24 @@ export class ReportFile {
 
   about({ name, hosts }: Inventory): void {
     this.#name = name;
-    this.#roster = new Roster(hosts.values());
+    this.#hostNames = new HostNames(hosts.values());
   }
 
   readonly listener: Listener = (event) => {
     if (event.type !== 'progress' && !(event.type === 'task' && event.status === 'skipped')) this.#events.push(event);
   };
 
-  /** Takes what ended the run early, if anything did. A failure to write must not hide that, so it is only told. */
+  /** Takes what ended the run early, if anything did. A failure to write must not hide that, so it is only printed. */
   async write(error?: unknown): Promise<boolean> {
     const { title, subject } = this;
-    const run = { title, subject, name: this.#name, began: this.#began, roster: this.#roster, events: this.#events };
+    const run = {
+      title,
+      subject,
+      name: this.#name,
+      began: this.#began,
+      hostNames: this.#hostNames,
+      events: this.#events,
+    };
     const page = reportPage({ ...run, error: error === undefined ? undefined : textOf(error) });
     try {
       await replaceFile(this.path, (draft) => writeFile(draft, page, { flag: 'wx', mode: 0o600 }));

@@ -5,15 +5,15 @@ export class Markup {
   constructor(readonly source: string) {}
 }
 
-type Part = Markup | string | number | false | undefined | readonly Part[];
+type MarkupPart = Markup | string | number | false | undefined | readonly MarkupPart[];
 
-export function html(fixed: TemplateStringsArray, ...parts: Part[]): Markup {
+export function html(fixed: TemplateStringsArray, ...parts: MarkupPart[]): Markup {
   // The indentation of a template would be most of a large page.
   const texts = fixed.map((text) => text.replace(/\s*\n\s*/g, '\n'));
   return new Markup(texts.reduce((source, text, index) => source + sourceOf(parts[index - 1]) + text));
 }
 
-function sourceOf(part: Part): string {
+function sourceOf(part: MarkupPart): string {
   if (part === undefined || part === false) return '';
   if (part instanceof Markup) return part.source;
   if (typeof part === 'object') return part.map(sourceOf).join('');

@@ -1,39 +1,39 @@
 import { hasFailed, type Event, type Summary } from '../../engine/events.ts';
 import { criticalPath, endOf, placedTasks } from '../critical-path.ts';
 import { diffLines, isOfNewFile, type DiffLine } from '../diff-lines.ts';
-import { countsOf, disruptionsByHosts, noticesByHosts, type Row } from '../digest.ts';
+import { countsOf, disruptionsByHosts, noticesByHosts, type Row } from '../summary-rows.ts';
 import { fold, isFailure, isNotable, stopsHost, type Fold } from '../folding.ts';
-import type { Roster } from '../roster.ts';
+import type { HostNames } from '../host-names.ts';
 import { duration, plural } from '../text.ts';
 import { html, Markup } from './markup.ts';
 import { STYLE } from './style.ts';
 import { pathTable, timeline, type Chart } from './timeline.ts';
 
-export interface Run {
+export interface RunRecord {
   /** The command's name, capitalised. */
   title: string;
   /** The inventory's file, and its `name` if it could be read. */
   subject: string;
   name?: string | undefined;
   began: Date;
-  roster: Roster;
+  hostNames: HostNames;
   events: readonly Event[];
   /** What ended the run, if it has no summary. */
   error?: string | undefined;
 }
 
 /** One page that needs no other file and no script. Its policy would also stop any that got into it. */
-export function reportPage(run: Run): string {
-  const { title, subject, name, began, roster, events, error } = run;
+export function reportPage(run: RunRecord): string {
+  const { title, subject, name, began, hostNames, events, error } = run;
   const summary = events.findLast((event) => event.type === 'summary');
   const outcomes = events.filter((event) => event.type === 'task' || event.type === 'host');
   const notable = outcomes.filter(isNotable);
-  const folds = fold(notable, roster);
+  const folds = fold(notable, hostNames);
   const anchors = new Map(folds.flatMap((one, index) => one.outcomes.map((outcome) => [outcome, `e${index}`])));
   const tasks = placedTasks(events);
   const seen = new Set(outcomes.map(({ host }) => host));
   const chart: Chart = {
-    hosts: roster.names.filter((host) => seen.has(host)),
+    hosts: hostNames.names.filter((host) => seen.has(host)),
     tasks,
     path: criticalPath(tasks),
     seconds: tasks.reduce((last, task) => Math.max(last, endOf(task)), summary?.seconds ?? 0) || 1,
@@ -41,11 +41,11 @@ export function reportPage(run: Run): string {
     anchors,
   };
   const entries = (wanted: (one: Fold) => boolean): Markup[] =>
-    folds.flatMap((one, index) => (wanted(one) ? entry(one, `e${index}`, roster) : []));
+    folds.flatMap((one, index) => (wanted(one) ? entry(one, `e${index}`, hostNames) : []));
   const failed = (one: Fold): boolean => one.outcomes.some(isFailure);
   const notices = noticesByHosts(
     events.filter((event) => event.type === 'notice'),
-    roster,
+    hostNames,
   );
   const [state, verdict] = verdictOf(summary);
 
@@ -65,10 +65,10 @@ export function reportPage(run: Run): string {
         </p>
       </header>
       ${section('Error', error === undefined ? [] : [html`<pre>${error}</pre>`])}
-      ${section('Failures', entries(failed))} ${section('Notes', table(notices, roster))}
+      ${section('Failures', entries(failed))} ${section('Notes', table(notices, hostNames))}
       ${section('Timeline', tasks.length > 0 ? [LEGEND, timeline(chart)] : [])}
       ${section('Critical path', tasks.length > 0 ? [pathTable(chart)] : [])}
-      ${section('Restarts and drains', table(disruptionsByHosts(notable, roster), roster))}
+      ${section('Restarts and drains', table(disruptionsByHosts(notable, hostNames), hostNames))}
       ${section(
         'Changes',
         entries(({ word }) => word === 'changed'),
@@ -107,11 +107,11 @@ function section(title: string, content: readonly Markup[]): Markup | false {
   );
 }
 
-function table(rows: readonly Row[], roster: Roster): Markup[] {
+function table(rows: readonly Row[], hostNames: HostNames): Markup[] {
   const cells = rows.map(
     ({ hosts, items }) =>
       html`<tr>
-        <td>${roster.list(hosts)}</td>
+        <td>${hostNames.list(hosts)}</td>
         <td>${items.map((item) => html`<p>${item}</p>`)}</td>
       </tr>`,
   );
@@ -124,9 +124,9 @@ function table(rows: readonly Row[], roster: Roster): Markup[] {
     : [];
 }
 
-function entry(one: Fold, id: string, roster: Roster): Markup {
+function entry(one: Fold, id: string, hostNames: HostNames): Markup {
   const { word, task, hosts, changes, message, detail, hint, source } = one;
-  const told = changes.map(({ summary, diff, disruption }) => {
+  const changeLines = changes.map(({ summary, diff, disruption }) => {
     const line = html`${summary}${disruption && html` <span class="disruption">${disruption}</span>`}`;
     if (!diff) return html`<p>${line}</p>`;
     const lines = html`<pre class="diff">${diffLines(diff).map(diffLine)}</pre>`;
@@ -136,8 +136,8 @@ function entry(one: Fold, id: string, roster: Roster): Markup {
     </details>`;
   });
   return html`<article id="${id}" class="of-${word}">
-    <h3><span class="${word}">${word}</span> ${task} <small>${roster.list(hosts)}</small></h3>
-    ${told} ${message && html`<p class="message">${message}</p>`} ${detail && html`<pre>${detail}</pre>`}
+    <h3><span class="${word}">${word}</span> ${task} <small>${hostNames.list(hosts)}</small></h3>
+    ${changeLines} ${message && html`<p class="message">${message}</p>`} ${detail && html`<pre>${detail}</pre>`}
     ${hint && html`<p><b>Hint:</b> ${hint}</p>`} ${source && html`<p><small>at ${source}</small></p>`}
   </article>`;
 }

@@ -1,6 +1,6 @@
 import { groupsOf } from '../../groups-of.ts';
 import { endOf, type Placed } from '../critical-path.ts';
-import { accountOf, isNotable, type Outcome } from '../folding.ts';
+import { describe, isNotable, type OutcomeEvent } from '../folding.ts';
 import { duration, plural } from '../text.ts';
 import { html, type Markup } from './markup.ts';
 
@@ -16,8 +16,8 @@ export interface Chart {
   seconds: number;
   /** The hosts that did not finish. */
   stopped: ReadonlySet<string>;
-  /** The id of the element that tells of an outcome. */
-  anchors: ReadonlyMap<Outcome, string>;
+  /** The id of the element that describes an outcome. */
+  anchors: ReadonlyMap<OutcomeEvent, string>;
 }
 
 export function timeline(chart: Chart): Markup {
@@ -28,7 +28,7 @@ export function timeline(chart: Chart): Markup {
   const linkOf = (task: Placed): Markup | false => anchors.has(task) && html` href="#${anchors.get(task)}"`;
 
   const bar = (task: Placed, text: string): Markup => {
-    const kind = `bar ${accountOf(task).word}${critical.has(task) ? ' critical' : ''}`;
+    const kind = `bar ${describe(task).word}${critical.has(task) ? ' critical' : ''}`;
     const place = `left:${percent(task.began)};width:${percent(task.seconds)}`;
     const title = `${task.host}: ${task.task}, ${task.status}, ${duration(task.seconds, 2)}`;
     // prettier-ignore
@@ -36,7 +36,7 @@ export function timeline(chart: Chart): Markup {
   };
   const item = (task: Placed): Markup =>
     // prettier-ignore
-    html`<tr><td class="number">${duration(task.began)}<td class="number">${duration(task.seconds, 2)}<td class="${accountOf(task).word}">${task.status}<td><a${linkOf(task)}>${task.task}</a>`;
+    html`<tr><td class="number">${duration(task.began)}<td class="number">${duration(task.seconds, 2)}<td class="${describe(task).word}">${task.status}<td><a${linkOf(task)}>${task.task}</a>`;
   const byHost = groupsOf(tasks.filter(isDrawn), ({ host }) => host);
   const row = (host: string): Markup => {
     const own = (byHost.get(host) ?? []).toSorted((a, b) => a.began - b.began);

@@ -1,10 +1,10 @@
 import { diffLines, isOfNewFile, type DiffLine } from '../diff-lines.ts';
-import type { Row } from '../digest.ts';
-import type { Account } from '../folding.ts';
-import type { Roster } from '../roster.ts';
+import type { Row } from '../summary-rows.ts';
+import type { Description } from '../folding.ts';
+import type { HostNames } from '../host-names.ts';
 import { indented, inline, plural, printable, type Painter, type Style } from '../text.ts';
 
-export const STYLES: Record<Account['word'], Style> = {
+export const STYLES: Record<Description['word'], Style> = {
   ok: 'green',
   changed: 'yellow',
   skipped: 'dim',
@@ -21,7 +21,7 @@ const NEW_FILE_LINES = 8;
 
 export interface LayoutOptions {
   paint: Painter;
-  roster: Roster;
+  hostNames: HostNames;
   /** Of a terminal. Text is wrapped to fit it. */
   columns: () => number | undefined;
   /** Changes are yet to be made. */
@@ -32,17 +32,17 @@ export interface LayoutOptions {
   folded: boolean;
 }
 
-/** Turns what a run has to say into lines. Whatever it is given may come from a host. */
+/** Formats a run's output as lines. Whatever it is given may come from a host. */
 export class Layout {
   readonly paint: Painter;
-  readonly roster: Roster;
+  readonly hostNames: HostNames;
   readonly #hostsWidth: number;
 
   constructor(private readonly options: LayoutOptions) {
-    const { paint, roster, folded } = options;
-    [this.paint, this.roster] = [paint, roster];
-    const longest = roster.names.reduce((most, { length }) => Math.max(most, length), 0);
-    this.#hostsWidth = folded ? Math.min(roster.list(roster.names).length, HOSTS_WIDTH.padded) : longest;
+    const { paint, hostNames, folded } = options;
+    [this.paint, this.hostNames] = [paint, hostNames];
+    const longest = hostNames.names.reduce((most, { length }) => Math.max(most, length), 0);
+    this.#hostsWidth = folded ? Math.min(hostNames.list(hostNames.names).length, HOSTS_WIDTH.padded) : longest;
   }
 
   heading(word: string, style: Style, hosts: readonly string[], text: string): string {
@@ -60,9 +60,9 @@ export class Layout {
     return `${this.heading('note', 'cyan', hosts, '')}\n${indented(this.#wrapped(inline(message), 4), '    ')}`;
   }
 
-  entry(account: Account, hosts: readonly string[]): string[] {
+  entry(description: Description, hosts: readonly string[]): string[] {
     const { paint, options } = this;
-    const { word, task, changes, message, detail, hint, source } = account;
+    const { word, task, changes, message, detail, hint, source } = description;
     const failed = word === 'failed' || word === 'unreachable' || word === 'ignored';
     const body = [
       ...changes.flatMap(({ summary, diff, disruption }) => [
@@ -94,7 +94,7 @@ export class Layout {
   }
 
   #names(hosts: readonly string[]): string {
-    return this.roster.list(hosts, this.options.verbose ? Infinity : HOSTS_WIDTH.most);
+    return this.hostNames.list(hosts, this.options.verbose ? Infinity : HOSTS_WIDTH.most);
   }
 
   #diff(diff: string): string {

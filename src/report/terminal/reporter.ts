@@ -1,15 +1,15 @@
 import type { WriteStream } from 'node:tty';
 import type { Event, Mode, Notice, ProgressSnapshot, Summary } from '../../engine/events.ts';
-import { noticesByHosts } from '../digest.ts';
-import { fold, isFailure, isNotable, withoutDiffs, type Outcome } from '../folding.ts';
-import type { Roster } from '../roster.ts';
+import { noticesByHosts } from '../summary-rows.ts';
+import { fold, isFailure, isNotable, withoutDiffs, type OutcomeEvent } from '../folding.ts';
+import type { HostNames } from '../host-names.ts';
 import { painterFor } from '../text.ts';
-import type { Board } from './board.ts';
-import { failedTasks, recap, verdict } from './ending.ts';
+import type { LiveView } from './live-view.ts';
+import { failedTasks, recap, resultLines } from './recap.ts';
 import { Layout } from './layout.ts';
-import { review } from './review.ts';
+import { planParagraphs } from './plan.ts';
 import { Screen } from './screen.ts';
-import { FoldedTrail, PlainTrail } from './trail.ts';
+import { FoldedScrollback, PlainScrollback } from './scrollback.ts';
 
 export type Output = NodeJS.WritableStream & Partial<Pick<WriteStream, 'isTTY' | 'columns' | 'rows'>>;
 
@@ -17,7 +17,7 @@ export interface TerminalOptions {
   mode: Mode;
   /** The command's name, capitalised. */
   title: string;
-  roster: Roster;
+  hostNames: HostNames;
   /** Also show diffs, and the tasks that change nothing. */
   verbose: boolean;
 }
@@ -27,9 +27,9 @@ export async function terminalReporter(stream: Output, options: TerminalOptions)
   const { CI, TERM } = process.env;
   const isLive = stream.isTTY && TERM !== 'dumb' && ['', '0', 'false'].includes(CI ?? '');
   if (!isLive) return new TerminalReporter(stream, options, undefined);
-  const { Board } = await import('./board.ts');
+  const { LiveView } = await import('./live-view.ts');
   const setting = { ...options, planned: options.mode === 'plan', paint: painterFor(stream), began: performance.now() };
-  return new TerminalReporter(stream, options, new Board(setting));
+  return new TerminalReporter(stream, options, new LiveView(setting));
 }
 
 class TerminalReporter {
@@ -37,9 +37,9 @@ class TerminalReporter {
   readonly onSnapshot: ((snapshot: ProgressSnapshot) => void) | undefined;
   readonly #screen: Screen;
   readonly #layout: Layout;
-  readonly #plain: PlainTrail;
-  readonly #folded: FoldedTrail;
-  readonly #shown: Outcome[] = [];
+  readonly #plain: PlainScrollback;
+  readonly #folded: FoldedScrollback;
+  readonly #shown: OutcomeEvent[] = [];
   readonly #notices: Notice[] = [];
   readonly #blocked = new Set<string>();
   #hasPrinted = false;
@@ -48,26 +48,26 @@ class TerminalReporter {
   constructor(
     private readonly stream: Output,
     private readonly options: TerminalOptions,
-    private readonly board: Board | undefined,
+    private readonly liveView: LiveView | undefined,
   ) {
-    const { mode, roster, verbose } = options;
+    const { mode, hostNames, verbose } = options;
     const planned = mode === 'plan';
     this.#screen = new Screen(stream);
     this.#layout = new Layout({
       paint: painterFor(stream),
-      roster,
-      columns: () => (board ? stream.columns : undefined),
+      hostNames,
+      columns: () => (liveView ? stream.columns : undefined),
       planned,
       verbose,
-      folded: planned || board !== undefined,
+      folded: planned || liveView !== undefined,
     });
-    this.#plain = new PlainTrail(this.#layout);
-    this.#folded = new FoldedTrail(this.#layout);
-    this.onSnapshot = board && ((snapshot) => this.#draw(board, snapshot));
+    this.#plain = new PlainScrollback(this.#layout);
+    this.#folded = new FoldedScrollback(this.#layout);
+    this.onSnapshot = liveView && ((snapshot) => this.#draw(liveView, snapshot));
   }
 
   readonly onEvent = (event: Event): void => {
-    this.board?.note(event);
+    this.liveView?.note(event);
     switch (event.type) {
       case 'task':
       case 'host':
@@ -77,20 +77,20 @@ class TerminalReporter {
         if (this.#notices.push(event) === 1) setImmediate(() => this.#printNotices());
         return;
       case 'progress':
-        return this.#print(this.board ? [] : this.#plain.progress(event));
+        return this.#print(this.liveView ? [] : this.#plain.progress(event));
       case 'summary':
         return this.end(event);
     }
   };
 
-  /** Leaves the terminal to a question. */
-  readonly aside = <Answer>(ask: () => Promise<Answer>): Promise<Answer> => {
+  /** Pauses the output while a question is asked. */
+  readonly whilePaused = <Answer>(ask: () => Promise<Answer>): Promise<Answer> => {
     this.#print(this.#folded.release());
     this.#printNotices();
-    return this.#screen.aside(ask);
+    return this.#screen.whilePaused(ask);
   };
 
-  /** Says all that is left to say. A run that an error ends has no summary. */
+  /** Prints the rest. A run that an error ends has no summary. */
   end(summary?: Summary): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
@@ -100,15 +100,15 @@ class TerminalReporter {
     const [outcomes, layout] = [this.#shown, this.#layout];
     const { mode, title, verbose } = this.options;
     const paragraphs = [
-      ...(mode === 'plan' ? review(outcomes, layout, verbose) : []),
+      ...(mode === 'plan' ? planParagraphs(outcomes, layout, verbose) : []),
       recap(outcomes, mode === 'plan', layout),
       ...(mode === 'plan' ? [] : this.#failures()),
-      summary ? verdict({ title, summary, outcomes, blocked: this.#blocked }, layout) : [],
+      summary ? resultLines({ title, summary, outcomes, blocked: this.#blocked }, layout) : [],
     ];
     for (const lines of paragraphs) this.#print(this.#hasPrinted && lines.length > 0 ? ['', ...lines] : lines);
   }
 
-  #outcome(given: Outcome): void {
+  #outcome(given: OutcomeEvent): void {
     if (given.status === 'blocked') this.#blocked.add(given.host);
     if (given.type === 'task') this.#plain.ended(given.host, given.task);
     const { mode, verbose } = this.options;
@@ -116,29 +116,29 @@ class TerminalReporter {
     const outcome = verbose || mode === 'plan' ? given : withoutDiffs(given);
     this.#shown.push(outcome);
     if (mode === 'plan') return;
-    if (!this.board) this.#print(this.#plain.outcome(outcome));
+    if (!this.liveView) this.#print(this.#plain.outcome(outcome));
     else if (!isFailure(outcome)) this.#folded.add(outcome, performance.now());
   }
 
-  /** The live view has named each failure in a row. Told in full only now, it does not scroll away. */
+  /** The live view has named each failure in a row. Printed in full only now, it does not scroll away. */
   #failures(): string[][] {
     const layout = this.#layout;
-    if (!this.board) return [failedTasks(this.#shown, layout)];
-    return fold(this.#shown.filter(isFailure), layout.roster).map((one) => layout.entry(one, one.hosts));
+    if (!this.liveView) return [failedTasks(this.#shown, layout)];
+    return fold(this.#shown.filter(isFailure), layout.hostNames).map((one) => layout.entry(one, one.hosts));
   }
 
   #printNotices(): void {
     const layout = this.#layout;
-    for (const { hosts, items } of noticesByHosts(this.#notices.splice(0), layout.roster))
+    for (const { hosts, items } of noticesByHosts(this.#notices.splice(0), layout.hostNames))
       this.#print(items.map((message) => layout.note(hosts, message)));
   }
 
-  #draw(board: Board, snapshot: ProgressSnapshot): void {
+  #draw(liveView: LiveView, snapshot: ProgressSnapshot): void {
     const now = performance.now();
     this.#print(this.#folded.settled(snapshot, now));
     // A terminal that does not know its size says 0.
     const size = { columns: this.stream.columns || 80, rows: this.stream.rows || 24 };
-    this.#screen.draw(board.frame(snapshot, size, now));
+    this.#screen.draw(liveView.frame(snapshot, size, now));
   }
 
   #print(lines: readonly string[]): void {

@@ -28,7 +28,7 @@ export class Screen {
   }
 
   /** Leaves the terminal to `ask`. What is printed meanwhile comes after the answer. */
-  async aside<Answer>(ask: () => Promise<Answer>): Promise<Answer> {
+  async whilePaused<Answer>(ask: () => Promise<Answer>): Promise<Answer> {
     this.stream.write(this.#erasure());
     this.#questions++;
     try {

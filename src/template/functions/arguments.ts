@@ -1,8 +1,8 @@
-import type { Evaluation } from '../evaluation.ts';
+import type { Evaluation } from '../evaluate/evaluation.ts';
 import type { Expression } from '../expression.ts';
 import type { Lookup } from '../lookup.ts';
 import { losesDigits } from '../numerals.ts';
-import { Deferred, Outline, type Reference } from '../reference.ts';
+import { PassedArgument, UnreadMap, type Reference } from '../evaluate/reference.ts';
 import { asNumber, asText, describe, isList, isMap, ValueError, type Data } from '../values.ts';
 
 /** A call's arguments. Each is evaluated when asked for, every time, and a wrong type is reported at its place. */
@@ -35,21 +35,21 @@ export class Arguments {
     return this.#evaluation.reference(this.#at(index));
   }
 
-  deferred(index: number): Deferred {
+  deferred(index: number): PassedArgument {
     const reference = this.reference(index);
-    return reference instanceof Deferred ? reference : new Deferred(reference, this.#at(index).span);
+    return reference instanceof PassedArgument ? reference : new PassedArgument(reference, this.#at(index).span);
   }
 
   value(index: number): unknown {
     return this.#evaluation.value(this.#at(index));
   }
 
-  /** Reads a reference that came from the argument, which takes the blame when it is undefined. */
+  /** Reads a reference that came from the argument, where an undefined value is then reported. */
   read(index: number, reference: Reference): unknown {
     return this.#evaluation.value(this.#at(index), reference);
   }
 
-  /** The value, except that a map stays unread, as an Outline. */
+  /** The value, except that a map stays unread, as an `UnreadMap`. */
   outline(index: number): unknown {
     return this.#evaluation.outline(this.#at(index));
   }
@@ -91,9 +91,9 @@ export class Arguments {
     return isMap(value) ? value : this.refuse(index, value, 'a map');
   }
 
-  unreadMap(index: number): Outline {
+  unreadMap(index: number): UnreadMap {
     const outline = this.outline(index);
-    return outline instanceof Outline ? outline : this.refuse(index, outline, 'a map');
+    return outline instanceof UnreadMap ? outline : this.refuse(index, outline, 'a map');
   }
 
   refuse(index: number, value: unknown, wanted: string): never {

@@ -1,7 +1,7 @@
 import { equal, finderIn } from '../comparison.ts';
-import { appended, merged } from '../growing.ts';
+import { appended, merged } from '../evaluate/append-views.ts';
 import { checkItemCount, joinWithinLimit } from '../limits.ts';
-import { Outline, Reference } from '../reference.ts';
+import { UnreadMap, Reference } from '../evaluate/reference.ts';
 import { asBoolean, asNumber, includesText, isList, ValueError, type Data } from '../values.ts';
 import type { Arguments } from './arguments.ts';
 import { define, type Definitions } from './definition.ts';
@@ -18,7 +18,7 @@ export function concatenate(args: Arguments, values = args.every((i) => args.val
 
 function contains(args: Arguments, whole: number, part: number): boolean {
   const container = args.outline(whole);
-  if (container instanceof Outline) return includesText(container.names, args.text(part));
+  if (container instanceof UnreadMap) return includesText(container.names, args.text(part));
   if (typeof container === 'string') return container.includes(args.text(part));
   if (!isList(container)) args.refuse(whole, container, 'a list, map or string');
   const wanted = args.value(part);
@@ -33,7 +33,7 @@ function hasItem(list: readonly unknown[], wanted: unknown): boolean {
 
 function length(args: Arguments): number {
   const value = args.outline(0);
-  if (value instanceof Outline) return value.names.length;
+  if (value instanceof UnreadMap) return value.names.length;
   if (typeof value === 'string') return Array.from(value).length;
   return isList(value) ? value.length : args.refuse(0, value, 'a list, map or string');
 }

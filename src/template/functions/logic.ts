@@ -1,44 +1,35 @@
 import { compare, compareVersions, equal } from '../comparison.ts';
-import type { Reference } from '../reference.ts';
+import type { Reference } from '../evaluate/reference.ts';
 import { asBoolean, isTrue, typeOf, ValueError } from '../values.ts';
 import type { Arguments } from './arguments.ts';
 import { define, type Definition, type Definitions } from './definition.ts';
 
-/** For each operator's spellings, the results of a comparison that satisfy it. */
-const ORDERS: readonly [spellings: string[], orders: number[]][] = [
-  [['<', 'lt'], [-1]],
-  [['>', 'gt'], [1]],
-  [['==', '=', 'eq'], [0]],
-  [
-    ['<=', 'le'],
-    [-1, 0],
-  ],
-  [
-    ['>=', 'ge'],
-    [0, 1],
-  ],
-  [
-    ['!=', '<>', 'ne'],
-    [-1, 1],
-  ],
+const OPERATORS: readonly [spellings: string[], holds: (order: number) => boolean][] = [
+  [['<', 'lt'], (order) => order < 0],
+  [['>', 'gt'], (order) => order > 0],
+  [['==', '=', 'eq'], (order) => order === 0],
+  [['<=', 'le'], (order) => order <= 0],
+  [['>=', 'ge'], (order) => order >= 0],
+  [['!=', '<>', 'ne'], (order) => order !== 0],
 ];
 
-function ordersOf(operator: string): number[] | undefined {
-  return ORDERS.find(([spellings]) => spellings.includes(operator))?.[1];
+/** Tests the result of a comparison. */
+function testFor(operator: string): ((order: number) => boolean) | undefined {
+  return OPERATORS.find(([spellings]) => spellings.includes(operator))?.[1];
 }
 
 function ordering(operator: string, meaning: string): Definition {
-  const orders = ordersOf(operator) ?? [];
-  return define('a b', `Whether a is ${meaning} b.`, (args) => orders.includes(compare(args.value(0), args.value(1))));
+  const holds = testFor(operator);
+  return define('a b', `Whether a is ${meaning} b.`, (args) => holds?.(compare(args.value(0), args.value(1))));
 }
 
 /** Ansible writes the operator last; it reads better in the middle. */
 function version(args: Arguments): boolean {
   const [second, third] = [args.text(1), args.has(2) ? args.text(2) : '=='];
-  const [operator, other] = ordersOf(second) ? [second, third] : [third, second];
-  const orders = ordersOf(operator);
-  if (!orders) throw new ValueError('the operator must be one of <, <=, ==, !=, >= and >');
-  return orders.includes(compareVersions(args.text(0), other));
+  const [operator, other] = testFor(second) ? [second, third] : [third, second];
+  const holds = testFor(operator);
+  if (!holds) throw new ValueError('the operator must be one of <, <=, ==, !=, >= and >');
+  return holds(compareVersions(args.text(0), other));
 }
 
 function firstThatIs(wanted: boolean, args: Arguments): unknown {

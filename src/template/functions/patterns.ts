@@ -22,9 +22,10 @@ function compile(pattern: string, flags = ''): RegExp {
 function fillGroups(replacement: string, match: RegExpExecArray): string {
   return replacement.replace(/\\(\d\d?)|\\g<(\w+)>/g, (written, number?: string, name?: string) => {
     const key = number ?? name ?? '';
-    const groups: object = /^\d/.test(key) ? match : (match.groups ?? {});
-    if (!Object.hasOwn(groups, key)) throw new ValueError(`the pattern has no group ${written}`);
-    return (groups as Record<string, string | undefined>)[key] ?? '';
+    const isNumber = /^\d/.test(key);
+    if (!Object.hasOwn(isNumber ? match : (match.groups ?? {}), key))
+      throw new ValueError(`the pattern has no group ${written}`);
+    return (isNumber ? match[Number(key)] : match.groups?.[key]) ?? '';
   });
 }
 

@@ -1,55 +1,68 @@
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { literal, numeral, quoted, type Expression, type Statement } from '../expression.ts';
-import { FUNCTIONS, makeCall } from '../functions/table.ts';
+import { FUNCTIONS } from '../functions/table.ts';
+import { makeCall } from './calls.ts';
 import { MAX_NESTING } from '../limits.ts';
 import type { Source } from '../source.ts';
 import { refuseAmbiguousEscape } from './escapes.ts';
-import { explainForeignTag, refuseJinjaText } from './foreign.ts';
+import { explainForeignTag, refuseJinjaText } from './other-languages.ts';
 import { KEYWORDS } from './infix.ts';
-import { resolvePath, type Scope } from './scope.ts';
-import { Tree } from './tree.ts';
+import { resolvePath, type BlockScope } from './paths.ts';
+import { HandlebarsTree } from './handlebars-tree.ts';
 
-type Invocation = hbs.AST.MustacheStatement | hbs.AST.SubExpression;
+type CallNode = hbs.AST.MustacheStatement | hbs.AST.SubExpression;
 /** Handlebars' own types promise these, but its parser leaves out what was not written. */
-type Program = (Omit<hbs.AST.Program, 'blockParams'> & { blockParams?: string[]; chained?: boolean }) | undefined;
+type ProgramNode = (Omit<hbs.AST.Program, 'blockParams'> & { blockParams?: string[]; chained?: boolean }) | undefined;
+
+type BlockNode = Omit<hbs.AST.BlockStatement, 'program' | 'inverse'> & { program: ProgramNode; inverse: ProgramNode };
+type Literal = hbs.AST.StringLiteral | hbs.AST.NumberLiteral | hbs.AST.BooleanLiteral;
+type TypedNode = CallNode | BlockNode | Literal | hbs.AST.ContentStatement | hbs.AST.PathExpression;
 
 const BLOCKS = ['if', 'unless', 'each', 'with'] as const;
 const PARAMETER_LIMITS = { if: 0, unless: 0, each: 2, with: 1 };
 
 export function parseTemplate(source: Source): Statement[] {
   if (source.text.includes('{{')) {
-    const tree = new Tree(source);
+    const tree = new HandlebarsTree(source);
     return new Translation(tree).statements(tree.root);
   }
   refuseJinjaText(source, { start: 0, end: source.text.length });
   return [{ kind: 'text', text: source.text }];
 }
 
+function is<Type extends TypedNode['type']>(
+  node: hbs.AST.Node | undefined,
+  type: Type,
+): node is Extract<TypedNode, { type: Type }> {
+  return node?.type === type;
+}
+
 function isPath(node: hbs.AST.Node): node is hbs.AST.PathExpression {
-  return node.type === 'PathExpression';
+  return is(node, 'PathExpression');
 }
 
 function pairsOf({ hash }: { hash?: hbs.AST.Hash }): hbs.AST.HashPair[] {
   return hash?.pairs ?? [];
 }
 
-function lastBranch({ program, inverse }: { program: Program; inverse: Program }): Program {
-  return inverse?.chained ? lastBranch(inverse.body[0] as hbs.AST.BlockStatement) : (inverse ?? program);
+function lastBranch({ program, inverse }: BlockNode): ProgramNode {
+  const next = inverse?.body[0];
+  return inverse?.chained && is(next, 'BlockStatement') ? lastBranch(next) : (inverse ?? program);
 }
 
 /** Turns Handlebars' tree into statements, refusing whatever it would get silently wrong. */
 class Translation {
-  readonly #tree: Tree;
+  readonly #tree: HandlebarsTree;
   readonly #source: Source;
-  readonly #scopes: Scope[] = [];
+  readonly #scopes: BlockScope[] = [];
   #depth = 0;
 
-  constructor(tree: Tree) {
+  constructor(tree: HandlebarsTree) {
     this.#tree = tree;
     this.#source = tree.source;
   }
 
-  statements(program: Program): Statement[] {
+  statements(program: ProgramNode): Statement[] {
     return program?.body.map((node) => this.#nested(node, () => this.#statement(node))) ?? [];
   }
 
@@ -61,18 +74,11 @@ class Translation {
   }
 
   #statement(node: hbs.AST.Statement): Statement {
-    switch (node.type) {
-      case 'ContentStatement':
-        return { kind: 'text', text: this.#content(node as hbs.AST.ContentStatement) };
-      case 'CommentStatement':
-        return { kind: 'text', text: '' };
-      case 'MustacheStatement':
-        return { kind: 'output', value: this.#mustache(node as hbs.AST.MustacheStatement) };
-      case 'BlockStatement':
-        return this.#block(node as hbs.AST.BlockStatement);
-      default:
-        throw this.#tagError(node, 'kprov has no partials or decorators', 'put shared text in a variable');
-    }
+    if (is(node, 'ContentStatement')) return { kind: 'text', text: this.#content(node) };
+    if (is(node, 'MustacheStatement')) return { kind: 'output', value: this.#mustache(node) };
+    if (is(node, 'BlockStatement')) return this.#block(node);
+    if (node.type === 'CommentStatement') return { kind: 'text', text: '' };
+    throw this.#tagError(node, 'kprov has no partials or decorators', 'put shared text in a variable');
   }
 
   #content(node: hbs.AST.ContentStatement): string {
@@ -96,11 +102,11 @@ class Translation {
     return this.#call(node);
   }
 
-  #block(node: hbs.AST.BlockStatement): Statement {
+  #block(node: BlockNode): Statement {
     const name = BLOCKS.find((block) => block === node.path.original);
     if (!name) return this.#raw(node);
     const subject = this.#subject(node, name);
-    const parameters = (node.program as Program)?.blockParams ?? [];
+    const parameters = node.program?.blockParams ?? [];
     if (parameters.length > PARAMETER_LIMITS[name]) throw this.#tagError(node, `too many names for {{#${name}}}`);
     this.#unindentChainEnd(node);
 
@@ -113,7 +119,7 @@ class Translation {
     return { kind: name, subject, body, otherwise };
   }
 
-  #subject(node: hbs.AST.BlockStatement, name: string): Expression {
+  #subject(node: BlockNode, name: string): Expression {
     const [subject, ...extra] = node.params;
     if (subject && extra.length === 0 && pairsOf(node).length === 0) return this.#expression(subject);
     if (this.#hasInfixWords(node.params)) this.#refuseForeign(node);
@@ -122,20 +128,21 @@ class Translation {
     throw this.#tagError(node, `{{#${name}}} takes one value`, isCall ? `write {{#${name} (${call})}}` : undefined);
   }
 
-  #raw(node: hbs.AST.BlockStatement): Statement {
+  #raw(node: BlockNode): Statement {
     const name = node.path.original;
     if (name !== 'raw' || !this.#source.text.startsWith('{{{{', this.#tree.span(node).start)) {
       const hint = name === 'raw' ? 'write {{{{raw}}}}...{{{{/raw}}}}' : didYouMean(name, BLOCKS);
       throw this.#tagError(node, `unknown block "${name}"`, hint ?? `the blocks are ${BLOCKS.join(', ')}`);
     }
-    return { kind: 'text', text: node.program.body.map((part) => (part as hbs.AST.ContentStatement).value).join('') };
+    const parts = node.program?.body.filter((part) => is(part, 'ContentStatement')) ?? [];
+    return { kind: 'text', text: parts.map(({ value }) => value).join('') };
   }
 
   /** After `else if`, Handlebars removes the line of a lone closing tag but forgets its indentation. */
-  #unindentChainEnd(node: hbs.AST.BlockStatement): void {
-    if (!(node.inverse as Program)?.chained) return;
-    const last = lastBranch(node)?.body.at(-1) as hbs.AST.ContentStatement | undefined;
-    if (last?.type !== 'ContentStatement') return;
+  #unindentChainEnd(node: BlockNode): void {
+    if (!node.inverse?.chained) return;
+    const last = lastBranch(node)?.body.at(-1);
+    if (!is(last, 'ContentStatement')) return;
     const closesAlone = /^\{\{\/[^}]*\}\}[ \t]*(\r?\n|$)/.test(this.#source.text.slice(this.#tree.span(last).end));
     if (closesAlone) last.value = last.value.replace(/\n[ \t]+$/, '\n');
   }
@@ -157,24 +164,15 @@ class Translation {
       if (/^\$|\s\.|^\[.*[,"']/.test(written)) this.#refuseForeign(node);
       return resolvePath(this.#source, this.#scopes, node, span);
     }
-    switch (node.type) {
-      case 'SubExpression':
-        return this.#nested(node, () => this.#call(node as hbs.AST.SubExpression));
-      case 'StringLiteral':
-        return quoted((node as hbs.AST.StringLiteral).value, span);
-      case 'NumberLiteral': {
-        // Only the source has the zeros of 1.30 and 0644, but columns drift after a Unicode line separator.
-        const [{ value }, written] = [node as hbs.AST.NumberLiteral, this.#source.slice(span)];
-        return parseFloat(written) === value ? numeral(written, span) : literal(value, span);
-      }
-      case 'BooleanLiteral':
-        return literal((node as hbs.AST.BooleanLiteral).value, span);
-      default:
-        return literal(null, span);
-    }
+    if (is(node, 'SubExpression')) return this.#nested(node, () => this.#call(node));
+    if (is(node, 'StringLiteral')) return quoted(node.value, span);
+    if (!is(node, 'NumberLiteral')) return literal(is(node, 'BooleanLiteral') ? node.value : null, span);
+    // Only the source has the zeros of 1.30 and 0644, but columns drift after a Unicode line separator.
+    const written = this.#source.slice(span);
+    return parseFloat(written) === node.value ? numeral(written, span) : literal(node.value, span);
   }
 
-  #call(node: Invocation): Expression {
+  #call(node: CallNode): Expression {
     const nameSpan = this.#tree.span(node.path);
     const name = isPath(node.path) ? node.path.original : this.#source.slice(nameSpan);
     const pairs = pairsOf(node);

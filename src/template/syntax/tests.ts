@@ -1,6 +1,6 @@
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { literal, type Expression } from '../expression.ts';
-import { makeCall, type WrittenCall } from '../functions/table.ts';
+import { makeCall, type WrittenCall } from './calls.ts';
 import type { Source } from '../source.ts';
 import type { Type } from '../values.ts';
 

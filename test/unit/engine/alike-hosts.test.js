@@ -13,7 +13,7 @@ const BROKEN = { 'roles/app/tasks/broken.yml': '- debug: { msg: "{{ nothing }}" 
 const UNDEFINED = 'roles/app/tasks/broken.yml:1:21 "nothing" is undefined (define it, or use "default")';
 const TWO_GROUPS = 'roles: [app]\ngroups:\n  a: { hosts: { h1: } }\n  b: { hosts: { h2:, h3: } }\n';
 
-describe('hosts that are alike on paper', () => {
+describe('hosts that are alike in validation', () => {
   it('share a chain, whatever their addresses and labels', async () => {
     const workers = [2, 3, 4].map((n) => `      w${n}: { vars: { kubernetes_node_labels: { n: "${n}" } } }\n`);
     const { chains } = validate(await load(`${CLUSTER}  workers:\n    hosts:\n${workers.join('')}`), {});

@@ -14,7 +14,7 @@ import { Project } from '../../support/project.js';
 
 const HOSTS = ['a', 'b', 'c'];
 
-/** Compiles `tasks` for three hosts, whose steps call `perform` in place of a module. Without it the graph is on paper. */
+/** Compiles `tasks` for three hosts, whose steps call `perform` in place of a module. Without it the graph cannot run. */
 async function graphOf(tasks, { files, perform, concurrency = Infinity } = {}) {
   const { folder } = new Project(undefined, {
     'inventory.yml': { roles: ['test'], hosts: Object.fromEntries(HOSTS.map((name) => [name, `${name}.test`])) },
@@ -136,35 +136,35 @@ describe('a compiled graph', () => {
     const flush = { meta: 'flush_handlers' };
     const notifying = (notify) => ({ debug: {}, notify });
 
-    async function turnsOf(tasks) {
+    async function stepsOf(tasks) {
       const vertices = await graphOf(tasks, { files });
       return vertices.flatMap(({ label: { step } }) => (step ? (step.handler?.name.slice(5) ?? 'task') : [])).join(' ');
     }
 
-    it('gives one no turn where nothing can have notified it since its last', async () => {
-      assert.equal(await turnsOf([notifying('one'), flush, flush, notifying('two'), flush]), 'task one task two one');
+    it('gives one no step where nothing can have notified it since its last', async () => {
+      assert.equal(await stepsOf([notifying('one'), flush, flush, notifying('two'), flush]), 'task one task two one');
     });
 
-    it('keeps the turns around a branch, and after one that may not be taken', async () => {
+    it('keeps the steps around a branch, and after a flush that may be skipped', async () => {
       const branch = { needs: [], block: [flush] };
-      assert.equal(await turnsOf([notifying('one'), flush, branch, flush]), 'task one one one two one');
-      assert.equal(await turnsOf([notifying('one'), { ...flush, when: 'x' }, flush]), 'task one one two one');
+      assert.equal(await stepsOf([notifying('one'), flush, branch, flush]), 'task one one one two one');
+      assert.equal(await stepsOf([notifying('one'), { ...flush, when: 'x' }, flush]), 'task one one two one');
     });
 
     /** What host `a` runs, in order. A task with the tag "fails" does, and a flush with a condition is passed over. */
-    async function storyOf(tasks) {
-      const [story, due] = [[], new Set()];
+    async function orderOf(tasks) {
+      const [order, due] = [[], new Set()];
       const perform = async ({ host, frame, onlyIf, handler, notifies }) => {
         if (host.name !== 'a' || onlyIf?.() === false || (handler && !due.delete(handler.name))) return 'skipped';
-        story.push(handler?.name ?? frame.task.at.offset);
+        order.push(handler?.name ?? frame.task.at.offset);
         for (const { key } of notifies) due.add(key);
         return frame.task.tags.includes('fails') ? 'failed' : 'changed';
       };
       await runGraph(await graphOf(JSON.stringify(tasks), { files, perform }));
-      return story;
+      return order;
     }
 
-    it('runs them as if each had a turn at every flush', async () => {
+    it('runs them as if each had a step at every flush', async () => {
       const { tasks } = fc.letrec((tie) => ({
         tasks: fc.array(fc.oneof({ maxDepth: 3 }, tie('plain'), tie('block')), { minLength: 1, maxLength: 4 }),
         plain: fc.constantFrom(
@@ -178,9 +178,9 @@ describe('a compiled graph', () => {
         }),
       }));
       const holds = async (written) => {
-        const sparing = await storyOf(written);
-        const lavish = mock.method(FlushPlanner.prototype, 'offer', () => true);
-        assert.deepEqual(sparing, await storyOf(written).finally(() => lavish.mock.restore()));
+        const planned = await orderOf(written);
+        const everywhere = mock.method(FlushPlanner.prototype, 'offer', () => true);
+        assert.deepEqual(planned, await orderOf(written).finally(() => everywhere.mock.restore()));
       };
       await fc.assert(fc.asyncProperty(tasks, holds), { seed: 1, numRuns: 80 });
     });

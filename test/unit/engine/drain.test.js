@@ -28,7 +28,7 @@ describe('drain: true', () => {
       `${TASKS}:1:3 drain is a rolling update by itself, so it cannot be inside serial or another drain`,
     ],
     'needs a place for the block': [
-      { [TASKS]: DRAINED, 'roles/app/meta/main.yml': 'drain: roll.yml', 'roles/app/tasks/roll.yml': '- debug:' },
+      { [TASKS]: DRAINED, 'roles/app/meta/main.yml': 'drain: drain.yml', 'roles/app/tasks/drain.yml': '- debug:' },
       'roles/app/meta/main.yml:1:8 this file must come to one "meta: drained_block" for h1, not 0',
     ],
     'has no such place elsewhere': [
@@ -38,8 +38,8 @@ describe('drain: true', () => {
   });
 });
 
-describe("a roll's start", () => {
-  it('waits until nothing else runs, the roll before it included', async () => {
+describe("a rolling update's start", () => {
+  it('waits until nothing else runs, the one before it included', async () => {
     const log = [];
     const task = (name, ...needs) =>
       Object.assign(new Vertex(name, { needs }), {

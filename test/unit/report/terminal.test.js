@@ -4,15 +4,15 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import stringWidth from 'string-width';
 import { diffLines } from '../../../src/report/diff-lines.ts';
 import { nextSteps } from '../../../src/report/next-steps.ts';
-import { Roster } from '../../../src/report/roster.ts';
-import { Board } from '../../../src/report/terminal/board.ts';
+import { HostNames } from '../../../src/report/host-names.ts';
+import { LiveView } from '../../../src/report/terminal/live-view.ts';
 import { terminalReporter } from '../../../src/report/terminal/reporter.ts';
-import { Ruler } from '../../../src/report/terminal/ruler.ts';
+import { TextFitter } from '../../../src/report/terminal/text-fitter.ts';
 import { Screen } from '../../../src/report/terminal/screen.ts';
-import { FoldedTrail } from '../../../src/report/terminal/trail.ts';
+import { FoldedScrollback } from '../../../src/report/terminal/scrollback.ts';
 
 const workers = (count) => Array.from({ length: count }, (_, i) => `w${i + 1}`);
-const rosterOf = (names) => new Roster(names.map((name, i) => ({ name, address: `10.0.0.${i + 1}` })));
+const rosterOf = (names) => new HostNames(names.map((name, i) => ({ name, address: `10.0.0.${i + 1}` })));
 const task = (host, name, status, more) => ({
   type: 'task',
   host,
@@ -34,7 +34,7 @@ function collector() {
 
 async function piped(mode, hosts, events, { verbose = false, title = 'Run' } = {}) {
   const stream = collector();
-  const reporter = await terminalReporter(stream, { mode, title, roster: rosterOf(hosts), verbose });
+  const reporter = await terminalReporter(stream, { mode, title, hostNames: rosterOf(hosts), verbose });
   [...events, summaryOf(mode)].forEach(reporter.onEvent);
   return stream.text;
 }
@@ -164,7 +164,7 @@ describe('an apply in a pipe', () => {
 
 describe('the live view', () => {
   const boardOf = (hosts) =>
-    new Board({ title: 'Apply', planned: false, roster: rosterOf(hosts), paint: (_, text) => text, began: 0 });
+    new LiveView({ title: 'Apply', planned: false, hostNames: rosterOf(hosts), paint: (_, text) => text, began: 0 });
   const snapshotOf = (hosts, standing) => ({
     phase: 'converge',
     round: 1,
@@ -173,11 +173,11 @@ describe('the live view', () => {
 
   it('has one row for the hosts that do the same, with the failed ones first', () => {
     const hosts = workers(200);
-    const board = boardOf(hosts);
-    board.note(task('w200', 'Join', 'failed', { message: 'refused' }));
+    const liveView = boardOf(hosts);
+    liveView.note(task('w200', 'Join', 'failed', { message: 'refused' }));
     const standing = (i) => (i < 50 ? { task: 'Install' } : { state: i < 199 ? 'waiting' : 'ended', waitsFor: 'w1' });
-    board.frame(snapshotOf(hosts, standing), { columns: 80, rows: 24 }, 1000);
-    assert.deepEqual(board.frame(snapshotOf(hosts, standing), { columns: 80, rows: 24 }, 5000), [
+    liveView.frame(snapshotOf(hosts, standing), { columns: 80, rows: 24 }, 1000);
+    assert.deepEqual(liveView.frame(snapshotOf(hosts, standing), { columns: 80, rows: 24 }, 5000), [
       '⠋ Apply  ━━━━━━━━━━┄┄┄┄┄┄┄┄┄┄ 50%  5 s  1 host failed',
       '✗ w200                      ━━━━━━━━       Join: refused',
       '▸ w[1:50]                   ━━━━┄┄┄┄ 49 s  Install',
@@ -203,14 +203,17 @@ describe('the live view', () => {
   });
 
   it('measures unusual text generously at first, and then exactly', async () => {
-    const ruler = new Ruler();
-    assert.equal(ruler.width('é漢'), 4);
-    while (ruler.width('é漢') === 4) await nextTurn();
-    assert.equal(ruler.clipped('é漢字字', 6), 'é漢字…');
+    const fitter = new TextFitter();
+    assert.equal(fitter.width('é漢'), 4);
+    while (fitter.width('é漢') === 4) await nextTurn();
+    assert.equal(fitter.clipped('é漢字字', 6), 'é漢字…');
   });
 
   it("leaves each host's changes behind in their order, also where a task comes twice", () => {
-    const trail = new FoldedTrail({ roster: rosterOf(workers(2)), entry: (one, hosts) => `${hosts} ${one.task}` });
+    const trail = new FoldedScrollback({
+      hostNames: rosterOf(workers(2)),
+      entry: (one, hosts) => `${hosts} ${one.task}`,
+    });
     for (const step of ['w1 restart', 'w1 undo', 'w2 restart', 'w1 restart'])
       trail.add(task(...step.split(' '), 'changed'), 0);
     assert.deepEqual(trail.release(), ['w1,w2 restart', 'w1 undo', 'w1 restart']);
@@ -219,7 +222,7 @@ describe('the live view', () => {
   it('writes nothing while a question is open, and loses nothing if it is never answered', () => {
     const stream = collector();
     const screen = new Screen(stream);
-    void screen.aside(() => new Promise(() => undefined));
+    void screen.whilePaused(() => new Promise(() => undefined));
     screen.draw(['frame']);
     screen.print(['line']);
     assert.equal(stream.text, '');

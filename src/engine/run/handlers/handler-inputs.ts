@@ -1,5 +1,4 @@
 import { Resolved } from '../../../config/scope.ts';
-import type { Result } from '../../../modules/module.ts';
 import { memoize } from '../../../memoize.ts';
 import { textsIn } from '../../../schema/types.ts';
 import type { Chain } from '../../compile/chain.ts';
@@ -119,7 +118,7 @@ export class HandlerInputs {
       .filter(({ setter }) => setters.has(setter))
       .map((entry) => {
         const task = idFor(entry.setter, handler);
-        if ('change' in entry) return { task, change: this.#stored(entry.change) as StoredValue<Result> };
+        if ('change' in entry) return { task, change: this.#stored(entry.change) };
         const known = entry.assignments.flatMap(([, name, value]) =>
           value instanceof Resolved ? [[name, this.#stored(value)] as const] : [],
         );

@@ -10,13 +10,13 @@ type State = 'clear' | 'perhaps' | 'due' | 'tried';
 /** One handler on one host. */
 interface PendingHandler {
   handler: Handler;
-  /** Its chances to run. */
+  /** Its step at each flush. */
   flushes: Step[];
   /** What this round's notifications have come to. */
   state: State;
   /** The last step, in written order, that has begun to notify it. */
   notifier?: Step;
-  /** This round's record, with how much of the inputs' log, and which turn, it holds. */
+  /** This round's record, with how much of the inputs' log, and which flush, it holds. */
   own?: { record: PendingRecord; logged: number; turn?: number } | undefined;
   /** Earlier runs' records. */
   earlier: Set<PendingRecord>;
@@ -24,7 +24,7 @@ interface PendingHandler {
   tried: Set<PendingRecord>;
 }
 
-/** Why a handler runs in one of its turns. */
+/** Why a handler runs at a flush. */
 export interface DueHandler {
   /** For this round's notifications. */
   own: Due;
@@ -37,7 +37,7 @@ export class PendingHandlers {
   /** Earlier runs' records whose handler the host does not have in this round. */
   unmatched: PendingRecord[];
   readonly #pending = new Map<string, PendingHandler>();
-  /** The steps that have begun a change, which is owed its handlers until it proves to have been none. */
+  /** The steps that have begun a change, whose handlers count as pending until the step ends without having changed anything. */
   readonly #changing = new Set<Step>();
   readonly #claims = new Map<Step, DueHandler>();
   #recording = Promise.resolve();
@@ -46,7 +46,7 @@ export class PendingHandlers {
     private readonly store: PendingStore,
     private readonly steps: readonly Step[],
     private readonly inputs: HandlerInputs,
-    /** Whether debts are written to the host, where the next run finds them. */
+    /** Whether pending handlers are written to the host, where the next run finds them. */
     private readonly durable: boolean,
   ) {
     this.unmatched = [...store.records];
@@ -62,14 +62,14 @@ export class PendingHandlers {
   }
 
   /**
-   * Undefined if the handler is not to run in this turn. Otherwise it is not due again until it is notified anew, unless
-   * a plan cannot tell whether the turn is taken.
+   * Undefined if the handler is not to run at this flush. Otherwise it is not due again until it is notified anew, unless
+   * a plan cannot tell whether the flush happens.
    */
   claim(step: Step, handler: Handler, isTaken: Due = true): DueHandler | undefined {
     const entry = this.#entryOf(handler);
     const { state, earlier, tried, flushes } = entry;
     const own = state === 'perhaps' ? state : state === 'due';
-    // A handler that reads results waits for the turn that it would have had, since they are not there before.
+    // A handler that reads results waits for the flush at which it would have run, since they are not there before.
     const isReady = ({ entries }: PendingRecord): boolean =>
       step === flushes.at(-1) ||
       !this.inputs.existFor(handler) ||
@@ -92,7 +92,7 @@ export class PendingHandlers {
   }
 
   /** Called before a change, so that a run which dies right after it loses no restart. */
-  advance(step: Step): Promise<void> {
+  beforeChange(step: Step): Promise<void> {
     this.#changing.add(step);
     for (const handler of step.notifies) this.#noteNotifier(handler, step);
     return this.#record([...step.notifies, ...this.inputs.readersOf(step)]);

@@ -53,23 +53,19 @@ export class Replay {
     if (ended) {
       return Object.entries(ended)
         .filter(([name]) => setter.names.includes(name))
-        .map(([name, stored]) => [name === register ? 'register' : 'set_fact', name, this.#revive(stored)]);
+        .map(([name, stored]) => [name === register ? 'register' : 'set_fact', name, this.#fromStored(stored)]);
     }
     const current = later.find(([how]) => how === 'register')?.[2] ?? new Resolved({});
     // In a plan it may be unknown, and stays so.
     if (register === undefined || !(current instanceof Resolved)) return later;
-    const result = current.value as Result;
+    const result = isMap(current.value) ? current.value : {};
     // The first format does not tell which task notified the handler, so each that could have counts as changed.
-    const isSuspect = record.use === undefined && setter.notifies.some(({ key }) => key === handler.key);
-    const changes = isSuspect
+    const mayHaveNotified = record.use === undefined && setter.notifies.some(({ key }) => key === handler.key);
+    const changes = mayHaveNotified
       ? partsOf(result, loop).flatMap((part) => (part['skipped'] ? [] : new Resolved({ ...part, changed: true })))
-      : entries.flatMap(({ change }) => (change ? this.#revive(change) : []));
+      : entries.flatMap(({ change }) => (change ? this.#fromStored(change) : []));
     if (changes.length === 0) return later;
-    const value = withChanges(
-      result,
-      changes.map((change) => change.value as Result),
-      loop,
-    );
+    const value = withChanges(result, changes.map((change) => change.value).filter(isMap), loop);
     return [...later, ['register', register, madeOf(value, [current, ...changes])]];
   }
 
@@ -81,7 +77,7 @@ export class Replay {
     });
   }
 
-  #revive({ value, secret, gaps, masked }: StoredValue): Resolved {
+  #fromStored({ value, secret, gaps, masked }: StoredValue): Resolved {
     if (masked) this.redactor.addVerbatim(masked);
     return new Resolved(value, secret, gaps && new Map(gaps));
   }

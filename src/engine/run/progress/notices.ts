@@ -17,7 +17,7 @@ export function interruptionNotice(host: Host, { task, change }: Activity): Even
   return { type: 'notice', host: host.name, message: `interrupted during "${task}"; ${rest}` };
 }
 
-/** The first word of a wait for a host's lock is a notice, and the rest is progress. */
+/** The first message about a wait for a host's lock is a notice, and later ones are progress. */
 export function lockWaitReporter(emit: Listener): (host: Host, message: string) => void {
   const began = new Map<string, number>();
   return ({ name: host }, message) => {

@@ -6,18 +6,18 @@ import type { TaskVertex, Step } from '../../compile/step.ts';
 import { secondsSince } from '../task/task-event.ts';
 
 const INTERVAL_MS = 125;
-/** With thousands of hosts the intervals grow, so that looking takes no more of the run's time than this. */
+/** With thousands of hosts the intervals grow, so that sampling takes no more of the run's time than this. */
 const MOST_SHARE = 0.05;
 
-/** Reports where every host stands. It looks at intervals, so that the tasks themselves pay nothing for it. */
+/** Reports every host's progress. It samples at intervals, so that the tasks themselves pay nothing for it. */
 export class ProgressSampler {
   #timer: NodeJS.Timeout;
-  #look: (() => ProgressSnapshot) | undefined;
+  #sample: (() => ProgressSnapshot) | undefined;
 
   constructor(report: (snapshot: ProgressSnapshot) => void) {
     const tick = (): void => {
       const began = performance.now();
-      if (this.#look) report(this.#look());
+      if (this.#sample) report(this.#sample());
       this.#timer = setTimeout(tick, Math.max(INTERVAL_MS, (performance.now() - began) / MOST_SHARE)).unref();
     };
     this.#timer = setTimeout(tick, INTERVAL_MS).unref();
@@ -28,7 +28,7 @@ export class ProgressSampler {
       isOpen(host)
         ? { host: host.name, state: 'ended', done: 1, total: 1 }
         : { host: host.name, state: 'working', done: 0, total: 1 };
-    this.#look = () => ({ phase: 'connect', round: 1, hosts: hosts.map(progressOf) });
+    this.#sample = () => ({ phase: 'connect', round: 1, hosts: hosts.map(progressOf) });
   }
 
   watchGraph(
@@ -38,10 +38,10 @@ export class ProgressSampler {
     running: ReadonlyMap<Step, Activity>,
   ): void {
     const cursors = [...chains.values()].map((chain) => new Cursor(chain));
-    this.#look = () => {
+    this.#sample = () => {
       const busy = new Map([...running].reverse().map(([{ host }, activity]) => [host, activity]));
-      const obstacles = new Map<TaskVertex, TaskVertex>();
-      return { phase, round, hosts: cursors.map((cursor) => cursor.progressOf(busy, obstacles)) };
+      const blockers = new Map<TaskVertex, TaskVertex>();
+      return { phase, round, hosts: cursors.map((cursor) => cursor.progressOf(busy, blockers)) };
     };
   }
 
@@ -57,7 +57,7 @@ class Cursor {
 
   constructor(private readonly chain: Chain) {}
 
-  progressOf(busy: ReadonlyMap<Host, Activity>, obstacles: Map<TaskVertex, TaskVertex>): HostProgress {
+  progressOf(busy: ReadonlyMap<Host, Activity>, blockers: Map<TaskVertex, TaskVertex>): HostProgress {
     const { host, vertices, steps } = this.chain;
     let next = vertices[this.#position];
     for (; next && !isOpen(next); next = vertices[++this.#position]) if (next.label.step) this.#done++;
@@ -65,7 +65,7 @@ class Cursor {
     const activity = busy.get(host);
     if (activity) return { ...progress, state: 'working', task: activity.task, seconds: secondsSince(activity.since) };
     if (!next) return { ...progress, state: 'ended' };
-    const other = obstacleOf(next, obstacles).label.host;
+    const other = blockerOf(next, blockers).label.host;
     return { ...progress, state: 'waiting', waitsFor: other === host ? undefined : other.name };
   }
 }
@@ -75,7 +75,7 @@ function isOpen({ state }: TaskVertex): boolean {
 }
 
 /** Follows what `node` waits for to a vertex that itself waits for none. `known` keeps many waits for one linear. */
-function obstacleOf(vertex: TaskVertex, known: Map<TaskVertex, TaskVertex>): TaskVertex {
+function blockerOf(vertex: TaskVertex, known: Map<TaskVertex, TaskVertex>): TaskVertex {
   const path: TaskVertex[] = [];
   let last = vertex;
   for (let next: TaskVertex | undefined = vertex; next; next = last.needs.find(isOpen) ?? last.awaits.find(isOpen)) {

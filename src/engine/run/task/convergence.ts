@@ -13,12 +13,12 @@ import { identityOf, readerFor, unpredictedReader, writerFor } from '../../hosts
 import type { Invocation } from '../../evaluate/invocation.ts';
 import { PathLock, type PathAccess } from '../../hosts/path-locks.ts';
 import { Prober, type ProbeResult, type Probing } from './prober.ts';
-import { checkProtectedFiles } from '../../hosts/protected-files.ts';
+import { fileContent } from '../../../modules/files/readers.ts';
+import { ROOT } from '../../hosts/session.ts';
 
 export interface Call extends Probing {
   /** Say what would change, and change nothing. */
   dry: boolean;
-  /** It is a handler whose turn has come. */
   isHandler: boolean;
   /** Whether a command's output may be shown while it runs. */
   showOutput: boolean;
@@ -55,44 +55,44 @@ export class Convergence {
   #lock: PathLock | undefined;
 
   constructor(private readonly call: Call) {
-    // A request must not tell a server of work that the plan has not done, and its answer would be of no use.
+    // A request must not reach a server ahead of a change that is only planned, and its answer would be of no use.
     this.#prober = new Prober(call, call.module.reports && followsPlannedChange(call) ? 'withhold' : 'ask');
   }
 
   /** Throws `UnknownValue` where a dry run cannot tell. */
   async run(): Promise<void> {
     const { call } = this;
-    let look: ProbeResult;
+    let probed: ProbeResult;
     try {
-      look = await this.#converge();
+      probed = await this.#converge();
     } catch (error) {
       if (error instanceof UnknownValue) this.#mayChangeAnything();
       throw error;
     } finally {
       this.#unlock();
     }
-    if (call.dry) await this.#plan(look);
+    if (call.dry) await this.#plan(probed);
   }
 
-  /** Returns the last look. */
+  /** Returns the last probe's result. */
   async #converge(): Promise<ProbeResult> {
     const { call } = this;
-    let look = await this.#prober.look(0);
+    let probed = await this.#prober.probe(0);
     for (let pass = 1; ; pass++) {
-      look = await this.#settle(await this.#confirm(look));
-      const verdict = this.#verdictOf(look);
+      probed = await this.#settle(await this.#confirm(probed));
+      const verdict = this.#verdictOf(probed);
       this.result = { ...this.result, ...verdict.result };
       this.message = verdict.message;
       if (verdict.irreversible) call.announce(verdict.irreversible);
       if (verdict.protects) call.target.protects = verdict.protects;
       try {
         for (const change of verdict.changes ?? []) await this.#make(change);
-        if (!verdict.again || !verdict.changes?.length || this.isPlannedOnly) return look;
+        if (!verdict.again || !verdict.changes?.length || this.isPlannedOnly) return probed;
         if (pass === MAX_PASSES) throw new TaskFailure('the host still differs after every change was made');
       } catch (error) {
         if (!(error instanceof StaleRead) || pass === MAX_PASSES) throw error;
       }
-      look = await this.#prober.look(performance.now());
+      probed = await this.#prober.probe(performance.now());
     }
   }
 
@@ -103,24 +103,24 @@ export class Convergence {
   }
 
   /**
-   * Any look may conclude that nothing is to be done. All else must rest on reads from the task's turn that no other
+   * Any probe may conclude that nothing is to be done. All else must rest on reads since the task began that no other
    * task can have made stale, and that none can make stale until the lock is released.
    */
   async #confirm(first: ProbeResult): Promise<ProbeResult> {
     const { dry, since } = this.call;
-    for (let look = first; ; look = await this.#prober.look(performance.now(), since)) {
-      const { verdict } = look;
-      if (verdict && (dry || (!verdict.changes?.length && !verdict.waiting))) return look;
-      if (!verdict && look.reads.length === 0) return look;
+    for (let probed = first; ; probed = await this.#prober.probe(performance.now(), since)) {
+      const { verdict } = probed;
+      if (verdict && (dry || (!verdict.changes?.length && !verdict.waiting))) return probed;
+      if (!verdict && probed.reads.length === 0) return probed;
       if (verdict?.waiting) {
-        if (look !== first || this.#prober.isFresh(look)) return look;
+        if (probed !== first || this.#prober.isFresh(probed)) return probed;
         continue;
       }
-      const access = dry ? { reads: [], writes: [], isCommand: false } : this.#prober.accessOf(look);
+      const access = dry ? { reads: [], writes: [], isCommand: false } : this.#prober.accessOf(probed);
       if (!this.#lock?.covers(access)) await this.#takeLock(access);
-      else if (look !== first) return look;
-      // A failure is looked at again in any case: it may belong to another key of the same batch.
-      if (verdict && this.#prober.isFresh(look)) return look;
+      else if (probed !== first) return probed;
+      // A failure is probed again in any case: it may belong to another key of the same batch.
+      if (verdict && this.#prober.isFresh(probed)) return probed;
     }
   }
 
@@ -151,11 +151,11 @@ export class Convergence {
     const host = readerFor(call.fleet, call.target, identityOf(settings, call.target), {
       notBefore: () => performance.now(),
     });
-    let look = first;
-    while (look.verdict?.waiting) {
-      const { for: subject, detail, timeout, inquiry } = look.verdict.waiting;
+    let probed = first;
+    while (probed.verdict?.waiting) {
+      const { for: subject, detail, timeout, inquiry } = probed.verdict.waiting;
       this.#unlock();
-      if (call.dry && look.verdict.changes?.length) return look;
+      if (call.dry && probed.verdict.changes?.length) return probed;
       if (call.dry) throw new UnknownValue(`would wait for ${subject}`);
       if (inquiry && poller.isDue) await poller.diagnose(inquiry, host);
       if (poller.certain) throw poller.certain;
@@ -167,16 +167,16 @@ export class Convergence {
       call.progress(poller.describe(subject));
       await poller.pause();
       this.#prober.forgetServers();
-      look = await this.#confirm(await this.#prober.look(performance.now()));
+      probed = await this.#confirm(await this.#prober.probe(performance.now()));
     }
-    if (look !== first) call.fleet.markChanged(call.own, call.target);
-    return look;
+    if (probed !== first) call.fleet.markChanged(call.own, call.target);
+    return probed;
   }
 
   async #make(change: Change): Promise<void> {
     const { call } = this;
     const { fleet, own, target, invocation } = call;
-    await checkProtectedFiles(fleet, target, change);
+    await this.#checkProtectedFiles(change);
     if (call.dry && !runsInPlan(change, invocation)) {
       this.changes.push(change);
       this.isPlannedOnly = true;
@@ -194,11 +194,21 @@ export class Convergence {
     }
   }
 
-  /** Lets the rest of a plan see the host as this task would leave it, and throws if that cannot be told. */
-  async #plan(look: ProbeResult): Promise<void> {
+  /** An observation may protect a file, and then checks each content that a change would give it. */
+  async #checkProtectedFiles({ predicts = [] }: Change): Promise<void> {
+    const { fleet, target } = this.call;
+    for (const { path, check } of target.protects) {
+      const write = predicts.find(({ reader, key }) => reader === fileContent && key === path);
+      const [content, now] = [Buffer.isBuffer(write?.value) ? write.value : undefined, performance.now()];
+      if (write) await check(content, readerFor(fleet, target, ROOT, { notBefore: () => now }));
+    }
+  }
+
+  /** Lets the rest of a plan see the host as this task would leave it, and throws if that is unknown. */
+  async #plan(probed: ProbeResult): Promise<void> {
     const { call } = this;
     const { fleet, own, target, invocation } = call;
-    const isUncertain = await this.#prober.isUncertain(look);
+    const isUncertain = await this.#prober.isUncertain(probed);
     if (this.isPlannedOnly && invocation.settings.check_mode !== true) {
       const { user } = identityOf(invocation.settings, target);
       for (const change of this.changes) await target.planned.add(change, user, this.#host());

@@ -83,7 +83,7 @@ function reassess(task: ActionTask, scope: Scope, outcome: Outcome): Outcome {
   return { status: 'failed', message: `failed_when holds: ${textOf(failedWhen ?? [])}`, ...facts };
 }
 
-/** A command that is not run may or may not change something, unless it is owed, or `creates` or `changed_when` tells. */
+/** A command that is not run may or may not change something, unless it is a handler, or `creates` or `changed_when` decides. */
 function planned(task: ActionTask, scope: Scope, convergence: Convergence, call: Call): Outcome {
   const { changes, message } = convergence;
   const outcome: Outcome = { status: 'changed', changes, result: undefined, message };

@@ -5,7 +5,7 @@ import { Unreachable } from '../../../remote/link.ts';
 import type { TaskMessage, Status } from '../../events.ts';
 import type { Invocation } from '../../evaluate/invocation.ts';
 
-/** How one turn of a step went. */
+/** How one iteration of a step went. */
 export interface Outcome extends TaskMessage {
   status: Exclude<Status, 'blocked'>;
   changes: readonly Change[];
@@ -15,7 +15,7 @@ export interface Outcome extends TaskMessage {
   invocation?: Invocation | undefined;
   /** The mistake, if the failure is one. */
   at?: Location | undefined;
-  /** Set if the turn read a file that a task has written a secret into. */
+  /** Set if the iteration read a file that a task has written a secret into. */
   secretFile?: {
     /** Whether the result holds some of the file's content. */
     isInResult: boolean;
@@ -52,7 +52,7 @@ export function withoutUnknown(outcome: Outcome): Outcome {
   return outcome.status === 'unknown' ? SKIPPED : { ...outcome, result: outcome.result ?? {} };
 }
 
-/** The status of a looped task is the weightiest of its turns'. */
+/** The status of a looped task is the most severe of its iterations'. */
 export function overallStatus(outcomes: readonly Outcome[]): Outcome['status'] {
   const byWeight = ['unreachable', 'failed', 'changed', 'unknown', 'ok'] as const;
   return byWeight.find((status) => outcomes.some((outcome) => outcome.status === status)) ?? 'skipped';

@@ -29,9 +29,9 @@ export interface Probing {
   notice?(message: string): void;
 }
 
-interface Read extends ReadRequest {
-  answer: Answer<unknown>;
-  /** Of the unmade change that predicted the answer, or 0. */
+interface ProbeRead extends ReadRequest {
+  answer: Answer;
+  /** Of the planned change that predicted the answer, or 0. */
   order: number;
 }
 
@@ -39,20 +39,20 @@ interface Read extends ReadRequest {
 export interface ProbeResult {
   verdict?: Verdict;
   error?: unknown;
-  reads: Read[];
+  reads: ProbeRead[];
 }
 
-/** The probe was ended before it reached out. */
-export class Withheld extends UnknownValue {}
+/** The probe was ended before it could reach a server. */
+export class ProbeWithheld extends UnknownValue {}
 
 /** Probes for one call of a module, and keeps track of what each verdict rests on. */
 export class Prober {
   /** However often the host is probed, a server is asked once. */
-  readonly #outside = new Map<string, Answer<unknown>>();
+  readonly #outside = new Map<string, Answer>();
 
   constructor(
     private readonly call: Probing,
-    /** Before the task's turn, a server's answer is left for the turn to use. */
+    /** With `ask early`, a server's answer is kept for when the task runs. */
     private readonly servers: 'ask' | 'ask early' | 'withhold',
   ) {}
 
@@ -62,11 +62,11 @@ export class Prober {
   }
 
   /** Answers from before `notBefore` are asked for again. A script that may reach a server goes by `outNotBefore`. */
-  look(notBefore: number, outNotBefore = notBefore): Promise<ProbeResult> {
+  probe(notBefore: number, outNotBefore = notBefore): Promise<ProbeResult> {
     const { module, invocation, fleet, own, target } = this.call;
-    const reads: Read[] = [];
+    const reads: ProbeRead[] = [];
     return new Promise((end) => {
-      const withhold = (): void => end({ error: new Withheld('depends on a change not yet made'), reads });
+      const withhold = (): void => end({ error: new ProbeWithheld('depends on a change not yet made'), reads });
       if (module.reachesOut && this.servers === 'withhold') return withhold();
       const intercept = (request: ReadRequest): Promise<unknown> => {
         const isOut = reachesOut(module, request);
@@ -95,7 +95,7 @@ export class Prober {
     });
   }
 
-  #read(request: ReadRequest, notBefore: number): Read {
+  #read(request: ReadRequest, notBefore: number): ProbeRead {
     const { session, identity, reader, key } = request;
     if (session.planned.hasPredictions(reader)) return this.#readPredicted(request, notBefore);
     if (!isOnlyOutside(request)) return { ...request, answer: ask(request, notBefore), order: 0 };
@@ -107,7 +107,7 @@ export class Prober {
     return { ...request, answer, order: 0 };
   }
 
-  #readPredicted(request: ReadRequest, notBefore: number): Read {
+  #readPredicted(request: ReadRequest, notBefore: number): ProbeRead {
     const { session, identity, reader, key } = request;
     const real = ask(request, notBefore).value;
     real.catch(() => undefined);
@@ -120,7 +120,7 @@ export class Prober {
     return read;
   }
 
-  /** Whether all was read in the task's turn, and what it manages has not changed since. */
+  /** Whether all was read since the task began, and what it manages has not changed since. */
   isFresh({ reads }: ProbeResult): boolean {
     const { since, target } = this.call;
     return reads.every((read) => {
@@ -144,7 +144,7 @@ export class Prober {
     if (verdict?.certain) return false;
     if (module.reachesOut) return [own, target].some(({ planned }) => planned.isUncertain('network'));
     if (own.planned.isUncertain('all hosts')) return reads.length > 0;
-    const isAffected = async (read: Read): Promise<boolean> => {
+    const isAffected = async (read: ProbeRead): Promise<boolean> => {
       const { session } = read;
       const anyUncertain = (extent: Uncertainty): boolean =>
         [own, target, session].some(({ planned }) => planned.isUncertain(extent));
@@ -168,7 +168,7 @@ export class Prober {
     return [{ ...WHOLE_HOST, input: outside ?? (reader.slow && !this.call.module.custom) }];
   }
 
-  #managed(read: Read): PathPart[] {
+  #managed(read: ProbeRead): PathPart[] {
     return read.session === this.call.target ? this.#partsOf(read).filter(({ input }) => !input) : [];
   }
 }

@@ -18,7 +18,7 @@ export function publicTexts({ params }: Invocation): string[] {
 
 /** Decides what the output may show of one call of a module. */
 export class RedactionPolicy {
-  /** Whether the host's words may be shown. */
+  /** Whether output from the host may be shown. */
   readonly open: boolean;
   readonly #usesSecret: boolean;
   readonly #settings: TaskSettings;
@@ -54,7 +54,7 @@ export class RedactionPolicy {
     return textsIn(this.#result).some((text) => redactor.finds(text, isGiven));
   }
 
-  mask<Text extends string | undefined>(text: Text): Text {
+  mask(text: string): string {
     return this.redactor.mask(this.#derived.mask(text));
   }
 
@@ -67,9 +67,13 @@ export class RedactionPolicy {
     return this.#words.hide(this.mask(text));
   }
 
-  finding({ status, message, hint, detail }: Outcome): TaskMessage {
+  shownMessage({ status, message, hint, detail }: Outcome): TaskMessage {
     if (this.open || status === 'unreachable') {
-      return { message: this.mask(message), hint: this.mask(hint), detail: this.mask(detail) };
+      return {
+        message: message && this.mask(message),
+        hint: hint && this.mask(hint),
+        detail: detail && this.mask(detail),
+      };
     }
     if (message === undefined || this.#settings.no_log) return { message: message && this.line(message) };
     // After the colon, failures quote the host, which may have turned the secret into anything.

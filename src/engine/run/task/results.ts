@@ -41,7 +41,7 @@ export function iterationOf(
   const outcome = unrendered ? { ...found, invocation: abortedInvocation(context, host, frame) } : found;
   const redaction = new RedactionPolicy(task.module, outcome.invocation, context.redactor, outcome);
   const label = item && scope && outcome.message !== undefined ? labelOf(task, item, scope) : undefined;
-  const shown = redaction.finding(outcome);
+  const shown = redaction.shownMessage(outcome);
   const { settings, target } = outcome.invocation ?? {};
   const invocation = settings && target && { settings, target, wanted: undefined, params: {}, secrets: undefined };
   return {

@@ -15,7 +15,7 @@ const CONTENT_READERS = new Set<unknown>([fileContent, ...Object.values(fileChec
 /** What `backup: true` appends to the name of a file. */
 const BACKUP_SUFFIX = /\.\d+\.[\d@:-]+~$/;
 /** A text of a result counts as taken from a file from this length. */
-const TELLING_LENGTH = 4;
+const MIN_QUOTED_LENGTH = 4;
 
 interface Place {
   /** With every link followed. */
@@ -25,24 +25,24 @@ interface Place {
 }
 
 /** What a run knows of one host's files. */
-interface Files {
+interface KnownFiles {
   /** Those that hold secrets, or would after a plan, besides the ones that the host lists. */
   secret: Set<string>;
   /** For the latest step, whose loop may edit one file many times. */
   places?: { since: number; byPath: Map<string, Promise<Place>> };
 }
 
-const filesOfHosts = new WeakMap<Session, Files>();
+const filesOfHosts = new WeakMap<Session, KnownFiles>();
 
 /**
- * Runs a turn, and notes in its outcome whether it read a file that holds a secret or is private.
+ * Runs an iteration, and notes in its outcome whether it read a file that holds a secret or is private.
  *
  * A file holds a secret once a task that was given one has managed it. The host lists those files, because a later run
  * may not get to that task, and cannot know a secret's old value.
  */
 export async function trackSecretFiles(call: Call, run: (call: Call) => Promise<Outcome>): Promise<Outcome> {
   if (call.module.keepsSecrets ?? call.module.touchesNoHost) return run(call);
-  const tracker = new Tracker(call);
+  const tracker = new SecretFileTracker(call);
   const outcome = await run({
     ...call,
     module: tracker.watching(call.module),
@@ -52,13 +52,13 @@ export async function trackSecretFiles(call: Call, run: (call: Call) => Promise<
       await tracker.noteWrites(true);
     },
   });
-  // A file that is already as wanted holds the secret too. If the host cannot be told, the next run tries again.
+  // A file that is already as wanted holds the secret too. If that cannot be recorded, the next run tries again.
   if (outcome.status !== 'unreachable') await tracker.noteWrites(!call.dry && outcome.status === 'ok').catch(() => []);
   return tracker.classify(outcome);
 }
 
-class Tracker {
-  readonly #files: Files;
+class SecretFileTracker {
+  readonly #files: KnownFiles;
   readonly #command: CommandFiles;
   /** The answers about the content of files that the probe got, by path. */
   readonly #read = new Map<string, Promise<unknown>[]>();
@@ -87,11 +87,11 @@ class Tracker {
 
   async noteWrites(onHost: boolean): Promise<void> {
     const { target } = this.call;
-    const news = this.#written().filter((path) => !(onHost ? target.secretFiles.has(path) : this.#isSecret(path)));
-    if (news.length === 0) return;
-    for (const path of news) this.#files.secret.add(path);
-    const places = await Promise.all(news.map((path) => this.#locationOf(path)));
-    const paths = [...new Set([...news, ...places.map(({ real }) => real)])];
+    const unlisted = this.#written().filter((path) => !(onHost ? target.secretFiles.has(path) : this.#isSecret(path)));
+    if (unlisted.length === 0) return;
+    for (const path of unlisted) this.#files.secret.add(path);
+    const places = await Promise.all(unlisted.map((path) => this.#locationOf(path)));
+    const paths = [...new Set([...unlisted, ...places.map(({ real }) => real)])];
     for (const path of paths) this.#files.secret.add(path);
     if (onHost) await target.addSecretFiles(paths);
   }
@@ -133,7 +133,7 @@ class Tracker {
     const answers = settled.map((answer) => answer.status === 'fulfilled' && answer.value);
     const contents = answers.filter((answer) => Buffer.isBuffer(answer));
     const given = publicTexts(invocation);
-    const texts = textsIn(result).filter((text) => text.length >= TELLING_LENGTH && !given.includes(text));
+    const texts = textsIn(result).filter((text) => text.length >= MIN_QUOTED_LENGTH && !given.includes(text));
     const isQuoted = (content: Buffer): boolean => module.reports ?? texts.some((text) => content.includes(text));
     return {
       // The message of a failure becomes part of the result.
@@ -148,10 +148,14 @@ class Tracker {
     const { secrets, secretParts, settings } = invocation;
     const { redirected, copied } = this.#command;
     const copies = copied.flatMap(({ from, to }) => (this.#isSecret(from) ? to : []));
-    const tellsSecret = secrets !== undefined || settings.no_log === true || this.#printsSecret();
+    const outputsSecret = secrets !== undefined || settings.no_log === true || this.#printsSecret();
     const writesSecret =
       secretParts !== undefined || settings.no_log === true || this.#sources().some((path) => this.#isSecret(path));
-    return [...copies, ...(tellsSecret ? redirected : []), ...(writesSecret && !module.reports ? this.#managed() : [])];
+    return [
+      ...copies,
+      ...(outputsSecret ? redirected : []),
+      ...(writesSecret && !module.reports ? this.#managed() : []),
+    ];
   }
 
   #printsSecret(): boolean {

@@ -38,7 +38,7 @@ export function taskEvent(
 ): TaskEvent {
   const status = overallStatus(iterations.map(({ outcome }) => outcome));
   const failed = status === 'failed' || status === 'unreachable';
-  const telling = iterations.filter(
+  const withMessage = iterations.filter(
     ({ outcome }) => outcome.message !== undefined && (!failed || outcome.status === status),
   );
   return {
@@ -48,9 +48,9 @@ export function taskEvent(
     task: name,
     status,
     changes: iterations.flatMap(({ changes }) => changes),
-    ...telling[0]?.shown,
-    message: telling.map(({ shown }) => shown.message).join('\n') || undefined,
-    source: failed ? positionOf(telling[0]?.outcome.at ?? frame.task.at) : undefined,
+    ...withMessage[0]?.shown,
+    message: withMessage.map(({ shown }) => shown.message).join('\n') || undefined,
+    source: failed ? positionOf(withMessage[0]?.outcome.at ?? frame.task.at) : undefined,
     seconds: secondsSince(since),
   };
 }

@@ -1,11 +1,11 @@
-import { Evaluation, type Frame } from './evaluation.ts';
-import type { Block, Expression, Statement } from './expression.ts';
-import { MAX_PASSES, MAX_TEXT, TEXT_TOO_LONG } from './limits.ts';
-import type { Lookup } from './lookup.ts';
-import type { Gap } from './provenance.ts';
-import { Outline, Reference } from './reference.ts';
-import type { Source } from './source.ts';
-import { isList } from './values.ts';
+import { Evaluation, type BlockFrame } from './evaluation.ts';
+import type { Block, Expression, Statement } from '../expression.ts';
+import { MAX_PASSES, MAX_TEXT, TEXT_TOO_LONG } from '../limits.ts';
+import type { Lookup } from '../lookup.ts';
+import type { Gap } from '../provenance.ts';
+import { UnreadMap, Reference } from './reference.ts';
+import type { Source } from '../source.ts';
+import { isList } from '../values.ts';
 
 /** One run of a template's statements into text. */
 export class Rendering {
@@ -61,10 +61,10 @@ export class Rendering {
 
   #each({ subject, body, otherwise }: Block): void {
     const { outline, reference } = this.#open(subject);
-    if (!(outline instanceof Outline) && !isList(outline)) {
+    if (!(outline instanceof UnreadMap) && !isList(outline)) {
       throw this.#evaluation.mismatch(subject, outline, 'a list or map');
     }
-    const keys = outline instanceof Outline ? outline.names : [...outline.keys()];
+    const keys = outline instanceof UnreadMap ? outline.names : [...outline.keys()];
     this.#passes += keys.length;
     if (this.#passes > MAX_PASSES) {
       throw this.#evaluation.source.error(subject.span, `the template loops more than ${MAX_PASSES} times`);
@@ -86,10 +86,10 @@ export class Rendering {
   #open(subject: Block['subject']): { outline: unknown; reference: Reference } {
     const named = this.#evaluation.reference(subject);
     const outline = this.#evaluation.outline(subject, named);
-    return { outline, reference: outline instanceof Outline ? outline : Reference.to(outline, named.name) };
+    return { outline, reference: outline instanceof UnreadMap ? outline : Reference.to(outline, named.name) };
   }
 
-  #inside(frame: Frame, body: readonly Statement[]): void {
+  #inside(frame: BlockFrame, body: readonly Statement[]): void {
     this.#evaluation.frames.push(frame);
     this.#run(body);
     this.#evaluation.frames.pop();

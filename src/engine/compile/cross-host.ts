@@ -3,7 +3,7 @@ import type { Host } from '../../config/inventory.ts';
 import { Vertex, type Dependencies } from '../../graph/vertex.ts';
 import { maxUnavailableOf, Window } from '../../graph/window.ts';
 import { memoize } from '../../memoize.ts';
-import type { Label, TaskVertex, Step } from './step.ts';
+import type { VertexLabel, TaskVertex, Step } from './step.ts';
 
 /** The hosts' attempts at one `run_once` task. Each waits for the one before it, and only one runs. */
 export interface Once {
@@ -22,7 +22,7 @@ export interface RollingUpdate {
 }
 
 /** What the hosts' chains have in common, by the key of the task that asks for it. */
-export class Shared {
+export class CrossHost {
   /** Vertices that belong to no one chain. */
   readonly vertices: TaskVertex[] = [];
   readonly rollingUpdates = { stopped: false };
@@ -46,12 +46,12 @@ export class Shared {
     return memoize(this.#throttles, key, () => [new PQueue({ concurrency: throttle }), ...this.#slots]);
   }
 
-  once(key: string, label: Label): Once {
+  once(key: string, label: VertexLabel): Once {
     return memoize(this.#onces, key, () => ({ decided: this.barrier(label, { anyOne: true }), steps: [] }));
   }
 
   /** It starts when nothing else runs, since any task may rely on a host that it takes down. */
-  rollingUpdate(key: string, label: Label): RollingUpdate {
+  rollingUpdate(key: string, label: VertexLabel): RollingUpdate {
     return memoize(this.#rollingUpdates, key, () => ({
       start: this.barrier(label, { whenIdle: true }),
       end: this.barrier(label, {}),
@@ -70,7 +70,7 @@ export class Shared {
     return () => memoize(this.#windows, key, () => new Window(limits.map((limit) => maxUnavailableOf(limit, hosts()))));
   }
 
-  barrier(label: Label, dependencies: Dependencies<Label>): TaskVertex {
+  barrier(label: VertexLabel, dependencies: Dependencies<VertexLabel>): TaskVertex {
     const vertex = new Vertex(label, dependencies);
     this.vertices.push(vertex);
     return vertex;

@@ -3,7 +3,7 @@ import { literal, member, type Expression, type LoopField } from '../expression.
 import type { Source, Span } from '../source.ts';
 
 /** An `each` or `with` block around the place being parsed. */
-export interface Scope {
+export interface BlockScope {
   loops: boolean;
   /** From `as |item key|`. */
   parameters: readonly string[];
@@ -14,7 +14,7 @@ const LOOP_FIELDS: readonly LoopField[] = ['index', 'key', 'first', 'last'];
 /** Decides what a Handlebars path starts from: a block parameter, a block's item, @data or the variables. */
 export function resolvePath(
   source: Source,
-  scopes: readonly Scope[],
+  scopes: readonly BlockScope[],
   path: hbs.AST.PathExpression,
   span: Span,
 ): Expression {
@@ -43,7 +43,12 @@ export function resolvePath(
   return follow(levels.length > 0 ? { kind: 'name', name: head, levels, span } : { ...variables, path: [head] }, tail);
 }
 
-function loopField(source: Source, scopes: readonly Scope[], path: hbs.AST.PathExpression, span: Span): Expression {
+function loopField(
+  source: Source,
+  scopes: readonly BlockScope[],
+  path: hbs.AST.PathExpression,
+  span: Span,
+): Expression {
   const field = LOOP_FIELDS.find((name) => name === path.parts[0]);
   if (!field) {
     const known = [...LOOP_FIELDS, 'root'].map((name) => `@${name}`);

@@ -1,16 +1,16 @@
-import { InputError } from '../diagnostics/diagnostic.ts';
-import { textsIn } from '../schema/types.ts';
-import type { Call, Expression } from './expression.ts';
-import { Arguments } from './functions/arguments.ts';
-import { checkTextLength } from './limits.ts';
-import type { Lookup } from './lookup.ts';
-import { emptyValueGap, GAP, isEmptyValue, Provenance, type Gap } from './provenance.ts';
-import { Deferred, Outline, Reference } from './reference.ts';
-import type { Source } from './source.ts';
-import { asText, describe, includesText, isList, isTrue, ValueError } from './values.ts';
+import { InputError } from '../../diagnostics/diagnostic.ts';
+import { textsIn } from '../../schema/types.ts';
+import type { Call, Expression } from '../expression.ts';
+import { Arguments } from '../functions/arguments.ts';
+import { checkTextLength } from '../limits.ts';
+import type { Lookup } from '../lookup.ts';
+import { emptyValueGap, GAP, isEmptyValue, Provenance, type Gap } from '../provenance.ts';
+import { PassedArgument, UnreadMap, Reference } from './reference.ts';
+import type { Source } from '../source.ts';
+import { asText, describe, includesText, isList, isTrue, ValueError } from '../values.ts';
 
 /** What an `each` or `with` block is looking at. */
-export interface Frame {
+export interface BlockFrame {
   item: Reference;
   loop?: { index: number; key: string | number; first: boolean; last: boolean };
 }
@@ -18,7 +18,7 @@ export interface Frame {
 /** Evaluates expressions against one set of variables, reading as little as it can. */
 export class Evaluation {
   /** The open blocks, outermost first. */
-  readonly frames: Frame[] = [];
+  readonly frames: BlockFrame[] = [];
   readonly trace: Provenance;
   /** The gaps in the arguments of the calls under way. */
   readonly #argumentGaps: Gap[] = [];
@@ -41,7 +41,7 @@ export class Evaluation {
     return value;
   }
 
-  /** The empty values in `text`, which the expression gave. What the author wrote out is meant. */
+  /** The empty values in `text`, which the expression gave. A literal has none, since its author meant it. */
   gapIn(expression: Expression, text: string): Gap | undefined {
     if (expression.kind === 'literal') return undefined;
     const known = text === '' ? undefined : this.trace.gaps?.get(text);
@@ -86,18 +86,18 @@ export class Evaluation {
     if (!(resolved instanceof Reference)) return resolved;
     const value = resolved.read();
     if (value !== undefined) return value;
-    const at = this.source.locate(resolved instanceof Deferred ? resolved.span : expression.span);
+    const at = this.source.locate(resolved instanceof PassedArgument ? resolved.span : expression.span);
     throw new InputError({ ...resolved.explainMissing(), at });
   }
 
-  /** The value, except that a map stays unread, as an Outline. */
+  /** The value, except that a map stays unread, as an `UnreadMap`. */
   outline(expression: Expression, reference = this.reference(expression)): unknown {
     const keys = reference.keys();
-    return keys ? new Outline(reference, keys) : this.value(expression, reference);
+    return keys ? new UnreadMap(reference, keys) : this.value(expression, reference);
   }
 
   truth(expression: Expression, outline = this.outline(expression)): boolean {
-    return outline instanceof Outline ? outline.names.length > 0 : isTrue(outline);
+    return outline instanceof UnreadMap ? outline.names.length > 0 : isTrue(outline);
   }
 
   text(expression: Expression, value = this.value(expression)): string {

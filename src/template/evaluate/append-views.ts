@@ -1,7 +1,7 @@
-// A loop that adds to a list or map with set_fact would copy all of it on each turn. So a long one that grows by a
+// A loop that adds to a list or map with set_fact would copy all of it in each iteration. So a long one that grows by a
 // little becomes a read-only view of the start of a store, which the next, longer one shares.
-import { mergeMaps } from '../schema/types.ts';
-import type { Data } from './values.ts';
+import { mergeMaps } from '../../schema/types.ts';
+import type { Data } from '../values.ts';
 
 /** A shorter one is copied. */
 const LONG = 256;

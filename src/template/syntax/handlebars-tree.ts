@@ -1,12 +1,12 @@
 import { parse, parser } from 'handlebars/dist/cjs/handlebars/compiler/base.js';
 import type { InputError } from '../../diagnostics/diagnostic.ts';
 import type { Source, Span } from '../source.ts';
-import { explainForeignTag } from './foreign.ts';
+import { explainForeignTag } from './other-languages.ts';
 
 const LITERAL_BRACES = 'for literal braces, write \\{{';
 
 /** Handlebars' syntax tree of a text, with positions as spans and syntax errors as InputErrors. */
-export class Tree {
+export class HandlebarsTree {
   readonly root: hbs.AST.Program;
   readonly #lineStarts: readonly number[];
 
@@ -17,7 +17,7 @@ export class Tree {
     try {
       this.root = parse(source.text);
     } catch (error) {
-      throw this.#explain(error as Error & { lineNumber?: number; column?: number });
+      throw error instanceof Error ? this.#explain(error) : error;
     }
   }
 

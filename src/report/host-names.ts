@@ -1,5 +1,5 @@
 /** The inventory's hosts, as the output names them. */
-export class Roster {
+export class HostNames {
   readonly names: readonly string[];
   readonly #entries: ReadonlyMap<string, { place: number; address: string }>;
 
@@ -25,7 +25,7 @@ export class Roster {
   }
 
   /** Puts placeholders for the host's own name and address, so that what many hosts say of themselves compares equal. */
-  impersonal(text: string, host: string): string {
+  generic(text: string, host: string): string {
     const address = this.#entries.get(host)?.address ?? host;
     return replaceWord(address === host ? text : replaceWord(text, address, '‹address›'), host, '‹host›');
   }

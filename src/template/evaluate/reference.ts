@@ -1,9 +1,9 @@
-import type { Diagnostic } from '../diagnostics/diagnostic.ts';
-import { didYouMean } from '../diagnostics/suggest.ts';
-import { insteadOfAnsibleVariable } from './ansible-variables.ts';
-import { formatPath, lookupIn, type Lookup, type Path } from './lookup.ts';
-import type { Span } from './source.ts';
-import { describe, includesText, isList } from './values.ts';
+import type { Diagnostic } from '../../diagnostics/diagnostic.ts';
+import { didYouMean } from '../../diagnostics/suggest.ts';
+import { insteadOfAnsibleVariable } from '../ansible-variables.ts';
+import { formatPath, lookupIn, type Lookup, type Path } from '../lookup.ts';
+import type { Span } from '../source.ts';
+import { describe, includesText, isList } from '../values.ts';
 
 /** A value that has been named but not read. Reading has effects, so it waits until the path is complete. */
 export class Reference {
@@ -47,7 +47,7 @@ export class Reference {
 }
 
 /** A map of which only the keys have been read. */
-export class Outline extends Reference {
+export class UnreadMap extends Reference {
   constructor(
     { lookup, path, origin }: Reference,
     readonly names: readonly string[],
@@ -57,7 +57,7 @@ export class Outline extends Reference {
 }
 
 /** An argument that a function passes on unread. It keeps its place, in case it proves undefined. */
-export class Deferred extends Reference {
+export class PassedArgument extends Reference {
   constructor(
     { lookup, path, origin }: Reference,
     readonly span: Span,

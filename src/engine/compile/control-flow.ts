@@ -2,7 +2,7 @@ import { InputError, type Location } from '../../diagnostics/diagnostic.ts';
 import type { Window } from '../../graph/window.ts';
 import type { Chain } from './chain.ts';
 import type { Frame } from '../evaluate/frame.ts';
-import type { Once, Shared } from './shared.ts';
+import type { Once, CrossHost } from './cross-host.ts';
 import { conclude, type TaskVertex, type Runtime, type Rescue, type Step } from './step.ts';
 
 /** Each of these writes its tasks to the chain. */
@@ -65,7 +65,7 @@ export function appendOnce(
   chain: Chain,
   step: Step,
   once: Once,
-  context: { runtime: Runtime; shared: Shared },
+  context: { runtime: Runtime; shared: CrossHost },
 ): TaskVertex {
   const { runtime } = context;
   const { at } = step.frame.task;
@@ -92,7 +92,7 @@ export function appendOnce(
   return attempt;
 }
 
-function isMissed({ steps }: Once, { runtime, shared }: { runtime: Runtime; shared: Shared }): boolean {
+function isMissed({ steps }: Once, { runtime, shared }: { runtime: Runtime; shared: CrossHost }): boolean {
   const skipped = steps.find(({ wasDue }) => wasDue);
   if (!skipped) return false;
   const lost = [

@@ -1,6 +1,6 @@
 import type { Event, ProgressSnapshot } from '../../engine/events.ts';
 import { memoize } from '../../memoize.ts';
-import { accountOf, fold, gistOf, impersonalAccountOf, isFailure, type Outcome } from '../folding.ts';
+import { describe, fold, foldKeyOf, describeGeneric, isFailure, type OutcomeEvent } from '../folding.ts';
 import { inline } from '../text.ts';
 import type { Layout } from './layout.ts';
 
@@ -9,21 +9,21 @@ const PROGRESS_SECONDS = { first: 3, interval: 10 };
 /** A task's outcomes wait until no further one has come for a while, but not for ever. */
 const HOLD_MS = { quiet: 800, most: 15_000 };
 
-/** What a run leaves in a pipe as it goes: everything at once, but a failure only for the first host that has it. */
-export class PlainTrail {
+/** What a run writes to a pipe as it goes: everything at once, but a failure only for the first host that has it. */
+export class PlainScrollback {
   readonly #lastProgress = new Map<string, number>();
   readonly #firstFailedHost = new Map<string, string>();
 
   constructor(private readonly layout: Layout) {}
 
-  outcome(outcome: Outcome): string[] {
+  outcome(outcome: OutcomeEvent): string[] {
     const { host } = outcome;
-    const account = accountOf(outcome);
+    const description = describe(outcome);
     if (isFailure(outcome)) {
-      const gists = [account, impersonalAccountOf(outcome, this.layout.roster)].map(gistOf);
-      if (gists.some((gist) => memoize(this.#firstFailedHost, gist, () => host) !== host)) return [];
+      const keys = [description, describeGeneric(outcome, this.layout.hostNames)].map(foldKeyOf);
+      if (keys.some((key) => memoize(this.#firstFailedHost, key, () => host) !== host)) return [];
     }
-    return this.layout.entry(account, [host]);
+    return this.layout.entry(description, [host]);
   }
 
   progress({ host, task, message, seconds }: Extract<Event, { type: 'progress' }>): string[] {
@@ -38,14 +38,14 @@ export class PlainTrail {
   }
 }
 
-/** What a run leaves above the live view. A task's outcomes wait for those of other hosts, to be folded with them. */
-export class FoldedTrail {
-  readonly #held: { task: string; outcomes: Map<string, Outcome>; first: number; last: number }[] = [];
+/** What a run prints above the live view. A task's outcomes wait for those of other hosts, to be folded with them. */
+export class FoldedScrollback {
+  readonly #held: { task: string; outcomes: Map<string, OutcomeEvent>; first: number; last: number }[] = [];
 
   constructor(private readonly layout: Layout) {}
 
-  add(outcome: Outcome, now: number): void {
-    const { task } = accountOf(outcome);
+  add(outcome: OutcomeEvent, now: number): void {
+    const { task } = describe(outcome);
     // It must not overtake what its host did before.
     const ownLast = this.#held.findLastIndex(({ outcomes }) => outcomes.has(outcome.host));
     let held = this.#held.find((one, index) => index > ownLast && one.task === task);
@@ -66,7 +66,7 @@ export class FoldedTrail {
   release(count = Infinity): string[] {
     const folds = this.#held
       .splice(0, count)
-      .flatMap(({ outcomes }) => fold([...outcomes.values()], this.layout.roster));
+      .flatMap(({ outcomes }) => fold([...outcomes.values()], this.layout.hostNames));
     return folds.flatMap((one) => this.layout.entry(one, one.hosts));
   }
 }

@@ -15,7 +15,7 @@ const MAX_TRACED = 20;
  * Hands the inventory to `validate`, and takes the variables that it refuses out of `hosts`, until it passes.
  * Returns a note on each. Any other mistake is thrown.
  */
-export async function settle(
+export async function dropInvalid(
   hosts: readonly DraftHost[],
   heading: Heading,
   validate: (content: string) => Promise<Diagnostic[]>,
@@ -41,7 +41,7 @@ export async function settle(
   }
   for (const { vars } of hosts) for (const name of refused.keys()) vars[name] = undefined;
   const notes = [...refused].map(([name, message]) => `Not carried over: ${name} (${message}).`);
-  return [...notes, ...(await settle(hosts, heading, validate))];
+  return [...notes, ...(await dropInvalid(hosts, heading, validate))];
 }
 
 /** The variable that is being set at this place in an inventory. */

@@ -3,10 +3,10 @@ import { inline, type Painter, type Style } from '../text.ts';
 /** ASCII and the live view's own marks, each of which takes one column. */
 const NARROW = /[ -~·–…━┄▸✓✗\u2800-\u28ff]/g;
 
-export type Span = [Style | undefined, string];
+export type StyledText = [Style | undefined, string];
 
 /** Fits text into a terminal's columns. */
-export class Ruler {
+export class TextFitter {
   #measure: ((text: string) => number) | undefined;
   #isRequested = false;
 
@@ -32,7 +32,7 @@ export class Ruler {
   }
 
   /** One printable line. */
-  fitted(spans: readonly Span[], width: number, paint: Painter): string {
+  fitted(spans: readonly StyledText[], width: number, paint: Painter): string {
     let room = width;
     const parts = spans.map(([style, raw]) => {
       const text = inline(raw);
