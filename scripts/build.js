@@ -1,15 +1,17 @@
-// Builds the command into dist/, or into the folder given, which must sit beside roles/.
-// kprov.js reads the arguments, and index.js is the library's door. All else is in program.js, with its schemas
-// compiled and V8's bytecode beside it.
+// Builds the command: node scripts/build.js [FOLDER [PLUGIN]]. The folder, dist/ by default, must sit beside roles/.
+// kprov.js reads the arguments, and index.js is the library's entry point. All else is in program.js, with its schemas
+// compiled and V8's bytecode beside it. docs/performance.md gives the time that each of these saves.
 import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { licencesOf } from './build/licences.js';
-import { importingFromProgram, replacing, ROOT, shellFiles, withoutAddOns } from './build/plugins.js';
+import { importingFromProgram, replacing, ROOT, shellFiles } from './build/plugins.js';
 
 const outdir = resolve(process.argv[2] ?? join(ROOT, 'dist'));
-const COMMON = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
+const extraPlugins = process.argv[3] ? [(await import(resolve(process.argv[3]))).default] : [];
+// ssh2 is loaded as a package, so that it finds its native add-ons where npm could build them.
+const COMMON = { absWorkingDir: ROOT, bundle: true, external: ['ssh2'], platform: 'node', target: 'node20' };
 const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
 
 function buildModule(entry, outfile, options) {
@@ -30,11 +32,7 @@ async function buildProgram(entries) {
   const loaders = [...entries].map((path) => `'${path}': () => require('./${path}')`);
   const replaced = {
     'src/schema/precompiled.ts': await runScript('own-schemas.js'),
-    'src/config/preparsed.ts': await runScript('own-roles.js', join(ROOT, 'roles')),
     'src/config/import-url.ts': 'export const importUrl = __import;',
-    // kprov uses neither, and they would load Node's TLS and HTTP.
-    'ssh2/lib/http-agents.js': '',
-    'ssh2/lib/server.js': '',
   };
   return build({
     ...COMMON,
@@ -46,7 +44,7 @@ async function buildProgram(entries) {
     footer: { js: 'return module.exports; })' },
     define: { 'import.meta.dirname': '__dirname' },
     metafile: true,
-    plugins: [shellFiles, withoutAddOns, replacing(replaced)],
+    plugins: [shellFiles, replacing(replaced), ...extraPlugins],
   });
 }
 

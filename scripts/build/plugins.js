@@ -32,12 +32,3 @@ export function replacing(contentsByPath) {
   };
   return { name: 'replacing', setup };
 }
-
-/** An installed kprov has none of ssh2's native add-ons, and ssh2 does without each that fails to load. */
-export const withoutAddOns = {
-  name: 'without add-ons',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /\.node$|^cpu-features$/ }, ({ path }) => ({ path, namespace: 'add-on' }));
-    onLoad({ filter: /./, namespace: 'add-on' }, () => ({ contents: "throw new Error('left out');" }));
-  },
-};

@@ -13,7 +13,6 @@ import { didYouMean } from '../diagnostics/suggest.ts';
 import { BOOLEAN_WORDS } from '../schema/coerce.ts';
 import { isMap } from '../schema/types.ts';
 import { isTemplate, Template } from '../template/template.ts';
-import { PREPARSED } from './preparsed.ts';
 import { UNKNOWN } from './scope.ts';
 import { SECRET_TAGS, type Secrets } from './secrets.ts';
 import { Sourced } from './sourced.ts';
@@ -65,8 +64,7 @@ function syntaxOf(file: SourceFile): Syntax | null {
       hint: 'remove both ``` lines',
     });
   }
-  const preparsed = PREPARSED.get(file.text);
-  const parsed = preparsed ? (JSON.parse(preparsed) as ReturnType<typeof parseSyntax>) : parseSyntax(file.text);
+  const parsed = parseSyntax(file.text);
   if ('root' in parsed) return parsed.root;
   const { message, code, offset } = parsed.error;
   throw new InputError(withoutPassword({ message, ...SYNTAX_ERRORS[code], at: { file, offset, length: 1 } }));

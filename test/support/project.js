@@ -14,13 +14,15 @@ process.once('exit', () => leftovers.forEach((path) => rmSync(path, { recursive:
 let built = process.env.KPROV_UNDER_TEST;
 /**
  * Each test process bundles the present source for itself, so that two can run side by side.
+ * Under mocha, unlike in the benchmark, that build also checks each module's results against its schema.
  * KPROV_UNDER_TEST names another kprov.js, to show that a test fails on an earlier release.
  */
 export function kprovPath() {
   if (!built) {
     const folder = join(ROOT, `dist-${process.pid}`);
     leftovers.push(folder);
-    execFileSync(process.execPath, [join(ROOT, 'scripts', 'build.js'), folder]);
+    const plugin = 'describe' in globalThis ? [join(import.meta.dirname, 'checked-results/plugin.js')] : [];
+    execFileSync(process.execPath, [join(ROOT, 'scripts', 'build.js'), folder, ...plugin]);
     built = join(folder, 'kprov.js');
   }
   return built;

@@ -1,6 +1,7 @@
 // The controller's own time and memory. Each large input comes in two sizes, ten times apart.
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
+import { shellFiles } from '../../../scripts/build/plugins.js';
 import { kprovPath, ROOT } from '../../support/project.js';
 import * as large from '../large-projects.js';
 import { compare, timeKprov, timeProgram } from '../measure.js';
@@ -20,8 +21,17 @@ async function observed(rounds) {
   const outfile = join(dirname(kprovPath()), 'observed.js');
   const banner = { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" };
   const entryPoints = [join(ROOT, 'test/bench/observed.js')];
-  await build({ entryPoints, outfile, banner, bundle: true, platform: 'node', format: 'esm' });
-  // The script loads and validates too, but without the schemas, roles and bytecode that the command is built with.
+  await build({
+    entryPoints,
+    outfile,
+    banner,
+    bundle: true,
+    external: ['ssh2'],
+    platform: 'node',
+    format: 'esm',
+    plugins: [shellFiles],
+  });
+  // The script loads and validates too, but without the schemas and bytecode that the command is built with.
   const run = async (project) => {
     const { seconds } = await validate(project);
     const { stdout, megabytes } = await node(outfile, join(project.folder, 'inventory.yml'), join(ROOT, 'roles'));

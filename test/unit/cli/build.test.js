@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { kprovPath, Project, ROOT } from '../../support/project.js';
 import { CLUSTER } from '../config/offline.js';
@@ -30,13 +30,22 @@ describe('what the build prepares', () => {
 
   it('includes the licences of the libraries in it', () => {
     const text = readFileSync(join(dirname(kprovPath()), 'LICENSES.txt'), 'utf8');
-    for (const name of ['commander', 'ssh2', 'yaml', '@noble/hashes'])
+    for (const name of ['commander', 'ajv', 'yaml', '@noble/hashes'])
       assert.match(text, new RegExp(`^${name} [\\d.]+ \\(\\w+\\)\\n\\n\\S`, 'm'));
   });
 
-  it('does not hide a later edit of a role that ships with kprov', () => {
-    const { folder, validate } = installation();
-    appendFileSync(join(folder, 'roles/kubernetes/tasks/main.yml'), '- debgu:\n');
-    assert.match(validate().stderr, /"debgu" is neither a module nor a keyword/);
+  it('holds only libraries that `npm audit` sees, in the versions that it sees', () => {
+    const read = (...path) => readFileSync(join(...path), 'utf8');
+    const { packages } = JSON.parse(read(ROOT, 'package-lock.json'));
+    const bundled = [...read(dirname(kprovPath()), 'LICENSES.txt').matchAll(/^(\S+) ([\d.]+) \(.*\)$/gm)];
+    assert.ok(bundled.length > 10);
+    for (const [, name, version] of bundled) {
+      const copies = Object.keys(packages).filter((path) => path.endsWith(`node_modules/${name}`));
+      assert.ok(
+        copies.some((path) => packages[path].version === version && !packages[path].dev),
+        name,
+      );
+      assert.match(packages[''].dependencies[name] ?? version, /^[\d.]+$/, `${name} must be pinned`);
+    }
   });
 });
