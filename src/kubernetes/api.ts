@@ -27,7 +27,7 @@ const SEPARATOR = '\x1e';
  * Talks to the API server of the master that it runs on, as the cluster's admin. One curl sends all the requests
  * over one connection, in a fraction of the time that kubectl takes to start.
  */
-const api: Reader<ApiRequest, ApiResponse> = {
+const api = {
   slow: true,
   script: (requests) =>
     lines([
@@ -47,7 +47,7 @@ const api: Reader<ApiRequest, ApiResponse> = {
       .replace(/^curl: \(\d+\) /, '');
     return requests.map((_, index) => responseOf(Number(parts[2 * index + 1] ?? 0), parts[2 * index] ?? '', silence));
   },
-};
+} satisfies Reader<ApiRequest, ApiResponse>;
 
 function curlArguments({ path, method, body, contentType = 'application/json' }: ApiRequest, index: number): Script {
   const sending = body !== undefined && ['-H', `Content-Type: ${contentType}`, '--data-binary', `@${index}`];

@@ -190,8 +190,8 @@ export type Paths = readonly (string | PathPart)[];
 export interface Reader<Key, Value> {
   /** Must not write, and must exit with 0 unless it could not tell. */
   script(keys: readonly Key[]): Script;
-  /** One value for each key, in order. */
-  parse(output: Exit, keys: readonly Key[]): Value[];
+  /** One value for each key, in order. A failure in its place fails only the reads of that key. */
+  parse(output: Exit, keys: readonly Key[]): (Value | TaskFailure)[];
   /** It may wait on a network, so it gets a request of its own and delays no other. */
   slow?: boolean;
   /**
@@ -199,6 +199,16 @@ export interface Reader<Key, Value> {
    * leaves a change to one of them unmade. The default is the whole host.
    */
   paths?(key: Key): Paths;
+}
+
+/** The `parse` of a reader whose script prints one line for each key. */
+export function byLine<Key, Value>(
+  parse: (line: string, key: Key) => Value | TaskFailure,
+): Reader<Key, Value>['parse'] {
+  return ({ stdout }, keys) => {
+    const lines = stdout.toString().split('\n');
+    return keys.slice(0, lines.length).map((key, i) => parse(lines[i] ?? '', key));
+  };
 }
 
 export interface QueryOptions {

@@ -1,14 +1,8 @@
 import { sh, type Script } from './script.ts';
 
-// A job holds the host's lock for as long as it runs, even once its own run has ended.
-
-/** For a run that waits for the lock: tells the jobs of the ended run whose `KPROV_TMP` is `folder`. */
-export function askToGiveWay(folder: Script): Script {
-  return sh`true >${folder}/awaited`;
-}
-
 /**
- * For a job that the next run can repeat, and that may wait in vain: it is ended, as by its timeout, once another run
+ * A job holds the host's lock for as long as it runs, even once its own run has ended.
+ * This is for one that the next run can repeat, and that may wait in vain. It is ended, as by its timeout, once another run
  * has waited so many seconds for it. The watcher does not show among the commands that the other run names.
  */
 export function giveWayAfter(seconds: number): Script {

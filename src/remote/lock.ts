@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { askToGiveWay } from './give-way.ts';
-import { sh, type Script } from './script.ts';
+import lockHolder from './lock-holder.sh';
+import { sh } from './script.ts';
 import type { Shell } from './shell.ts';
+import tryLock from './take-lock.sh';
 
 /** A run that wants to write. */
 export interface Claim {
@@ -17,80 +18,26 @@ export interface Holder extends Claim {
   commands: string[];
 }
 
-/** Longer than the time between heartbeats. */
-const SILENT_SECONDS = 15;
-/** A holder that is silent for so many such periods is taken for dead. Its controller gives up on the link sooner. */
-const DEAD_PERIODS = 3;
 /** How long a later run gets to meet a lock of this one's, and give way. */
 const CONTEST_MS = 20_000;
 const RETRY_MS = 200;
 
-/** Its first line is the holder's name, and its second `1 SINCE DISPATCHER_PID KPROV_TMP`, where 1 is the format. */
-const LOCK_FILE = sh`lock=/run/kprov/lock; [ -O /etc/passwd ] || lock=$KPROV_STATE/lock`;
-
-/** Prints who holds the host's lock, if anyone does. It reads the kernel's table, so it never gets in a writer's way. */
-export const LOCK_HOLDER = sh`${LOCK_FILE}
-if [ -s "$lock" ]; then
-  set -- $(stat -c '%d %i' "$lock")
-  id=$(printf '%02x:%02x:%s' $(($1 >> 8 & 4095)) $(($1 & 255 | $1 >> 12 & 1048320)) "$2")
-  ! grep -qsh "FLOCK.* $id " /proc/locks /proc/[0-9]*/fdinfo/9 || printf %s "$(head -n 1 "$lock")"
-fi`;
+/** Prints who holds the host's lock, if anyone does. */
+export const LOCK_HOLDER = sh`(${lockHolder()}; print_holder)`;
 
 /** Prints the name in which this connection, or a job that has outlived it, holds the lock. Otherwise it fails. */
-export const OWN_LOCK = sh`(${LOCK_FILE}; grep -qsF " $KPROV_TMP" "$lock" && (${LOCK_HOLDER}) | grep .)`;
-
-/** A growing input file is a sign of life too: heartbeats queue behind a slow upload. */
-const WATCHDOG = sh`(
-  exec >/dev/null 2>&1 8>&- 9>&-
-  nap= missed=0
-  trap 'kill $nap; exit' TERM
-  cd "$KPROV_TMP" || exit
-  while [ $missed -lt ${DEAD_PERIODS} ]; do
-    : >checked; sleep ${SILENT_SECONDS} & nap=$!; wait $nap
-    missed=$((missed + 1))
-    [ checked -nt alive ] || missed=0
-    for file in *.in; do [ ! -s "$file" ] || [ checked -nt "$file" ] || missed=0; done
-  done
-  [ "/proc/$$/fd/9" -ef "$lock" ] && kill $$
-)`;
-
-/** Prints the holder's name, then its start and state, then the names of its processes. Arguments may be secret. */
-const DESCRIBE_HOLDER = sh`(
-  { read -r name; read -r format since pid folder; } <"$lock"
-  echo "$name"
-  if [ "$format" != 1 ]; then echo 0 working
-  elif ! [ "/proc/$pid/fd/9" -ef "$lock" ]; then
-    echo "$since ended"
-    ${askToGiveWay(sh`"$folder"`)}
-    for file in $(grep -lszxF "KPROV_TMP=$folder" /proc/[0-9]*/environ); do cat "\${file%environ}comm"; done
-  elif find "$folder" -name alive -newermt ${`-${SILENT_SECONDS} seconds`} -o \
-    -name '*.in' -size +0 -newermt ${`-${SILENT_SECONDS} seconds`} | grep -q .; then echo "$since working"
-  else echo "$since silent"
-  fi
-) 2>/dev/null`;
+export const OWN_LOCK = sh`(${lockHolder()}; grep -qsF " $KPROV_TMP" "$lock" && print_holder | grep .)`;
 
 /** What every job consists of. */
 const PLUMBING = new Set(['', 'sh', 'timeout']);
 const HELD = 75;
-
-function attempt({ name, since }: Claim): Script {
-  return sh`${LOCK_FILE}
-    [ -z "$watchdog" ] || return 0
-    [ -e "$lock" ] || (umask 077; mkdir -p "\${lock%/*}" && : >>"$lock") || return
-    exec 9>>"$lock"
-    flock -w 1 9 || { exec 9>&-; ${DESCRIBE_HOLDER}; return ${HELD}; }
-    printf '%s\n1 %s %s %s\n' ${name} ${since} $$ "$KPROV_TMP" >"$lock"
-    export KPROV_LOCKED=1
-    ${WATCHDOG} &
-    watchdog=$!`;
-}
 
 /** The lock could not be tried, as on a full disk. */
 export class LockFault extends Error {}
 
 /** Takes the host's lock until the connection and its last job have ended, or else returns its holder. */
 export async function takeLock(shell: Shell, claim: Claim): Promise<Holder | undefined> {
-  const { status, stdout, stderr } = await shell.runInline(attempt(claim));
+  const { status, stdout, stderr } = await shell.runInline(tryLock(claim.name, claim.since, HELD));
   if (status === 0) return undefined;
   if (status !== HELD) throw new LockFault(stderr.toString().trim());
   const [name = '', standing = '', ...processes] = stdout.toString().split('\n');

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import findOwnFolders from './own-folders.sh';
 import { lines, Script, sh } from './script.ts';
 
 /** What belongs to the login: its session, its credentials, and any path in its home. */
@@ -7,23 +8,12 @@ const FORGET_LOGIN = sh`unset XDG_RUNTIME_DIR XDG_SESSION_ID XDG_SESSION_TYPE XD
     case $name in *[!A-Za-z0-9_]* | [0-9]* | PATH | KPROV_*) ;; *) case $value in "$HOME"/*) echo "$name"; esac; esac
   done)`;
 
-/** Finds the folders that a login as the current user would get from pam_systemd and pam_tmpdir. */
-const OWN_FOLDERS = sh`uid=$(id -u)
-[ ! -O "/run/user/$uid" ] || export XDG_RUNTIME_DIR="/run/user/$uid"
-[ ! -S "/run/user/$uid/bus" ] || export DBUS_SESSION_BUS_ADDRESS="unix:path=/run/user/$uid/bus"
-if [ -n "$TMPDIR" ] && [ ! -w "$TMPDIR" ]; then
-  own=\${TMPDIR%/*}/$uid
-  [ -O "$own" ] || PATH=/usr/libexec/pam-tmpdir:$PATH pam-tmpdir-helper </dev/null >/dev/null 2>&1
-  if [ -O "$own" ]; then export TMPDIR="$own" TMP="$own" TEMPDIR="$own" TEMP="$own"; else unset TMPDIR TMP TEMPDIR TEMP; fi
-fi
-unset uid own`;
-
 /** Runs `script` as `user`, in that user's home. It travels on a descriptor, so no process list shows it. */
 export function asUser(user: string, script: Script): Script {
   const end = new Script(randomUUID());
   const inner = sh`cd 2>/dev/null; eval "$(cat <&3)" 3<&-`;
   const start = sh`exec runuser -u ${user} -- sh -c ${inner.text} 3<<'${end}'`;
-  return lines([FORGET_LOGIN, start, OWN_FOLDERS, script, end]);
+  return lines([FORGET_LOGIN, start, findOwnFolders(), script, end]);
 }
 
 export function withEnvironment(environment: Readonly<Record<string, string>>, script: Script): Script {

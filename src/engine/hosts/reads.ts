@@ -118,7 +118,8 @@ function answer({ reader, requests }: Section, output: Exit): void {
       requests.map(({ key }) => key),
     );
     if (values.length !== requests.length) throw new TaskFailure('the host gave an incomplete answer');
-    for (const [index, { resolve }] of requests.entries()) resolve(values[index]);
+    for (const [index, { resolve, reject }] of requests.entries())
+      (values[index] instanceof TaskFailure ? reject : resolve)(values[index]);
   } catch (error) {
     for (const { reject } of requests) reject(error);
   }

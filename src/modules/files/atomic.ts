@@ -2,7 +2,7 @@ import { split } from 'shlex';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, quote, Script, sh, type Part } from '../../remote/script.ts';
 import { finalAttributes, type Attributes } from './attributes.ts';
-import { commitFiles, COPY_TARGET, prepareFiles } from './commit.ts';
+import { commitFiles } from './commit.ts';
 import type { FileStatus } from './readers.ts';
 
 export interface WriteOptions extends Attributes {
@@ -42,23 +42,22 @@ export function replaceFile(
 ): Script {
   const file = { name: sh`"\${target##*/}"`, old, attributes: finalAttributes(old, options) };
   const batches = [{ stage: sh`"$stage"`, folder: sh`"$folder"`, files: [file] }];
+  // Beside the old file, the paths that it includes lead where they will later, and other accounts can reach it.
+  const check =
+    options.validate === undefined
+      ? undefined
+      : sh`mv -T -- "$temp" "$stage.new"; (temp=$stage.new; ${validation(options.validate)}); mv -T -- "$stage.new" "$temp"`;
   return lines([
     locateTarget(path, options),
     sh`stage=$(mktemp -d -- "$folder.kprov.XXXXXXXX"); temp=$stage/${file.name}`,
     sh`trap 'rm -rf -- "$stage" "$stage.new"' EXIT; trap 'exit 143' TERM`,
     fill,
-    prepareFiles(batches),
-    // Beside the old file, the paths that it includes lead where they will later, and other accounts can reach it.
-    options.validate !== undefined &&
-      sh`mv -T -- "$temp" "$stage.new"; (temp=$stage.new; ${validation(options.validate)}); mv -T -- "$stage.new" "$temp"`,
-    commitFiles(batches, lines([precondition, old && options.backup === true && BACK_UP_TARGET])),
+    commitFiles(batches, check, lines([precondition, old && options.backup === true && BACK_UP_TARGET])),
   ]);
 }
 
-/** Prints the name of the copy, which has the form that Ansible gives it. */
-const BACK_UP_TARGET = sh`copy=$target.$$.$(date +%Y-%m-%d@%H:%M:%S)~
-${COPY_TARGET}
-printf %s "$copy"`;
+/** Prints the name of the copy, which has the form that Ansible gives it. `copy_whole` is in commit.sh. */
+const BACK_UP_TARGET = sh`copy=$target.$$.$(date +%Y-%m-%d@%H:%M:%S)~; copy_whole "$target" "$copy" "$stage"; printf %s "$copy"`;
 
 /** The command is split into words, and no shell interprets it. */
 export function validation(command: string): Script {

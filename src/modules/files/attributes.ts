@@ -1,4 +1,5 @@
 import { lines, sh, type Part, type Script } from '../../remote/script.ts';
+import chownLinks from './chown-links.sh';
 import { formatMode, NEW_FILE_MODE, NEW_FOLDER_MODE, resolveMode } from './mode.ts';
 import type { FileStatus } from './readers.ts';
 
@@ -54,30 +55,11 @@ export function finalAttributes(old: FileStatus | undefined, wanted: Attributes)
   };
 }
 
-/**
- * uutils' `chown -h` follows a link to a folder, unless it meets the link while it walks a tree. So such a link gets
- * a second name in a folder of its own, and that folder is walked.
- */
-function chownWithoutFollowing(account: string, paths: Part): Script {
-  return sh`(
-    set --
-    for path in ${paths}; do
-      [ -L "$path" ] && [ -d "$path" ] || { set -- "$@" "$path"; continue; }
-      box=$(mktemp -d -- "\${path%/*}/.kprov.XXXXXXXX") || exit
-      status=0
-      ln -PT -- "$path" "$box/link" && chown -hR -- ${account} "$box" || status=$?
-      rm -rf -- "$box"
-      [ $status = 0 ] || exit $status
-    done
-    [ $# = 0 ] || chown -h -- ${account} "$@"
-  )`;
-}
-
 /** Takes an octal mode. Links are followed unless `ofLinks`. */
 export function setAttributes(paths: Part, { mode, owner, group }: Attributes, ofLinks = false): Script {
   const account = `${owner ?? ''}${group === undefined ? '' : `:${group}`}`;
   return lines([
-    account !== '' && (ofLinks ? chownWithoutFollowing(account, paths) : sh`chown -- ${account} ${paths}`),
+    account !== '' && (ofLinks ? sh`(${chownLinks(account, sh`${paths}`)})` : sh`chown -- ${account} ${paths}`),
     // With fewer than five digits, chmod leaves a folder's set-ID bits on.
     mode !== undefined && sh`chmod ${mode.padStart(5, '0')} -- ${paths}`,
   ]);

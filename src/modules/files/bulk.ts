@@ -4,7 +4,7 @@ import { groupsOf } from '../../groups-of.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import type { Change } from '../module.ts';
 import { finalAttributes, type Attributes } from './attributes.ts';
-import { commitFiles, prepareFiles, type Batch } from './commit.ts';
+import { commitFiles, type Batch } from './commit.ts';
 import { inGroups } from './in-groups.ts';
 import { locally, type Source } from './sources.ts';
 import { pipelined, withScratchFolders } from './transfer.ts';
@@ -39,7 +39,7 @@ export function writeInBulk(root: string, files: readonly BulkFile[]): Change[] 
           attributes: finalAttributes(status, attributes),
         })),
       }));
-      await host.run(lines([prepareFiles(batches), commitFiles(batches)]));
+      await host.run(commitFiles(batches));
     });
     return undefined;
   };

@@ -2,14 +2,15 @@ import { posix } from 'node:path';
 import { groupsOf } from '../../groups-of.ts';
 import { lines, sh, type Part, type Script } from '../../remote/script.ts';
 import { setAttributes, type Attributes } from './attributes.ts';
-import { syncPaths, tolerating } from './durable.ts';
+import defineRewriting from './commit.sh';
+import { syncPaths } from './durable.ts';
 import { inGroups } from './in-groups.ts';
 import { formatMode } from './mode.ts';
 import type { FileStatus } from './readers.ts';
 
 /**
  * New content, waiting in a private folder, `stage`, on the file system of the `folder` that it is for.
- * Every module puts files in place through `prepareFiles` and then `commitFiles`. So a write is whole or does not
+ * Every module puts files in place through `commitFiles`. So a write is whole or does not
  * happen, keeps what the task does not name, and is on disk when the script ends.
  */
 export interface Batch {
@@ -44,13 +45,8 @@ function underSelinux(command: Script): Script {
   return sh`[ ! -e /sys/fs/selinux/enforce ] || ${command} >/dev/null 2>&1 || true`;
 }
 
-/** A file system may list an attribute, such as a label, that it cannot store for one file. */
-function copyAttributes(which: string, operands: Script): Script {
-  return tolerating('not supported', sh`cp --attributes-only --preserve=${which} ${operands}`);
-}
-
 /** Gives the staged files their attributes, and the ACL, capabilities and other extended attributes of the old ones. */
-export function prepareFiles(batches: readonly Batch[]): Script {
+function prepareFiles(batches: readonly Batch[]): Script {
   const replacing = only(batches, ({ old }) => old !== undefined);
   const files = batches.flatMap(({ stage, files }) => files.map((file) => ({ ...file, stage })));
   const give = (attributesOf: (file: StagedFile) => Attributes): Script[] =>
@@ -61,13 +57,12 @@ export function prepareFiles(batches: readonly Batch[]): Script {
       ),
     );
   const inherit = (batch: Batch): Script =>
-    inGroups(targetPaths(batch), (targets) => {
-      const operands = sh`-t ${batch.stage} -- ${targets}`;
-      return lines([
-        copyAttributes('mode,xattr', operands),
-        underSelinux(sh`cp --attributes-only --preserve=context ${operands}`),
-      ]);
-    });
+    inGroups(targetPaths(batch), (targets) =>
+      lines([
+        sh`copy_attributes --preserve=mode,xattr -t ${batch.stage} -- ${targets}`,
+        underSelinux(sh`cp --attributes-only --preserve=context -t ${batch.stage} -- ${targets}`),
+      ]),
+    );
   // chown clears capabilities and set-ID bits, so it goes first.
   return lines([
     ...replacing.map(dropInheritedAcls),
@@ -100,38 +95,33 @@ export function inodeOf(status: FileStatus | undefined): string | undefined {
 }
 
 /**
- * Renames the staged files into place, once they are on disk and `lastly` has run. That would split a hard link, and
- * a mount point refuses it, so those are rewritten in place.
+ * Gives the staged files their attributes, runs `check`, syncs them, runs `lastly`, and renames them into place.
+ * Renaming would split a hard link, and a mount point refuses it, so those are rewritten in place.
  */
-export function commitFiles(batches: readonly Batch[], lastly?: Script): Script {
+export function commitFiles(batches: readonly Batch[], check?: Script, lastly?: Script): Script {
   const written = batches.flatMap(({ stage, files }) =>
     files.flatMap(({ name, members = [name] }) => members.map((member) => sh`${stage}/${member}`)),
   );
   const [creating, replacing] = [only(batches, ({ old }) => !old), only(batches, ({ old }) => old !== undefined)];
-  const rename = (batch: Batch, wrap = (command: Script) => command): Script =>
-    inGroups(stagedPaths(batch), (paths) => wrap(sh`mv -f -t ${batch.folder} -- ${paths}`));
+  const rename = (batch: Batch, prefix?: Script): Script =>
+    inGroups(stagedPaths(batch), (paths) => sh`${prefix} mv -f -t ${batch.folder} -- ${paths}`);
   const rewriteTheRest = ({ stage, folder, files }: Batch): Script =>
-    sh`for name in ${files.map(({ name }) => name)}; do [ ! -e ${stage}/"$name" ] || rewrite ${stage} ${folder} "$name"; done`;
+    sh`for name in ${files.map(({ name }) => name)}; do
+      [ ! -e ${stage}/"$name" ] || rewrite ${stage} ${folder} "$name" ${UNDO_SUFFIX}
+    done`;
   return lines([
+    replacing.length > 0 && defineRewriting(),
+    prepareFiles(batches),
+    check,
     syncPaths(written),
     lastly,
     ...creating.map((batch) => rename(batch)),
     inGroups(creating.flatMap(targetPaths), (paths) => underSelinux(sh`restorecon -R -- ${paths}`)),
-    ...only(replacing, ({ old }) => !hasOtherNames(old)).map((batch) =>
-      rename(batch, (command) => tolerating('resource busy', command)),
-    ),
-    replacing.length > 0 && REWRITE,
+    ...only(replacing, ({ old }) => !hasOtherNames(old)).map((batch) => rename(batch, sh`tolerating 'resource busy'`)),
     ...replacing.map(rewriteTheRest),
     syncPaths(batches.map(({ folder }) => folder)),
   ]);
 }
-
-/** Copies `$target` to `$copy` with all its attributes, whole or not at all. It works in the private folder `$stage`. */
-export const COPY_TARGET = sh`draft=$(mktemp -d -- "$stage/XXXXXXXX")/copy
-cp --no-preserve=mode -- "$target" "$draft"
-cp --attributes-only --preserve=all -- "$target" "$draft" >&2
-${syncPaths([sh`"$draft"`])}
-mv -fT -- "$draft" "$copy"`;
 
 const UNDO_SUFFIX = '.kprov-undo';
 const MAX_NAME_BYTES = 255;
@@ -141,32 +131,3 @@ export function undoFileOf(path: string): string | undefined {
   const name = `.${posix.basename(path)}${UNDO_SUFFIX}`;
   return Buffer.byteLength(name) > MAX_NAME_BYTES ? undefined : posix.join(posix.dirname(path), name);
 }
-
-/**
- * Defines `rewrite STAGE FOLDER NAME`, which writes into the existing file and puts the old content back on failure.
- * The file grows first, so that a full disk shows before any old byte is overwritten. Writing clears capabilities
- * and set-ID bits, so the attributes are set both before and after.
- */
-const REWRITE = sh`match() {
-  chown --reference="$1" -- "$target" && chmod --reference="$1" -- "$target" &&
-    (${copyAttributes('xattr', sh`-- "$1" "$target"`)})
-}
-put() {
-  match "$1" && size=$(stat -c %s -- "$target") && tail -c "+$((size + 1))" -- "$1" >>"$target" &&
-    truncate -r "$1" -- "$target" && cat -- "$1" 1<>"$target" && match "$1" && sync -d -- "$target"
-}
-rewrite() (
-  stage=$1 target=$2$3 copy=$2.$3${UNDO_SUFFIX} outcome=written
-  complaint=$({ true 1<>"$target"; } 2>&1) || {
-    printf 'cannot write to %s, which is a hard link or a mount point: %s\n' "$target" "\${complaint##*: }" >&2; exit 1
-  }
-  trap '' TERM
-  ${COPY_TARGET}
-  ${syncPaths([sh`"$2"`])}
-  put "$stage/$3" || if put "$copy"; then outcome=undone; else
-    printf '%s may be half written; its old content is in %s\n' "$target" "$copy" >&2; exit 1
-  fi
-  [ $outcome = written ] || touch -r "$copy" -- "$target"
-  rm -f -- "$copy"
-  [ $outcome = written ] || { printf '%s keeps its old content\n' "$target" >&2; exit 1; }
-)`;

@@ -1,6 +1,7 @@
 import { sh, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
-import { TaskFailure, type Reader } from '../module.ts';
+import { byLine, TaskFailure, type Reader } from '../module.ts';
+import printContents from './file-content.sh';
 
 export interface FileStatus {
   type: 'file' | 'directory' | 'link' | 'other';
@@ -74,24 +75,11 @@ export function tooLargeToRead(path: string): TaskFailure {
 /** The whole of a regular file; undefined for anything else. One that is too large is refused unread. */
 export const fileContent: Reader<string, Buffer | undefined> = {
   paths: (path) => [{ path, part: 'content' }],
-  script: (paths) => sh`fit() {
-    for size in $(stat -Lc %s -- "$@" 2>/dev/null); do [ "$size" -le ${MAX_READ_BYTES} ] || return; done
-  }
-  set -- ${paths}; all_fit=true; fit "$@" || all_fit=false
-  for path; do
-    if [ ! -f "$path" ]; then printf %s -
-    elif $all_fit || fit "$path"; then base64 -w 0 <"$path" || exit
-    else printf large.; fi; echo
-  done`,
-  parse: ({ stdout }, paths) =>
-    stdout
-      .toString()
-      .split('\n', paths.length)
-      .map((line, i) => {
-        // The answer's promise adopts this one, so the other files of the request are still read.
-        if (line === 'large.') return Promise.reject(tooLargeToRead(paths[i] ?? '')) as never;
-        return line === '-' ? undefined : Buffer.from(line, 'base64');
-      }),
+  script: (paths) => printContents(MAX_READ_BYTES, paths),
+  parse: byLine((line, path) => {
+    if (line === 'large.') return tooLargeToRead(path);
+    return line === '-' ? undefined : Buffer.from(line, 'base64');
+  }),
 };
 
 export const ALGORITHMS = ['md5', 'sha1', 'sha224', 'sha256', 'sha384', 'sha512'] as const;
@@ -149,13 +137,9 @@ export const fileAccess: Reader<string, Access> = {
   script: (paths) => sh`for path in ${paths}; do
     for right in r w x; do [ ! -$right "$path" ] || printf $right; done; echo
   done`,
-  parse: ({ stdout }, paths) =>
-    stdout
-      .toString()
-      .split('\n', paths.length)
-      .map((rights) => ({
-        readable: rights.includes('r'),
-        writeable: rights.includes('w'),
-        executable: rights.includes('x'),
-      })),
+  parse: byLine((rights) => ({
+    readable: rights.includes('r'),
+    writeable: rights.includes('w'),
+    executable: rights.includes('x'),
+  })),
 };

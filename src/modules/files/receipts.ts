@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { lines, sh } from '../../remote/script.ts';
-import type { HostReader, HostWriter, Reader } from '../module.ts';
+import { byLine, type HostReader, type HostWriter, type Reader } from '../module.ts';
 import { replaceFile } from './atomic.ts';
 import { fileChecksum, fileStatus, linkStatus, linkTarget } from './readers.ts';
 
@@ -23,7 +23,7 @@ export const receipt: Reader<string, Receipt | undefined> = {
   paths: (key) => [`/var/lib/kprov/unarchive-v1/${key}`],
   script: (keys) => sh`${LOCATE_RECEIPTS}
     for key in ${keys}; do [ ! -f "$receipts/$key" ] || cat -- "$receipts/$key" || exit; echo; done`,
-  parse: ({ stdout }, keys) => stdout.toString().split('\n', keys.length).map(parseReceipt),
+  parse: byLine(parseReceipt),
 };
 
 function parseReceipt(text: string): Receipt | undefined {

@@ -5,7 +5,7 @@ import { TaskFailure, type HostWriter } from '../module.ts';
 import { download, DOWNLOAD_SECONDS, shownUrl, type Request } from '../network/curl.ts';
 import { attemptDownload } from '../network/retry.ts';
 import { finalAttributes, unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
-import { commitFiles, hasOtherNames, inodeOf, prepareFiles, type Batch, type StagedFile } from './commit.ts';
+import { commitFiles, hasOtherNames, inodeOf, type Batch, type StagedFile } from './commit.ts';
 import { durably } from './durable.ts';
 import { assertFolderOrAbsent } from './folders.ts';
 import { inGroups } from './in-groups.ts';
@@ -122,7 +122,6 @@ async function install(
         setManyAttributes(corrections(staged, arriving), true),
         chmod('u+w', paths(staged, [...readOnly, ...moved.filter(({ name }) => replaced.has(name))])),
         ...crossings,
-        prepareFiles(batches),
         commitFiles(batches),
         durably(
           [...paths(dest, readOnly), ...afterwards.map(({ path }) => path)],

@@ -1,6 +1,7 @@
 import { lines, sh, type Part, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
 import type { HostReader, HostWriter, Paths, RunOptions } from '../module.ts';
+import retryLoop from './retry.sh';
 
 // The one retry policy for all downloads. It reads the error messages of curl, apt, dnf, containerd and Helm.
 
@@ -99,17 +100,7 @@ export function attemptDownload(host: HostWriter, download: Download, options?: 
  * It prints a line for each retry, in place of the command's output, and a final failure on stderr.
  */
 export function retryingOnHost(what: Part, command: Script): Script {
-  return sh`(
-    timeouts=0
-    for seconds in ${BACKOFF} none; do
-      errors=$( (${command}) 2>&1 ) && exit
-      [ $seconds != none ] && printf %s "$errors" | grep -Eq ${TRANSIENT.map(([pattern]) => pattern).join('|')} || break
-      ! printf %s "$errors" | grep -Eq ${TIMEOUT} || timeouts=$((timeouts + 1))
-      [ $timeouts -lt ${MAX_TIMEOUTS} ] || break
-      echo could not download ${what}"; retry in $seconds s"
-      sleep $seconds
-    done
-    printf '%s\n' "$errors" >&2
-    exit 1
-  )`;
+  const transient = TRANSIENT.map(([pattern]) => pattern).join('|');
+  const loop = retryLoop(sh`${what}`, transient, TIMEOUT, MAX_TIMEOUTS, BACKOFF.join(' '), sh`"$@"`);
+  return sh`(download() (${command}); ${loop})`;
 }

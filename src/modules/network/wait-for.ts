@@ -92,10 +92,10 @@ async function lookAtPort(
   { host: address, port, regex, connect_timeout }: Wanted,
   host: HostReader,
 ): Promise<Sighting> {
-  const greeting = sh`dd bs=64K count=1 status=none <&3; timeout 0.2 stdbuf -o0 head -c 1M <&3`;
-  const connect = sh`exec 3<>"/dev/tcp/$0/$1" || exit; echo; ${regex && greeting}`;
+  const greeting = regex ? 'dd bs=64K count=1 status=none <&3; timeout 0.2 stdbuf -o0 head -c 1M <&3' : '';
+  const connect = `exec 3<>"/dev/tcp/$0/$1" || exit; echo; ${greeting}`;
   const { status, stdout, stderr } = await host.query(
-    sh`${requireProgram('bash')}; timeout ${connect_timeout} bash -c ${connect.text} ${address.replace(/^\[(.*)\]$/, '$1')} ${port}`,
+    sh`${requireProgram('bash')}; timeout ${connect_timeout} bash -c ${connect} ${address.replace(/^\[(.*)\]$/, '$1')} ${port}`,
     { outside: true },
   );
   if (stdout.length > 0) return { isThere: true, said: stdout.subarray(1).toString() };

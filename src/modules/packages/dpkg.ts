@@ -1,5 +1,5 @@
 import { sh } from '../../remote/script.ts';
-import { predict, type Prediction, type Reader } from '../module.ts';
+import { byLine, predict, type Prediction, type Reader } from '../module.ts';
 import type { Installed } from './request.ts';
 
 export interface DebRecord extends Installed {
@@ -19,7 +19,7 @@ const PRESENCE: Record<string, DebRecord['presence']> = {
 };
 
 /** Keys are `name` or `name:architecture`. Undefined when nothing of the package is on the host. */
-export const debRecord: Reader<string, DebRecord | undefined> = {
+export const debRecord = {
   paths: () => DPKG_DATABASE,
   // Status 1 only says that some name is unknown.
   script: (names) => sh`dpkg-query -W -f ${FORMAT} -- ${names.map((name) => name.split(':')[0])} || [ $? = 1 ]`,
@@ -33,7 +33,7 @@ export const debRecord: Reader<string, DebRecord | undefined> = {
     }
     return names.map((name) => found.get(name) ?? found.get(name.replace(/:.*/, ':all')));
   },
-};
+} satisfies Reader<string, DebRecord | undefined>;
 
 export function fullyInstalled(record: DebRecord | undefined): Installed | undefined {
   return record?.presence === 'complete' ? { version: record.version, held: record.held } : undefined;
@@ -41,8 +41,7 @@ export function fullyInstalled(record: DebRecord | undefined): Installed | undef
 
 /** Undefined for a package that is not fully installed. */
 export const debStatus: Reader<string, Installed | undefined> = {
-  paths: () => DPKG_DATABASE,
-  script: (names) => debRecord.script(names),
+  ...debRecord,
   parse: (output, names) => debRecord.parse(output, names).map(fullyInstalled),
 };
 
@@ -60,9 +59,5 @@ export const debProvider: Reader<string, string | undefined> = {
     if [ -n "$provider" ] && apt-cache -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= policy "$name" |
       grep -q 'Candidate: (none)'; then echo "$provider"; else echo; fi
   done`,
-  parse: ({ stdout }, names) =>
-    stdout
-      .toString()
-      .split('\n', names.length)
-      .map((provider) => provider || undefined),
+  parse: byLine((provider) => provider || undefined),
 };

@@ -1,7 +1,7 @@
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { asUser } from '../../remote/wrappers.ts';
 import { decodeText } from '../files/encoding.ts';
-import { TaskFailure, type Change, type HostWriter, type Reader } from '../module.ts';
+import { byLine, TaskFailure, type Change, type HostWriter, type Reader } from '../module.ts';
 import { applyChange } from './apply-change.ts';
 
 /**
@@ -23,13 +23,8 @@ export function changeAs(user: string, change: Change): Change {
   };
 }
 
-export interface UserFile {
-  user: string;
-  path: string;
-}
-
 /** A file's text as the user can read it; undefined when absent. */
-export const textSeenBy: Reader<UserFile, string | undefined | TaskFailure> = {
+export const textSeenBy: Reader<{ user: string; path: string }, string | undefined> = {
   paths: ({ path }) => [path],
   script: (files) =>
     lines(
@@ -38,13 +33,9 @@ export const textSeenBy: Reader<UserFile, string | undefined | TaskFailure> = {
         return sh`${withRightsOf(user, read)} 2>/dev/null; echo " $?"`;
       }),
     ),
-  parse({ stdout }, files) {
-    const answers = stdout.toString().split('\n');
-    return files.map(({ user, path }, i) => {
-      const [content = '', status] = answers[i]?.split(' ') ?? [];
-      if (status !== '0')
-        return new TaskFailure(`${user} cannot read ${path}`, { hint: `give it to ${user} with file` });
-      return content === '-' ? undefined : decodeText(Buffer.from(content, 'base64'));
-    });
-  },
+  parse: byLine((line, { user, path }) => {
+    const [content = '', status] = line.split(' ');
+    if (status !== '0') return new TaskFailure(`${user} cannot read ${path}`, { hint: `give it to ${user} with file` });
+    return content === '-' ? undefined : decodeText(Buffer.from(content, 'base64'));
+  }),
 };

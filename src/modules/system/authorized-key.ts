@@ -96,7 +96,6 @@ async function probe(wanted: Wanted, host: HostReader): Promise<Observed | undef
   if (fileIsSafe) return { account, keys, folder, fileIsSafe, wayIsSafe, file: await readTextFile(host, path) };
   if ((target.status?.size ?? 0) > MAX_READ_BYTES) throw tooLargeToRead(path);
   const text = target.status && (await host.read(textSeenBy, { user, path }));
-  if (text instanceof TaskFailure) throw text;
   return { account, keys, folder, fileIsSafe, wayIsSafe, file: { ...target, text } };
 }
 

@@ -52,7 +52,7 @@ type Wanted = Static<typeof params>;
 const ofUser = (user: string | null): string[] => (user === null ? [] : ['-u', user]);
 
 /** By user, or null for the task's own. Empty for a user who has no table. */
-const crontab: Reader<string | null, string | TaskFailure> = {
+const crontab: Reader<string | null, string> = {
   paths: () => ['/var/spool/cron'],
   script: (users) => sh`${users.map((user) => sh`crontab ${ofUser(user)} -l 2>&1; printf '\0%s\0' $?;`)}`,
   parse({ stdout }, users) {
@@ -158,12 +158,10 @@ export const cron = defineModule({
     if (message !== undefined) throw new InputError({ message });
     return wanted;
   },
-  async probe({ user = null, cron_file: file }, host): Promise<string | TextFile> {
-    if (file !== undefined) return readTextFile(host, file.startsWith('/') ? file : `/etc/cron.d/${file}`);
-    const table = await host.read(crontab, user);
-    if (table instanceof TaskFailure) throw table;
-    return table;
-  },
+  probe: ({ user = null, cron_file: file }, host): Promise<string | TextFile> =>
+    file === undefined
+      ? host.read(crontab, user)
+      : readTextFile(host, file.startsWith('/') ? file : `/etc/cron.d/${file}`),
   diff(wanted, table) {
     const lines = splitLines(editTable(typeof table === 'string' ? table : (table.text ?? ''), wanted));
     return {

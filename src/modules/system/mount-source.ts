@@ -1,6 +1,6 @@
-import { lines, sh, type Script } from '../../remote/script.ts';
-import type { Reader } from '../module.ts';
+import { byLine, type Reader } from '../module.ts';
 import type { MountEntry } from './fstab.ts';
+import compareSources from './mount-source.sh';
 
 export const hasOption = (options: string, option: string): boolean => options.split(',').includes(option);
 export const isBind = ({ opts }: MountEntry): boolean => hasOption(opts, 'bind') || hasOption(opts, 'rbind');
@@ -9,39 +9,14 @@ export const isBind = ({ opts }: MountEntry): boolean => hasOption(opts, 'bind')
 const NAMED_SHARES = ['nfs', 'nfs4', 'cifs', 'smb3', 'virtiofs', '9p', 'zfs'];
 export const IN_MEMORY = ['tmpfs', 'ramfs'];
 
-type SourceKey = Pick<MountEntry, 'src' | 'path'> & { bind: boolean };
-
-export function sourceKey(entry: MountEntry): SourceKey {
-  return { src: entry.src, path: entry.path, bind: isBind(entry) };
-}
-
-/** Prints nothing where it cannot tell. A btrfs may have several devices, of which the kernel lists one. */
-function comparison({ src, path, bind }: SourceKey): Script {
-  if (bind) return sh`if [ ${src} -ef ${path} ]; then printf same; else printf other; fi`;
-  if (!/^(\/[^/]|(PART)?(UUID|LABEL)=)/.test(src)) return sh`:`;
-  return sh`if device=$(findmnt -nvo SOURCE --mountpoint ${path}); then
-    device=\${device##*[[:cntrl:]]}; loop=/sys/block/\${device##*/}/loop/backing_file
-    wanted=${src.startsWith('/') ? src : sh`$(findfs ${src})`}
-    if [ "$wanted" -ef "$device" ] || [ "$(mountpoint -x -- "$wanted")" = "$(mountpoint -d -- ${path})" ] ||
-      { [ -f "$loop" ] && [ "$wanted" -ef "$(cat "$loop")" ]; }; then printf same
-    elif [ -b "$wanted" ] && [ "$(stat -fc %T -- ${path})" = btrfs ] &&
-      [ "$(findmnt -no UUID --mountpoint ${path})" = "$(blkid -o value -s UUID "$wanted")" ]; then printf same
-    elif [ -b "$wanted" ] || [ -f "$wanted" ] || [ -b "$device" ]; then printf other; fi
-  fi 2>/dev/null`;
-}
-
 /** Whether the folder, device or image is what is mounted at the path, by whatever name. Undefined for other sources. */
-export const isMountedFrom: Reader<SourceKey, boolean | undefined> = {
+export const isMountedFrom: Reader<{ src: string; path: string; bind: boolean }, boolean | undefined> = {
   paths: ({ path, src }) => [
     { path, part: 'status' },
     ...(src.startsWith('/') ? [{ path: src, part: 'status', input: true } as const] : []),
   ],
-  script: (keys) => lines(keys.map((key) => sh`${comparison(key)}; echo`)),
-  parse: ({ stdout }, keys) =>
-    stdout
-      .toString()
-      .split('\n', keys.length)
-      .map((answer) => (answer === '' ? undefined : answer === 'same')),
+  script: (keys) => compareSources(keys.map(({ src, path, bind }) => [src, path, bind])),
+  parse: byLine((answer) => (answer === '' ? undefined : answer === 'same')),
 };
 
 const plainName = (src: string): string => src.replaceAll('\\', '/').replace(/\/+/g, '/').replace(/\/$/, '');

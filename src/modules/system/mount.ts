@@ -8,7 +8,7 @@ import { defineModule, TaskFailure, type Change, type Reader } from '../module.t
 import { alike, flag, integer } from '../schemas.ts';
 import { hidingPasswords } from './credentials.ts';
 import { formatEntry, FSTAB, parseEntry, type MountEntry } from './fstab.ts';
-import { hasOption, IN_MEMORY, isBind, isMountedFrom, isSameSource, sourceKey } from './mount-source.ts';
+import { hasOption, IN_MEMORY, isBind, isMountedFrom, isSameSource } from './mount-source.ts';
 import { splitLines, withEntry } from './text-lines.ts';
 
 const params = fields({
@@ -146,7 +146,9 @@ export const mount = defineModule({
     Promise.all([
       readTextFile(host, fstab),
       host.read(mountedAt, entry.path),
-      state === 'mounted' ? host.read(isMountedFrom, sourceKey(entry)) : undefined,
+      state === 'mounted'
+        ? host.read(isMountedFrom, { src: entry.src, path: entry.path, bind: isBind(entry) })
+        : undefined,
     ]),
   diff(wanted, [file, live, isFromSource]) {
     const listed = parseEntry(splitLines(file.text).findLast((line) => isSameEntry(line, wanted.entry)) ?? '');

@@ -75,6 +75,7 @@ async function tryApi(pod: RunningPod, address: string, seconds: number): Try {
 /** Each write is a datagram, and uutils' base64 writes line by line, so dd sends the question. */
 async function tryDns(pod: RunningPod, address: string, name: string, seconds: number): Try {
   const script = sh`exec 3<>${`/dev/udp/${address}/53`} || exit
+    # shellcheck disable=SC3011
     base64 -d <<<${dnsQuestion(name).toString('base64')} | dd bs=512 iflag=fullblock status=none >&3 &&
       dd bs=512 count=1 status=none <&3`;
   const { output, words } = await runIn(pod, seconds, script);
