@@ -101,7 +101,7 @@ export function referenceFiles() {
     ),
     'docs/checks.md': page(
       'Checks',
-      'kprov names each fault by one of these ids. [When something is wrong](troubleshooting.md) says when the checks run, and how to waive one.',
+      'kprov names each fault by one of these ids. [When something is wrong](troubleshooting.md) says when the checks run, and how to skip one.',
       ...Object.entries(CAUSES).flatMap(([heading, causes]) => [
         `## ${heading}`,
         table(

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { InputError, type Diagnostic } from '../diagnostics/diagnostic.ts';
+import { isSystemError } from '../local/errors.ts';
 import { TaskFailure } from '../modules/module.ts';
-import { isSystemError } from '../local/new-file.ts';
 import { Unreachable } from '../remote/link.ts';
 import { diagnosticEvent, formatDiagnostics } from '../report/diagnostics.ts';
 import { jsonLine, painterFor } from '../report/text.ts';

@@ -16,11 +16,12 @@ import { OWN_FOLDER, dropInvalid } from '../init/drop-invalid.ts';
 import { fromVagrant, isSshConfig } from '../init/vagrant.ts';
 import { KubernetesVariables } from '../kubernetes/variables.ts';
 import { endOfLifeNotice } from '../kubernetes/versions.ts';
-import { assertNewFile, isSystemError, makeNewFile } from '../local/new-file.ts';
+import { assertNewFile, makeNewFile } from '../local/new-file.ts';
 import { plural, printable } from '../report/text.ts';
 import { validateValue } from '../schema/validate.ts';
 import { EXIT } from './exit.ts';
 import { load } from '../load.ts';
+import { isSystemError } from '../local/errors.ts';
 
 export interface InitFlags extends Choice {
   from?: string;

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { InputError, type Location, type SourceFile } from '../diagnostics/diagnostic.ts';
+import { hasCode, isSystemError } from './errors.ts';
 
 const MAX_FILE_MIB = 16;
 
@@ -17,7 +18,7 @@ export function readSource(path: string, at?: Location): SourceFile {
     if (!isUtf8(bytes) || bytes.includes(0)) throw refuse('it is not UTF-8 text', 'save it as UTF-8');
     return { path, text: new TextDecoder().decode(bytes) };
   } catch (error) {
-    const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+    const reason = isSystemError(error) ? getSystemErrorMap().get(error.errno ?? 0)?.[1] : undefined;
     throw reason === undefined ? error : refuse(reason);
   }
 }
@@ -38,7 +39,7 @@ export function namesIn(folder: string): string[] {
       .filter((name) => !name.startsWith('.'))
       .sort();
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return [];
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return [];
     throw error;
   }
 }

@@ -4,6 +4,7 @@ import { open, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError } from '../diagnostics/diagnostic.ts';
+import { hasCode, isSystemError } from './errors.ts';
 
 /** Refuses, before any work is done, a path at which no new file can be made. */
 export function assertNewFile(path: string, what: string): void {
@@ -55,13 +56,12 @@ export async function replaceFile<Made>(path: string, write: (draft: string) => 
 }
 
 /** Makes a new name in it outlast a power cut. Windows and some network file systems cannot, nor a folder that may not be listed. */
-async function syncFolder(path: string): Promise<void> {
+export async function syncFolder(path: string): Promise<void> {
   try {
     const folder = await open(path, 'r');
     await folder.sync().finally(() => folder.close());
   } catch (error) {
-    if (!isSystemError(error) || !['EINVAL', 'ENOTSUP', 'EPERM', 'EACCES', 'EISDIR'].includes(error.code ?? ''))
-      throw error;
+    if (!hasCode(error, 'EINVAL', 'ENOTSUP', 'EPERM', 'EACCES', 'EISDIR')) throw error;
   }
 }
 
@@ -70,8 +70,4 @@ export function writeNewFile(path: string, content: AsyncIterable<Uint8Array>): 
   return makeNewFile(path, (draft) =>
     pipeline(content, createWriteStream(draft, { flags: 'wx', mode: 0o600, flush: true })),
   );
-}
-
-export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
-  return error instanceof Error && 'syscall' in error;
 }

@@ -35,28 +35,28 @@ export const FACTS_SCRIPT = printFacts();
 const ARCHITECTURES: Record<string, string> = { x86_64: 'amd64', aarch64: 'arm64', armv7l: 'arm', armv6l: 'arm' };
 
 export function parseFacts(output: string, login: Pick<Facts, 'user' | 'ssh_address'>): Facts {
-  const told = (name: string): string => new RegExp(`^${name} (.*)$`, 'm').exec(output)?.[1] ?? '';
-  const [hostname = '', kernel = '', machine = ''] = told('uname').split(' ');
+  const field = (name: string): string => new RegExp(`^${name} (.*)$`, 'm').exec(output)?.[1] ?? '';
+  const [hostname = '', kernel = '', machine = ''] = field('uname').split(' ');
   const addresses = [...output.matchAll(/^\d+: (\S+)\s+inet6? ([\da-f.:]+)(?: peer [\da-f.:]+)?\/(\d+)/gm)].map(
     ([, device = '', address = '', prefix]) => ({ address, prefix: Number(prefix), interface: device }),
   );
   return {
     hostname,
     os: {
-      id: told('id'),
-      family: familyOf([told('id'), ...told('like').split(' ')]),
-      name: told('name'),
-      version: told('version'),
-      codename: told('codename'),
+      id: field('id'),
+      family: familyOf([field('id'), ...field('like').split(' ')]),
+      name: field('name'),
+      version: field('version'),
+      codename: field('codename'),
     },
     architecture: ARCHITECTURES[machine] ?? machine,
     machine,
     kernel,
-    cpus: Number(told('cpus')),
-    memory_mb: Math.floor(Number(told('memory')) / 1024),
+    cpus: Number(field('cpus')),
+    memory_mb: Math.floor(Number(field('memory')) / 1024),
     addresses,
-    default_address: addresses.find((entry) => entry.interface === told('route'))?.address ?? null,
-    virtualization: told('virtualization') || 'unknown',
+    default_address: addresses.find((entry) => entry.interface === field('route'))?.address ?? null,
+    virtualization: field('virtualization') || 'unknown',
     ...login,
   };
 }

@@ -47,7 +47,7 @@ export interface Module<
   reports?: boolean;
   /** Set for users' own, whose scripts may do anything unless they name their `paths`. */
   custom?: boolean;
-  /** Its code can reach a server from the controller, so none of its probe runs before the task's turn. */
+  /** Its code can reach a server from the controller, so none of its probe runs before the task starts. */
   reachesOut?: boolean;
   /**
    * For a plan: the only files on which its reads without `paths` depend. Otherwise their answers change only with what
@@ -64,7 +64,7 @@ export interface Module<
   selectors?(params: Static<Params>, controller: Controller): Selectors;
   /** The controller's part: checks across parameters (throw `InputError`) and local files. `validate` runs it too. */
   prepare?(params: Static<Params>, controller: Controller): Wanted;
-  /** Only reads, and only through `host`. It may start early, but what leaves the host waits for the task's turn. */
+  /** Only reads, and only through `host`. It may start early, but what leaves the host waits until the task starts. */
   probe(wanted: Wanted, host: HostReader): Observed | Promise<Observed>;
   /** Throws `TaskFailure` when the wanted state cannot be reached from the observed one. */
   diff(wanted: Wanted, observed: Observed): Verdict<ResultOf<Returns>>;
@@ -118,13 +118,13 @@ export interface ProtectedFile {
   check: (content: Buffer | undefined, host: HostReader) => Promise<void>;
 }
 
-/** Looks into why a wait that began `elapsedMs` ago goes on. It only reads, and runs only once the wait drags. */
+/** Finds out why a wait that began `elapsedMs` ago has not ended. It only reads, and first runs after a few seconds. */
 export type Diagnoser = (host: HostReader, elapsedMs: number) => Promise<WaitDiagnosis>;
 
 export interface WaitDiagnosis {
   /** The likeliest first. */
   suspects: readonly CandidateCause[];
-  /** How far things have come. A mark that the wait has not seen before is progress. */
+  /** Names of the stages that have been reached. A new one counts as progress. */
   marks: readonly string[];
 }
 
@@ -138,7 +138,7 @@ export interface CandidateCause {
   certainAfter?: Certainty | undefined;
 }
 
-/** How often a fault must have occurred, and how long it must have lasted, before waiting is pointless. */
+/** How often a fault must have occurred, and how long it must have lasted, before it ends the wait. */
 export interface Certainty {
   times?: number;
   seconds?: number;
@@ -215,7 +215,7 @@ export interface QueryOptions {
   /** These two are as for a `Reader`. */
   slow?: boolean;
   paths?: Paths | undefined;
-  /** It asks a server that the user names. It is slow, and is sent only in the task's turn. */
+  /** It asks a server that the user names. It is slow, and is sent only once the task starts. */
   outside?: boolean;
 }
 
@@ -301,7 +301,7 @@ export class TaskFailure extends Error {
     message: string,
     readonly about: {
       hint?: string | undefined;
-      /** The host's own words. */
+      /** Output from the host. */
       detail?: string | undefined;
       /** The task ran to its end with this result, which `register` stores and `failed_when` and `until` may read. */
       result?: Result;

@@ -10,26 +10,26 @@ import {
   type CandidateCause,
 } from './module.ts';
 
-/** Most waits end before the first look, and so cost nothing. */
-const LOOK_MS = { first: 4000, early: 2000, late: 5000, lateFrom: 60_000 };
+/** When to diagnose a wait. Most end before the first diagnosis, and so cost nothing. */
+const DIAGNOSIS_MS = { first: 4000, early: 2000, late: 5000, lateFrom: 60_000 };
 /** The last is repeated. Each divides the next. */
 const PAUSES_MS = [100, 100, 200, 200, 400];
 /** Failures in quick succession count as one, since nothing had time to change between them. */
 const APART_MS = 5000;
 
-const beats = new Map<number, Promise<unknown>>();
+const ticks = new Map<number, Promise<unknown>>();
 
-/** Whoever waits for the same beat wakes in the same tick, so that all hosts' questions to a master travel together. */
-function nextBeat(periodMs: number, now: number): Promise<unknown> {
+/** Pauses end at multiples of the period, so that all hosts' requests to a master are sent together. */
+function nextTick(periodMs: number, now: number): Promise<unknown> {
   const at = (Math.round(now / periodMs) + 1) * periodMs;
-  return memoize(beats, at, () => sleep(at - now).then(() => beats.delete(at)));
+  return memoize(ticks, at, () => sleep(at - now).then(() => ticks.delete(at)));
 }
 
-/** What one wait has seen so far, and whether there is a point in going on. */
+/** Paces one wait, and decides from its diagnoses when it can no longer succeed. */
 export class Poller {
-  /** The fault that makes waiting pointless, once there is one. */
+  /** The cause that ends the wait early, once there is one. */
   certain: TaskFailure | undefined;
-  /** The likeliest one at the last look. */
+  /** The likeliest cause at the last diagnosis. */
   suspect: TaskFailure | undefined;
   readonly #began: number;
   #movedAt: number;
@@ -41,16 +41,16 @@ export class Poller {
 
   constructor(private readonly clock = () => performance.now()) {
     this.#began = this.#movedAt = clock();
-    this.#dueAt = this.#began + LOOK_MS.first;
+    this.#dueAt = this.#began + DIAGNOSIS_MS.first;
   }
 
   get isDue(): boolean {
     return this.clock() >= this.#dueAt;
   }
 
-  /** Between two looks at what is awaited. The first pauses are shorter. */
+  /** Between two polls. The first pauses are shorter. */
   async pause(): Promise<void> {
-    await nextBeat(PAUSES_MS[Math.min(this.#pauses++, PAUSES_MS.length - 1)] ?? 0, this.clock());
+    await nextTick(PAUSES_MS[Math.min(this.#pauses++, PAUSES_MS.length - 1)] ?? 0, this.clock());
   }
 
   /** Evidence that cannot be read is no reason to fail: the wait itself reports a host that is lost. */
@@ -60,7 +60,8 @@ export class Poller {
     } catch (error) {
       if (!(error instanceof TaskFailure || error instanceof Unreachable)) throw error;
     }
-    this.#dueAt = this.clock() + (this.clock() - this.#began < LOOK_MS.lateFrom ? LOOK_MS.early : LOOK_MS.late);
+    this.#dueAt =
+      this.clock() + (this.clock() - this.#began < DIAGNOSIS_MS.lateFrom ? DIAGNOSIS_MS.early : DIAGNOSIS_MS.late);
   }
 
   mark(mark: string): void {
@@ -93,10 +94,10 @@ export class Poller {
     return this.clock() - this.#movedAt > seconds * 1000;
   }
 
-  /** A passing fault is part of any healthy start, so one is mentioned only when nothing has moved for a while. */
+  /** Transient errors are part of any healthy start, so one is mentioned only when nothing has moved for a while. */
   describe(subject: string): string {
-    const doubt = this.suspect && this.hasStalled(15) ? ` (so far, ${this.suspect.message})` : '';
-    return `waiting for ${subject}${doubt}`;
+    const cause = this.suspect && this.hasStalled(15) ? ` (so far, ${this.suspect.message})` : '';
+    return `waiting for ${subject}${cause}`;
   }
 
   /** The failure at a deadline, led by the likeliest cause. */
@@ -122,12 +123,12 @@ export interface Watched<Outcome> {
   outcome: Outcome;
   /** Why the job was told to end, if it was. */
   stoppedFor: TaskFailure | undefined;
-  /** For a last look at a job that failed by itself. */
+  /** For a last diagnosis of a job that failed by itself. */
   poller: Poller;
 }
 
 /**
- * Runs a job and looks into it as into any wait. When waiting has become pointless, `signal` tells the job to end.
+ * Runs a job and diagnoses it like any wait. Once it can no longer succeed, `signal` tells the job to end.
  * It returns only once the job has.
  */
 export async function watched<Outcome>(
@@ -148,7 +149,7 @@ export async function watched<Outcome>(
     if (stoppedFor) stop.abort();
   };
   const running = job(stop.signal).finally(() => ended.abort());
-  // A look that is under way when the job ends is not waited for.
+  // A diagnosis that is under way when the job ends is not waited for.
   const outcome = await Promise.race([running, watch().then(() => running)]);
   return { outcome, stoppedFor, poller };
 }

@@ -14,7 +14,7 @@ const NEEDS_TERMINAL = /must have a tty/;
 
 /**
  * Starts `program` as root if that can be done, and else as the account that logged in.
- * The usual case takes one session and one run of sudo; each obstacle costs another session.
+ * The usual case takes one session and one run of sudo; each refusal costs another session.
  */
 export async function bootstrap(
   connection: Connection,

@@ -1,11 +1,11 @@
 import { Duplex, type Readable, type Writable } from 'node:stream';
 import { Unreachable } from './link.ts';
-import type { Settings } from './settings.ts';
+import type { SshSettings } from './settings.ts';
 import { Transcript } from './transcript.ts';
 
 export interface SshClient {
   /** Rejects with `Unreachable`. */
-  connect(settings: Settings): Connection | Promise<Connection>;
+  connect(settings: SshSettings): Connection | Promise<Connection>;
   /** Releases what connections share. */
   close(): void;
 }
@@ -13,12 +13,12 @@ export interface SshClient {
 /** A way to run commands on one host, whichever SSH client provides it. */
 export interface Connection {
   /** Hands `command` to the account's login shell. Rejects with `Unreachable`. */
-  run(command: string): Promise<Session>;
+  run(command: string): Promise<SshSession>;
   /** Drops everything at once, leaving nothing that keeps the process alive. */
   close(): void;
 }
 
-export interface Session {
+export interface SshSession {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
@@ -27,7 +27,7 @@ export interface Session {
 }
 
 /** The command's stdin and stdout. What it wrote to stderr becomes the stream's error when it ends. */
-export function asDuplex({ stdin, stdout, stderr, ended }: Session): Duplex {
+export function asDuplex({ stdin, stdout, stderr, ended }: SshSession): Duplex {
   const errors = new Transcript();
   const stream = new Duplex({
     read: () => stdout.resume(),

@@ -6,7 +6,7 @@ import { Unreachable, type Link, type Prompter, type Target } from './link.ts';
 import { NeedsOpenSsh } from './login.ts';
 import { Questions } from './questions.ts';
 import type { Script } from './script.ts';
-import { resolveSettings, type Settings } from './settings.ts';
+import { resolveSettings, type SshSettings } from './settings.ts';
 import { SshConfig } from './ssh-config.ts';
 
 type ClientName = NonNullable<Target['client']>;
@@ -17,7 +17,7 @@ export class Connector {
   readonly #handshakes: Handshakes;
   readonly #config = new SshConfig();
   /** How each target was last reached, so that connecting again starts from there. */
-  readonly #known = new WeakMap<Target, { settings: Settings; client: ClientName }>();
+  readonly #known = new WeakMap<Target, { settings: SshSettings; client: ClientName }>();
   readonly #clients = new Map<ClientName, Promise<SshClient>>();
 
   /** Without a prompter there is no terminal, and nothing is asked. */

@@ -4,7 +4,7 @@ import { Backoff } from './backoff.ts';
 import { UnknownHostKey } from './host-keys.ts';
 import { Unreachable } from './link.ts';
 import type { Questions } from './questions.ts';
-import type { Settings } from './settings.ts';
+import type { SshSettings } from './settings.ts';
 
 /** sshd's default MaxStartups begins to drop connections when ten have yet to authenticate. */
 const PER_SERVER = 8;
@@ -35,25 +35,22 @@ export class Dropped extends Unreachable {
 export class Handshakes {
   readonly #all = new PQueue({ concurrency: IN_ALL });
   readonly #byServer = new Map<string, { logins: PQueue; retries: PQueue }>();
-  readonly #backoffs = new WeakMap<Settings, Backoff>();
-  readonly #questions: Questions;
+  readonly #backoffs = new WeakMap<SshSettings, Backoff>();
 
-  constructor(questions: Questions) {
-    this.#questions = questions;
-  }
+  constructor(private readonly questions: Questions) {}
 
   /** `server` is any name for the sshd that `attempt` will occupy. The backoff carries over to calls with the same `settings`. */
-  async run<T>(settings: Settings, server: string, attempt: () => Promise<T>): Promise<T> {
+  async run<T>(settings: SshSettings, server: string, attempt: () => Promise<T>): Promise<T> {
     const { logins, retries } = memoize(this.#byServer, server, () => ({
       logins: new PQueue({ concurrency: PER_SERVER }),
       retries: new PQueue({ concurrency: RETRIES_PER_SERVER }),
     }));
     const backoff = memoize(this.#backoffs, settings, () => new Backoff());
-    const inTurn = (): Promise<T> => logins.add(() => this.#all.add(() => backoff.track(attempt)));
+    const queued = (): Promise<T> => logins.add(() => this.#all.add(() => backoff.track(attempt)));
     for (let drops = 0; ;) {
       await backoff.wait();
       try {
-        return await (drops > 0 ? retries.add(inTurn) : inTurn());
+        return await (drops > 0 ? retries.add(queued) : queued());
       } catch (error) {
         const triesAgain = error instanceof Dropped ? drops++ < RETRIES : await this.#becomesTrusted(error);
         if (!triesAgain) throw error;
@@ -61,9 +58,9 @@ export class Handshakes {
     }
   }
 
-  /** Asked with the connection closed and its turn given up, so that every new host can join the same question. */
+  /** Asked with the connection closed and its slot released, so that every new host can join the same question. */
   async #becomesTrusted(error: unknown): Promise<boolean> {
-    if (!(error instanceof UnknownHostKey) || error.question === undefined || !this.#questions.canAsk) return false;
-    return this.#questions.askToTrust(error.question);
+    if (!(error instanceof UnknownHostKey) || error.question === undefined || !this.questions.canAsk) return false;
+    return this.questions.askToTrust(error.question);
   }
 }

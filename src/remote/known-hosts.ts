@@ -10,7 +10,7 @@ export interface HostKey {
   base64: string;
 }
 
-export interface Entry extends HostKey {
+export interface KnownHost extends HostKey {
   /** `@revoked` or `@cert-authority`. */
   marker: string | undefined;
   /** `file:line` */
@@ -28,10 +28,10 @@ export function fingerprint({ type, base64 }: HostKey): string {
 
 /** One file in the format of sshd(8), SSH_KNOWN_HOSTS FILE FORMAT. Like OpenSSH, it skips lines it cannot read. */
 export class KnownHostsFile {
-  readonly #byName = new Map<string, Entry[]>();
+  readonly #byName = new Map<string, KnownHost[]>();
   /** Hashed names and patterns, which no index can find. */
-  readonly #unindexed: { matches: (name: string) => boolean; entry: Entry }[] = [];
-  readonly #searched = new Map<string, Entry[]>();
+  readonly #unindexed: { matches: (name: string) => boolean; entry: KnownHost }[] = [];
+  readonly #searched = new Map<string, KnownHost[]>();
   readonly #lines: string[];
 
   constructor(readonly path: string) {
@@ -40,7 +40,7 @@ export class KnownHostsFile {
   }
 
   /** `name` is in lower case, and is `[host]:port` for a port other than 22. */
-  find(name: string): Entry[] {
+  find(name: string): KnownHost[] {
     const searched = memoize(this.#searched, name, () =>
       this.#unindexed.filter(({ matches }) => matches(name)).map(({ entry }) => entry),
     );
@@ -74,7 +74,7 @@ export class KnownHostsFile {
   }
 }
 
-function parse(line: string): (Omit<Entry, 'source'> & { hosts: string }) | undefined {
+function parse(line: string): (Omit<KnownHost, 'source'> & { hosts: string }) | undefined {
   const words = line.trim().split(/\s+/);
   const marker = words[0]?.startsWith('@') ? words.shift() : undefined;
   const [hosts, type, base64] = words;

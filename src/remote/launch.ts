@@ -30,7 +30,7 @@ const GREETER = 'echo kprov-login $$ $USER $SSH_CONNECTION';
 const GREETING = /kprov-login \d+ ?(\S*)(?: \S+ \S+ (\S+))?.*\n/;
 const READY = /kprov-ready (\d)\n/;
 /** Sets what sudo says apart from the noise of startup files. */
-const SUDO_HERALD = 'echo kprov-sudo $$ >&2';
+const SUDO_MARKER = 'echo kprov-sudo $$ >&2';
 const SUDO_BEGINS = /kprov-sudo \d+\n/;
 const PROMPT = 'kprov-password-prompt';
 /** sudo-rs wraps the prompt in words of its own. */
@@ -48,7 +48,7 @@ function command(load: string, sudo: Sudo | undefined): string {
   if (!sudo) return `exec ${shell(`${GREETER}; ${load}`)}`;
   const plain = `exec sudo -H ${sudo.password === undefined ? '-n' : `-S -p ${PROMPT}`} /bin/sh -c "$KPROV_LOADER"`;
   const inTerminal = `SHELL=/bin/sh exec script -qec '${plain} <&3 >&4 2>&5' /dev/null 3<&0 4>&1 5>&2 </dev/null >&2`;
-  const escalate = `${SUDO_HERALD}; export LC_ALL=C KPROV_LOADER="$0"; ${sudo.terminal ? inTerminal : plain}`;
+  const escalate = `${SUDO_MARKER}; export LC_ALL=C KPROV_LOADER="$0"; ${sudo.terminal ? inTerminal : plain}`;
   return `exec ${shell(`${GREETER}; if test -O /etc/passwd; then eval "$0"; else ${escalate}; fi`)} ${quoteForAnyShell(load)}`;
 }
 

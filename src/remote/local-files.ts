@@ -1,6 +1,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { hasCode, messageOf } from '../local/errors.ts';
 import { memoize } from '../memoize.ts';
 import { Unreachable } from './link.ts';
 
@@ -9,9 +10,8 @@ export function readIfPresent(path: string): string | undefined {
   try {
     return readFileSync(path, 'utf8');
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
-    throw new Unreachable(`cannot read ${path}: ${message}`);
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw new Unreachable(`cannot read ${path}: ${messageOf(error)}`);
   }
 }
 
@@ -68,10 +68,7 @@ export class TemporaryFile {
       process.once('exit', this.remove);
       return (this.#path = path);
     } catch (error) {
-      throw new Unreachable(
-        `cannot write a file for ssh: ${(error as Error).message}`,
-        'set TMPDIR to a writable folder',
-      );
+      throw new Unreachable(`cannot write a file for ssh: ${messageOf(error)}`, 'set TMPDIR to a writable folder');
     }
   }
 

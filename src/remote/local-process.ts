@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import type { Writable } from 'node:stream';
-import type { Session } from './connection.ts';
+import type { SshSession } from './connection.ts';
 import { Unreachable } from './link.ts';
 
-export interface LocalProcess extends Session {
+export interface LocalProcess extends SshSession {
   /** For the process to read from its own stderr, which works because Node makes a child's pipes of socket pairs. */
   toStderr: Writable;
   /** Ends the process without waiting for it. */

@@ -28,8 +28,8 @@ export const LOCK_HOLDER = sh`(${lockHolder()}; print_holder)`;
 /** Prints the name in which this connection, or a job that has outlived it, holds the lock. Otherwise it fails. */
 export const OWN_LOCK = sh`(${lockHolder()}; grep -qsF " $KPROV_TMP" "$lock" && print_holder | grep .)`;
 
-/** What every job consists of. */
-const PLUMBING = new Set(['', 'sh', 'timeout']);
+/** The processes that every job has, which are not worth naming. */
+const JOB_WRAPPERS = new Set(['', 'sh', 'timeout']);
 const HELD = 75;
 
 /** The lock could not be tried, as on a full disk. */
@@ -40,13 +40,13 @@ export async function takeLock(shell: Shell, claim: Claim): Promise<Holder | und
   const { status, stdout, stderr } = await shell.runInline(tryLock(claim.name, claim.since, HELD));
   if (status === 0) return undefined;
   if (status !== HELD) throw new LockFault(stderr.toString().trim());
-  const [name = '', standing = '', ...processes] = stdout.toString().split('\n');
-  const [since, state] = standing.split(' ');
+  const [name = '', stateLine = '', ...processes] = stdout.toString().split('\n');
+  const [since, state] = stateLine.split(' ');
   return {
     name,
     since: Number(since),
     state: state === 'ended' || state === 'silent' ? state : 'working',
-    commands: [...new Set(processes)].filter((process) => !PLUMBING.has(process)),
+    commands: [...new Set(processes)].filter((process) => !JOB_WRAPPERS.has(process)),
   };
 }
 

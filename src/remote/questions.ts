@@ -8,19 +8,16 @@ const GATHER_MS = 400;
 
 /** What many hosts want to know from one person: asked one at a time, and once. */
 export class Questions {
-  readonly #prompter: Prompter | undefined;
-  readonly #turns = new PQueue({ concurrency: 1 });
+  readonly #queue = new PQueue({ concurrency: 1 });
   readonly #secrets = new Map<string, Promise<string | undefined>>();
-  readonly #verdicts = new Map<string, Promise<boolean>>();
+  readonly #answers = new Map<string, Promise<boolean>>();
   readonly #trusted = new Set<string>();
-  #batch: { keys: string[]; verdict: Promise<boolean> } | undefined;
+  #batch: { keys: string[]; answer: Promise<boolean> } | undefined;
 
-  constructor(prompter: Prompter | undefined) {
-    this.#prompter = prompter;
-  }
+  constructor(private readonly prompter: Prompter | undefined) {}
 
   get canAsk(): boolean {
-    return this.#prompter !== undefined;
+    return this.prompter !== undefined;
   }
 
   /** Undefined without a terminal. Whoever asks the same question gets the same answer. */
@@ -29,15 +26,15 @@ export class Questions {
   }
 
   oneTimeSecret(question: string): Promise<string | undefined> {
-    return this.#turns.add(async () => this.#prompter?.secret(question));
+    return this.#queue.add(async () => this.prompter?.secret(question));
   }
 
   /** `key` is a line that names a host and its fingerprint. */
   askToTrust(key: string): Promise<boolean> {
-    return memoize(this.#verdicts, key, () => {
+    return memoize(this.#answers, key, () => {
       this.#batch ??= this.#openBatch();
       this.#batch.keys.push(key);
-      return this.#batch.verdict;
+      return this.#batch.answer;
     });
   }
 
@@ -45,9 +42,9 @@ export class Questions {
     return this.#trusted.has(key);
   }
 
-  #openBatch(): { keys: string[]; verdict: Promise<boolean> } {
+  #openBatch(): { keys: string[]; answer: Promise<boolean> } {
     const keys: string[] = [];
-    const verdict = this.#turns.add(async () => {
+    const answer = this.#queue.add(async () => {
       let seen: number;
       do {
         seen = keys.length;
@@ -56,10 +53,10 @@ export class Questions {
       this.#batch = undefined;
       const [subject, object] = keys.length === 1 ? ['This host is', 'its key'] : ['These hosts are', 'their keys'];
       const question = [`${subject} not in known_hosts:`, ...keys.sort().map((key) => `  ${key}`), `Trust ${object}?`];
-      const yes = (await this.#prompter?.confirm(question.join('\n'))) ?? false;
+      const yes = (await this.prompter?.confirm(question.join('\n'))) ?? false;
       if (yes) for (const key of keys) this.#trusted.add(key);
       return yes;
     });
-    return { keys, verdict };
+    return { keys, answer };
   }
 }

@@ -1,3 +1,4 @@
+import { split } from 'shlex';
 import { InputError } from '../diagnostics/diagnostic.ts';
 
 /** POSIX shell text. Plain strings are data, and become shell text only by being quoted. */
@@ -11,6 +12,15 @@ export type Part = string | number | Script | false | undefined | readonly Part[
 export function quote(word: string): string {
   if (word.includes('\0')) throw new InputError({ message: 'a command or path cannot hold a NUL character' });
   return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** Splits as a shell does, without expanding anything. `subject` is what a mistake calls the text. */
+export function splitWords(text: string, subject: string, hint?: string): string[] {
+  try {
+    return split(text);
+  } catch {
+    throw new InputError({ message: `${subject} has a quote that is not closed`, hint });
+  }
 }
 
 function splice(part: Part): string {

@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
 import { Unreachable, type Target } from './link.ts';
 import { localAccount } from './local-files.ts';
-import type { Keyword, Options, SshConfig } from './ssh-config.ts';
+import type { Keyword, SshOptions, SshConfig } from './ssh-config.ts';
 
 /** Everything about one SSH login, from the inventory first and the SSH configuration second. */
-export interface Settings {
+export interface SshSettings {
   target: Target;
   isJump: boolean;
   host: string;
@@ -29,10 +29,10 @@ export interface Settings {
   globalKnownHosts: string[];
   unknownKeys: 'ask' | 'accept' | 'refuse';
   connectSeconds: number;
-  jump: Settings | undefined;
+  jump: SshSettings | undefined;
   proxyCommand: string | undefined;
   /** What ssh said, for the settings that need no resolving. */
-  options: Options;
+  options: SshOptions;
   /** The part of the configuration that only OpenSSH can follow, if there is one. */
   unsupported: string | undefined;
   /** Whether OpenSSH is there to take over, and the inventory lets it. */
@@ -60,7 +60,7 @@ const PASSWORD_METHODS = ['password', 'keyboard-interactive'];
 /** Names reach shells through ProxyCommand, and ssh's own command line. */
 const UNSAFE_NAME = /^-|^$|[\s\p{Cc}'"`;&<>|(){}*?]|\$(?!$)|\\$/u;
 
-export async function resolveSettings(given: Target, config: SshConfig, jumps = 0): Promise<Settings> {
+export async function resolveSettings(given: Target, config: SshConfig, jumps = 0): Promise<SshSettings> {
   const target = { ...given, address: given.address.replace(/^\[(.*)\]$/, '$1') };
   for (const name of [target.address, target.user]) {
     if (name !== undefined && UNSAFE_NAME.test(name)) {
@@ -127,7 +127,7 @@ export async function resolveSettings(given: Target, config: SshConfig, jumps = 
 }
 
 /** The target, then its jump hosts from the nearest to the first. */
-export function hops(settings: Settings): Settings[] {
+export function hops(settings: SshSettings): SshSettings[] {
   return [settings, ...(settings.jump ? hops(settings.jump) : [])];
 }
 
@@ -136,7 +136,7 @@ function isOn(value: string | undefined): boolean {
 }
 
 /** A key or password in the inventory is used whatever the configuration says. */
-function loginMethods({ key, password }: Target, options: Options): string[] {
+function loginMethods({ key, password }: Target, options: SshOptions): string[] {
   const preferred = options.preferredauthentications?.[0]?.split(',') ?? Object.keys(METHOD_SWITCHES);
   const configured = preferred.filter((method) => {
     const keyword = METHOD_SWITCHES[method];
@@ -151,7 +151,7 @@ function unlessNone(value: string | undefined): string | undefined {
   return value?.toLowerCase() === 'none' ? undefined : value;
 }
 
-function unknownKeyPolicy({ hostKeys }: Target, configured: string): Settings['unknownKeys'] {
+function unknownKeyPolicy({ hostKeys }: Target, configured: string): SshSettings['unknownKeys'] {
   if (hostKeys === 'accept-new') return 'accept';
   if (/^(yes|true)$/i.test(configured)) return 'refuse';
   return hostKeys === undefined && /^(accept-new|no|off|false)$/i.test(configured) ? 'accept' : 'ask';

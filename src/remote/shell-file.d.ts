@@ -1,5 +1,5 @@
 /**
- * `import sweep from './sweep.sh'` gives a function, and `sweep(folder, names)` the script that runs the file with
+ * `import clean from './clean.sh'` gives a function, and `clean(folder, names)` the script that runs the file with
  * these arguments. The file runs as a shell function: it shares its caller's variables, stdin and `set -e`, `return`
  * ends the file, and `exit` the whole script.
  *

@@ -84,8 +84,8 @@ export class Shell {
 
   #exchange(id: number, seconds: number | 'inline', script: Script, stdin: string | Uint8Array): Promise<Reply> {
     if (this.#lost) return Promise.reject(this.#lost);
-    const patience = (seconds === 'inline' ? 0 : seconds) + GRACE_SECONDS;
-    const deadline = setTimeout(() => this.#lose(`the host did not answer for ${patience} s`), patience * 1000);
+    const limit = (seconds === 'inline' ? 0 : seconds) + GRACE_SECONDS;
+    const deadline = setTimeout(() => this.#lose(`the host did not answer for ${limit} s`), limit * 1000);
     const [body, input] = [Buffer.from(script.text), typeof stdin === 'string' ? Buffer.from(stdin) : stdin];
     const header = Buffer.from(`${id} ${seconds} ${body.length} ${input.length} ${this.#boundary}\n`);
     const parts = [header, body, input, Buffer.from(`${this.#boundary}\n`)];

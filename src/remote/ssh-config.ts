@@ -1,6 +1,8 @@
+import type { ExecFileException } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
+import { hasCode } from '../local/errors.ts';
 import { runProgram } from '../local/programs.ts';
 import { memoize } from '../memoize.ts';
 import { addressClasses, type Classify } from './address-classes.ts';
@@ -23,10 +25,10 @@ const KEYWORDS = [
 export type Keyword = (typeof KEYWORDS)[number];
 
 /** The values that `ssh -G` prints. `hostname` is left out if it is the address, and `identityfile` unless it is set. */
-export type Options = Partial<Record<Keyword, string[]>>;
+export type SshOptions = Partial<Record<Keyword, string[]>>;
 
 interface Answer {
-  options: Options;
+  options: SshOptions;
   /** The configuration files that ssh read. */
   files: string[];
 }
@@ -58,7 +60,7 @@ export class SshConfig {
    * A process for each host would slow a large run down, so ssh is asked about two hosts of each class. If it says the
    * same of both, no token put the address into the answer, which then holds for the whole class.
    */
-  async lookup(target: Target): Promise<Options> {
+  async lookup(target: Target): Promise<SshOptions> {
     const { address, user, port, jump } = target;
     this.#classify ??= this.#ask(target).then(
       // An ssh that does not say which files it reads is asked about every host.
@@ -108,13 +110,8 @@ export class SshConfig {
       const files = stderr.match(/(?<=^debug1: Reading configuration data ).+/gm) ?? [];
       return { options: parse(stdout, address), files };
     } catch (error) {
-      const {
-        code,
-        killed,
-        message,
-        stderr = '',
-      } = error as Error & { code?: unknown; killed?: true; stderr?: string };
-      if (code === 'ENOENT') return this.#withoutSsh('ssh is not installed', "install OpenSSH's client");
+      if (hasCode(error, 'ENOENT')) return this.#withoutSsh('ssh is not installed', "install OpenSSH's client");
+      const { killed, message, stderr = '' } = error as ExecFileException;
       const said = printable(stderr.replace(/^(debug\d: |OpenSSH_).*\r?\n/gm, '').replace(/\r?\n(?=.)/g, '; '));
       if (said.startsWith('No user exists for uid')) {
         return this.#withoutSsh(`ssh does not run (${said})`, 'add your user to /etc/passwd');
@@ -134,8 +131,8 @@ export class SshConfig {
   }
 }
 
-function parse(output: string, address: string): Options {
-  const options: Options = {};
+function parse(output: string, address: string): SshOptions {
+  const options: SshOptions = {};
   for (const [, name, value = ''] of output.matchAll(LINE)) {
     const keyword = name as Keyword;
     if (value === NO_KEY || (keyword === 'hostname' && value === address)) continue;

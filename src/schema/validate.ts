@@ -39,7 +39,7 @@ export function validateValue<Schema extends TSchema>(
   const blamed = errors.filter((error) => error.keyword !== 'propertyNames' && !insideDeferred(coerced, pathOf(error)));
   if (blamed.length === 0) return coerced as Static<Schema>;
   throw new InputError(
-    withoutEchoes(blamed).map((error) => ({
+    withoutDuplicates(blamed).map((error) => ({
       ...explain(error, subject, origin),
       about: { variables: [[subject, ...pathOf(error)]] },
     })),
@@ -64,7 +64,7 @@ function mostSpecific(errors: ErrorObject[]): ErrorObject[] {
 }
 
 /** A misspelt key is one mistake, although it is both unknown and missing. */
-function withoutEchoes(errors: ErrorObject[]): ErrorObject[] {
+function withoutDuplicates(errors: ErrorObject[]): ErrorObject[] {
   const hints = new Set(
     errors
       .filter(({ keyword }) => keyword === 'additionalProperties')

@@ -22,7 +22,7 @@ describe('a pattern that backtracks without end', () => {
     [blockinfile, { insertbefore: SLOW, block: 'a=1' }],
     [replace, { regexp: SLOW }],
     [replace, { regexp: 'a', after: SLOW }],
-    [waitFor, { search_regex: SLOW }, { isThere: true, said: PROSE }],
+    [waitFor, { search_regex: SLOW }, { exists: true, content: PROSE }],
   ]) {
     it(`fails ${module.name} with ${Object.keys(params).join(' and ')}`, () => {
       const wanted = module.prepare(validateValue({ path: '/f', ...params }, module.params, module.name));

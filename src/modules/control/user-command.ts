@@ -1,8 +1,7 @@
-import { split } from 'shlex';
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { lines, Script, sh } from '../../remote/script.ts';
+import { lines, Script, sh, splitWords } from '../../remote/script.ts';
 import { piped } from '../../remote/wrappers.ts';
-import { fields, Type, type Static } from '../../schema/types.ts';
+import { fields, Type, type Static, type TObject } from '../../schema/types.ts';
 import { decodeText, encodeText } from '../files/encoding.ts';
 import { TaskFailure, type HostReader, type HostWriter, type Reader, type Verdict } from '../module.ts';
 import { alike, flag, text } from '../schemas.ts';
@@ -31,26 +30,15 @@ type CommandResult = Static<typeof CommandResult>;
 /** The parts that `command`, `shell` and `script` have in common. */
 export const COMMAND = { result: CommandResult, freeForm: 'cmd', probe: probeCommand, diff: diffCommand };
 
-export interface UserCommand {
+export interface UserCommand extends Static<TObject<typeof commandParams>> {
   script: Script;
   shown: string;
   /** For the result. */
   cmd: string | string[];
-  chdir?: string;
-  creates?: string;
-  removes?: string;
-  stdin?: string;
-  stdin_add_newline: boolean;
-  strip_empty_ends: boolean;
 }
 
 export function wordsOf(cmd: string): string[] {
-  let words: string[];
-  try {
-    words = split(cmd);
-  } catch {
-    throw new InputError({ message: 'the command has a quote that is not closed' });
-  }
+  const words = splitWords(cmd, 'the command');
   if (words.length === 0) throw new InputError({ message: 'the command is empty' });
   return words;
 }
@@ -117,15 +105,8 @@ function diffCommand(wanted: UserCommand, isDue: boolean): Verdict<CommandResult
   if (!isDue) return { result: { cmd, rc: 0, stdout: '', stderr: '', stdout_lines: [], stderr_lines: [] } };
   const [firstLine, ...more] = shown.split('\n');
   const summary = `run ${firstLine ?? ''}${more.length > 0 ? ' ...' : ''}`;
-  return {
-    changes: [
-      {
-        summary,
-        command: { certain: (creates ?? removes) !== undefined },
-        apply: (host) => executeCommand(wanted, host),
-      },
-    ],
-  };
+  const command = { certain: (creates ?? removes) !== undefined };
+  return { changes: [{ summary, command, apply: (host) => executeCommand(wanted, host) }] };
 }
 
 export async function executeCommand(wanted: UserCommand, host: HostWriter): Promise<CommandResult> {

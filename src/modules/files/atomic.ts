@@ -1,6 +1,5 @@
-import { split } from 'shlex';
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { lines, quote, Script, sh, type Part } from '../../remote/script.ts';
+import { lines, quote, Script, sh, splitWords, type Part } from '../../remote/script.ts';
 import { finalAttributes, type Attributes } from './attributes.ts';
 import { commitFiles } from './commit.ts';
 import type { FileStatus } from './readers.ts';
@@ -63,12 +62,7 @@ const BACK_UP_TARGET = sh`copy=$target.$$.$(date +%Y-%m-%d@%H:%M:%S)~; copy_whol
 export function validation(command: string): Script {
   const hint = 'write it like "visudo -cf %s"';
   if (!command.includes('%s')) throw new InputError({ message: '"validate" must hold %s for the new file', hint });
-  let words: string[];
-  try {
-    words = split(command);
-  } catch {
-    throw new InputError({ message: '"validate" has a quote that is not closed', hint });
-  }
+  const words = splitWords(command, '"validate"', hint);
   const args = words.map((word) => new Script(word.split('%s').map(quote).join('"$temp"')));
   return sh`${args} </dev/null >&2 || { printf 'validation failed, so %s was not written\n' "$target" >&2; exit 1; }`;
 }

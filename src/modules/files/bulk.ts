@@ -6,9 +6,9 @@ import type { Change } from '../module.ts';
 import { finalAttributes, type Attributes } from './attributes.ts';
 import { commitFiles, type Batch } from './commit.ts';
 import { inGroups } from './in-groups.ts';
-import { locally, type Source } from './sources.ts';
+import { locally, type FileSource } from './sources.ts';
 import { pipelined, withScratchFolders } from './transfer.ts';
-import type { Target } from './write.ts';
+import type { FileTarget } from './write.ts';
 
 /** The host writes one batch while the next is made. */
 const BATCH_BYTES = 1024 * 1024;
@@ -16,8 +16,8 @@ const BATCH_BYTES = 1024 * 1024;
 export const BULK_FILE_BYTES = BATCH_BYTES / 4 - 8192;
 
 export interface BulkFile {
-  source: Source;
-  target: Target;
+  source: FileSource;
+  target: FileTarget;
   attributes: Attributes;
 }
 

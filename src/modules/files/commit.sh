@@ -26,8 +26,8 @@ overwrite() {
 # rewrite STAGE FOLDER NAME UNDO_SUFFIX: writes into the existing file, and puts the old content back on failure.
 rewrite() (
   target=$2$3 copy=$2.$3$4 outcome=written
-  complaint=$({ true 1<>"$target"; } 2>&1) || {
-    printf 'cannot write to %s, which is a hard link or a mount point: %s\n' "$target" "${complaint##*: }" >&2; exit 1
+  error=$({ true 1<>"$target"; } 2>&1) || {
+    printf 'cannot write to %s, which is a hard link or a mount point: %s\n' "$target" "${error##*: }" >&2; exit 1
   }
   trap '' TERM
   copy_whole "$target" "$copy" "$1"

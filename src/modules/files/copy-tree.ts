@@ -1,20 +1,17 @@
 import { posix } from 'node:path';
 import { groupsOf } from '../../groups-of.ts';
 import { TaskFailure, type Change, type HostReader } from '../module.ts';
-import { unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
+import type { Attributes } from './attributes.ts';
 import { BULK_FILE_BYTES, writeInBulk } from './bulk.ts';
 import { inodeOf } from './commit.ts';
 import { compare, deliver, folderAttributes, needsWriting, optionsFor, withContents } from './deliver.ts';
-import type { Comparison, DeliveryOptions } from './deliver.ts';
-import { durably } from './durable.ts';
+import type { Delivery, DeliveryOptions } from './deliver.ts';
 import { assertFolderOrAbsent, makeFolders, missingFolders } from './folders.ts';
 import { assertReplaceable, makeSymlink, type Place } from './links.ts';
 import { formatMode } from './mode.ts';
-import { predictStatus } from './predictions.ts';
 import { linkStatus, linkTarget } from './readers.ts';
 import { sourceDigest, type SourceTree } from './sources.ts';
-import { describeCorrections, setManyAttributes } from './tree.ts';
-import { assertFileOrAbsent, readTarget, type Target } from './write.ts';
+import { assertFileOrAbsent, changeManyAttributes, readTarget, type FileTarget } from './write.ts';
 
 /** Up to this many files are written one by one, each with its diff. */
 const MOST_FILES_SHOWN = 16;
@@ -27,13 +24,13 @@ export interface TreeComparison {
   root: string;
   /** The root and the folders above it that do not exist. */
   missing: string[];
-  folders: Target[];
+  folders: FileTarget[];
   folderModes: SourceTree['folderModes'];
   links: { place: Place; leadsTo: string }[];
   /** The files that are already so, those to write one by one, and those to write together. */
-  kept: Comparison[];
-  single: Comparison[];
-  bulk: Comparison[];
+  kept: Delivery[];
+  single: Delivery[];
+  bulk: Delivery[];
 }
 
 /** `root` is `dest`, or the source's own folder inside it. */
@@ -58,7 +55,7 @@ export async function compareTree(
   const stale = files.filter((file) => needsWriting(file, options));
   if (stale.length > 0 && options.force) await assertLinksAgree(host, files);
   const allowsBulk = stale.length > MOST_FILES_SHOWN && options.validate === undefined && options.backup !== true;
-  const isBulk = ({ source, target }: Comparison): boolean =>
+  const isBulk = ({ source, target }: Delivery): boolean =>
     allowsBulk && source.size <= BULK_FILE_BYTES && target.isLink !== true;
   const single = stale.filter((file) => !isBulk(file));
   return {
@@ -77,7 +74,7 @@ export async function compareTree(
 }
 
 /** A hard link stays one, so two names of one file cannot get different content. */
-async function assertLinksAgree(host: HostReader, files: readonly Comparison[]): Promise<void> {
+async function assertLinksAgree(host: HostReader, files: readonly Delivery[]): Promise<void> {
   const linked = [...groupsOf(files, ({ target }) => inodeOf(target.status)).values()].filter(
     ({ length }) => length > 1,
   );
@@ -100,7 +97,7 @@ export function treeChanges(tree: TreeComparison, options: TreeOptions): Change[
     const own = folderModes?.get(posix.relative(root, path));
     return { ...ofFolders, mode: ofFolders.mode ?? (own === undefined ? undefined : formatMode(own)) };
   };
-  const ofFile = (file: Comparison): DeliveryOptions => optionsFor(file, options, options.remote_src);
+  const ofFile = (file: Delivery): DeliveryOptions => optionsFor(file, options, options.remote_src);
   folders.forEach(assertFolderOrAbsent);
   for (const { target } of [...kept, ...bulk]) assertFileOrAbsent(target);
 
@@ -116,30 +113,9 @@ export function treeChanges(tree: TreeComparison, options: TreeOptions): Change[
       assertReplaceable(place, options.force);
       return makeSymlink(place, leadsTo, undefined).map((change) => ({ ...change, predicts: undefined }));
     }),
-    ...correctAttributes([
+    ...changeManyAttributes([
       ...folders.map((target) => ({ target, wanted: ofFolders })),
       ...(options.force ? kept.map((file) => ({ target: file.target, wanted: ofFile(file) })) : []),
     ]),
-  ];
-}
-
-function correctAttributes(entries: readonly { target: Target; wanted: Attributes }[]): Change[] {
-  const wrong = entries.flatMap(({ target: { path, status, isLink }, wanted }) => {
-    const unmet = status && unmetAttributes(status, wanted);
-    return unmet ? { path, status, isLink, unmet } : [];
-  });
-  const [first] = wrong;
-  if (!first) return [];
-  return [
-    {
-      summary: describeCorrections(first, wrong.length),
-      predicts: wrong.flatMap(({ path, status, isLink, unmet }) =>
-        predictStatus(path, withAttributes(status, unmet), isLink),
-      ),
-      apply: durably(
-        wrong.map(({ path }) => path),
-        setManyAttributes(wrong, false),
-      ),
-    },
   ];
 }

@@ -11,7 +11,7 @@ import {
   DeliveryResult,
   deliveryVerdict,
   probeDelivery,
-  type Comparison,
+  type Delivery,
 } from './deliver.ts';
 import { encodeText } from './encoding.ts';
 import { NEW_FILE_MODE } from './mode.ts';
@@ -19,7 +19,7 @@ import { assertNotBoth, checkWriteOptions, UNSUPPORTED_ATTRIBUTES } from './para
 import { resolvePath, tidyPath } from './paths.ts';
 import { fileStatus } from './readers.ts';
 import { inMemory, locally, onController, onHost, treeOnController, treeOnHost } from './sources.ts';
-import type { Source, SourceTree } from './sources.ts';
+import type { FileSource, SourceTree } from './sources.ts';
 
 const params = fields({
   src: Type.Optional(
@@ -47,12 +47,12 @@ const params = fields({
 type Params = Static<typeof params>;
 
 /** `name` is what it is called inside a folder at `dest`. */
-type Origin = { name: string | undefined } & ({ file: Source } | { tree: SourceTree });
+type CopyOrigin = { name: string | undefined } & ({ file: FileSource } | { tree: SourceTree });
 
 interface Wanted {
   options: Params;
   /** Undefined when `src` is on the host. */
-  origin: Origin | undefined;
+  origin: CopyOrigin | undefined;
 }
 
 export const copy = defineModule({
@@ -76,7 +76,7 @@ export const copy = defineModule({
     checkWriteOptions({ mode: given.directory_mode });
     return { options: given, origin: localOrigin(given, controller) };
   },
-  async probe({ options, origin: local }, host): Promise<Comparison | TreeComparison> {
+  async probe({ options, origin: local }, host): Promise<Delivery | TreeComparison> {
     const origin = local ?? (await remoteOrigin(host, options.src ?? ''));
     if ('file' in origin) return probeDelivery(host, origin.file, origin.name, options);
     const dest = await resolvePath(host, options.dest);
@@ -91,7 +91,7 @@ export const copy = defineModule({
 function localOrigin(
   { src, content, dest, remote_src, local_follow }: Params,
   controller: Controller,
-): Origin | undefined {
+): CopyOrigin | undefined {
   if (src === undefined) {
     if (content === undefined) throw new InputError({ message: 'copy needs "src" or "content"' });
     if (dest.endsWith('/')) throw new InputError({ message: 'with "content", "dest" must name a file, not a folder' });
@@ -104,7 +104,7 @@ function localOrigin(
   return { name: folderName(src), tree: treeOnController(path, local_follow) };
 }
 
-async function remoteOrigin(host: HostReader, src: string): Promise<Origin> {
+async function remoteOrigin(host: HostReader, src: string): Promise<CopyOrigin> {
   const path = await resolvePath(host, src);
   const status = await host.read(fileStatus, path);
   if (!status) throw new TaskFailure(`${path} does not exist on the host`);

@@ -12,10 +12,10 @@ import { resolvePath, tidyPath } from './paths.ts';
 import { digest } from './predictions.ts';
 import { fileChecksum, fileContent } from './readers.ts';
 import { BackupResult, backupResult, statusResult, StatusResult } from './results.ts';
-import { loadIfSmall, SMALL_FILE_BYTES, sourceDigest, type Source } from './sources.ts';
+import { loadIfSmall, SMALL_FILE_BYTES, sourceDigest, type FileSource } from './sources.ts';
 import { upload, withScratchFolder } from './transfer.ts';
 import { assertFileOrAbsent, changeAttributes, describeWrite, readTarget } from './write.ts';
-import { statusAfterWrite, textDiff, writeBytes, type Target } from './write.ts';
+import { statusAfterWrite, textDiff, writeBytes, type FileTarget } from './write.ts';
 
 /** The parameters that `copy` and `template` share. */
 export const DELIVERY_PARAMS = {
@@ -40,9 +40,9 @@ export interface DeliveryOptions extends WriteOptions {
 }
 
 /** A source set against the file that it is to become. */
-export interface Comparison {
-  source: Source;
-  target: Target;
+export interface Delivery {
+  source: FileSource;
+  target: FileTarget;
   isSame: boolean;
   /** The content that will be replaced, where a diff is worth showing. */
   before?: Buffer | undefined;
@@ -57,10 +57,10 @@ export function checkDeliveryOptions(options: DeliveryOptions): void {
 /** Takes one round trip, unless the file is so large that reading it is worse than a second one. */
 export async function compare(
   host: HostReader,
-  source: Source,
+  source: FileSource,
   path: string,
   options: DeliveryOptions,
-): Promise<Comparison> {
+): Promise<Delivery> {
   const isEager = options.force && source.size <= 16 * SMALL_FILE_BYTES;
   const checksum = (of: string): Promise<string | undefined> => host.read(fileChecksum.sha256, of);
   const early = isEager ? [path, ...(source.on === 'host' ? [source.path] : [])].map(checksum) : [];
@@ -72,16 +72,16 @@ export async function compare(
   return { source, target, isSame: present === wanted };
 }
 
-export function needsWriting({ target, isSame }: Comparison, { force }: DeliveryOptions): boolean {
+export function needsWriting({ target, isSame }: Delivery, { force }: DeliveryOptions): boolean {
   return !isSame && (force || !target.status);
 }
 
 /** Fetches both sides of a small file that is to be written, for its diff. */
 export async function withContents(
   host: HostReader,
-  comparison: Comparison,
+  comparison: Delivery,
   options: DeliveryOptions,
-): Promise<Comparison> {
+): Promise<Delivery> {
   if (!needsWriting(comparison, options) || comparison.source.size > SMALL_FILE_BYTES) return comparison;
   const { path, status } = comparison.target;
   const [source, before] = await Promise.all([
@@ -94,10 +94,10 @@ export async function withContents(
 /** Compares a lone file with `dest`, or with `name` inside it if that is a folder. */
 export async function probeDelivery(
   host: HostReader,
-  source: Source,
+  source: FileSource,
   name: string | undefined,
   options: DeliveryOptions,
-): Promise<Comparison> {
+): Promise<Delivery> {
   const dest = await resolvePath(host, options.dest);
   const atDest = options.dest.endsWith('/') ? undefined : await compare(host, source, dest, options);
   const staysAtDest = atDest && (name === undefined || atDest.target.status?.type !== 'directory');
@@ -112,7 +112,7 @@ export async function probeDelivery(
 
 /** A new copy of a host's file has that file's mode, so that a private one does not become public. */
 export function optionsFor(
-  { source, target }: Comparison,
+  { source, target }: Delivery,
   options: DeliveryOptions,
   isFromHost: boolean,
 ): DeliveryOptions {
@@ -127,7 +127,7 @@ export function folderAttributes({ owner, group, directory_mode }: DeliveryOptio
 }
 
 /** Takes options that came through `optionsFor`. */
-export function deliver(comparison: Comparison, options: DeliveryOptions): Change[] {
+export function deliver(comparison: Delivery, options: DeliveryOptions): Change[] {
   const { source, target, before } = comparison;
   assertFileOrAbsent(target);
   if (!needsWriting(comparison, options)) return options.force ? changeAttributes(target, options) : [];
@@ -142,7 +142,11 @@ export function deliver(comparison: Comparison, options: DeliveryOptions): Chang
   return [{ ...change, diff }];
 }
 
-function stream(source: Source & { path: string }, { path, status }: Target, options: WriteOptions): Change['apply'] {
+function stream(
+  source: FileSource & { path: string },
+  { path, status }: FileTarget,
+  options: WriteOptions,
+): Change['apply'] {
   if (source.on === 'host') {
     const script = replaceFile(path, status, sh`cat -- ${source.path} >"$temp"`, options);
     return async (host) => backupResult(await host.run(script));
@@ -158,7 +162,7 @@ function stream(source: Source & { path: string }, { path, status }: Target, opt
 
 /** The whole verdict for a lone file. */
 export function deliveryVerdict(
-  comparison: Comparison,
+  comparison: Delivery,
   given: DeliveryOptions,
   isFromHost = false,
 ): Verdict<Static<typeof DeliveryResult>> {

@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
+import { isSystemError } from '../../local/errors.ts';
 import { resolvePath as resolveLocally } from '../../local/files.ts';
-import { isSystemError } from '../../local/new-file.ts';
+import { syncFolder } from '../../local/new-file.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { defineModule, TaskFailure, type HostWriter } from '../module.ts';
 import { flag, hostPath, text } from '../schemas.ts';
@@ -107,13 +108,6 @@ async function save(host: HostWriter, file: RemoteFile, dest: string): Promise<u
     await rm(temp, { force: true }).catch(() => undefined);
     throw isSystemError(error) ? new TaskFailure(`cannot write ${dest}: ${error.message}`) : error;
   }
-}
-
-/** Not every file system can. */
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path).catch(() => undefined);
-  await folder?.sync().catch(() => undefined);
-  await folder?.close();
 }
 
 /** Returns the number of bytes, which for a file in /proc is not the size that it claims. */

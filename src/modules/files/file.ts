@@ -15,7 +15,7 @@ import { modifiedNow, predictAbsent, predictStatus } from './predictions.ts';
 import { fileStatus, linkStatus, linkTarget, type FileStatus } from './readers.ts';
 import { statusResult, StatusResult } from './results.ts';
 import { describeCorrections, listTree, setManyAttributes, type TreeEntry } from './tree.ts';
-import { changeAttributes, readTarget, writeBytes, type Target } from './write.ts';
+import { changeAttributes, readTarget, unlink, writeBytes, type FileTarget } from './write.ts';
 
 /** What a path such as `/etc/{{ name }}` comes to when the variable is empty. */
 const SYSTEM_FOLDER =
@@ -41,7 +41,7 @@ const params = fields({
 });
 type Params = Static<typeof params>;
 
-interface Observed extends Place, Target {
+interface Observed extends Place, FileTarget {
   /** `src` as the link should hold it, and its status. */
   src: string | undefined;
   source: FileStatus | undefined;
@@ -67,28 +67,17 @@ export const file = defineModule({
   },
   selectors: ({ state, recurse }) => ({ path: (state === 'absent' || recurse) && 'tree' }),
   prepare(given): Params {
-    const state = given.state ?? (given.recurse ? 'directory' : undefined);
-    const refuse = (message: string): never => {
-      throw new InputError({ message });
-    };
+    const wanted = { ...given, state: given.state ?? (given.recurse ? 'directory' : undefined) };
     checkWriteOptions(given);
-    if (given.recurse && state !== 'directory') refuse('"recurse" needs `state: directory`');
-    if (given.src !== undefined && state !== 'link' && state !== 'hard' && state !== 'absent') {
-      refuse('"src" needs `state: link` or `state: hard`');
-    }
-    if (given.src === undefined && state === 'hard') refuse('`state: hard` needs "src"');
-    if (state !== 'touch' && [given.modification_time, given.access_time].includes('now'))
-      refuse('`now` needs `state: touch`');
-    if (state === 'absent' && /^~?$/.test(tidyPath(given.path).slice(1))) refuse(`refusing to remove "${given.path}"`);
-    if (given.path.startsWith('/')) guardSystemFolder(given.path, { ...given, state }, refuse);
-    return { ...given, state };
+    const message = mistakeIn(wanted);
+    if (message !== undefined) throw new InputError({ message });
+    return wanted;
   },
   probe: observe,
   diff(wanted, observed) {
     const { path, own, status, src, source } = observed;
-    guardSystemFolder(path, wanted, (message) => {
-      throw new TaskFailure(message);
-    });
+    const danger = dangerTo(path, wanted);
+    if (danger !== undefined) throw new TaskFailure(danger);
     const changes = changesFor(wanted, observed);
     if (wanted.state === 'absent') return { changes, result: { path, ...statusResult(undefined) } };
     const kind = wanted.state === 'directory' ? 'directory' : 'file';
@@ -98,10 +87,21 @@ export const file = defineModule({
   },
 });
 
-function guardSystemFolder(path: string, { state, recurse }: Params, refuse: (message: string) => never): void {
+function mistakeIn(wanted: Params): string | undefined {
+  const { path, state, src, recurse, modification_time, access_time } = wanted;
+  if (recurse && state !== 'directory') return '"recurse" needs `state: directory`';
+  if (src !== undefined && state !== 'link' && state !== 'hard' && state !== 'absent')
+    return '"src" needs `state: link` or `state: hard`';
+  if (src === undefined && state === 'hard') return '`state: hard` needs "src"';
+  if (state !== 'touch' && [modification_time, access_time].includes('now')) return '`now` needs `state: touch`';
+  if (state === 'absent' && /^~?$/.test(tidyPath(path).slice(1))) return `refusing to remove "${path}"`;
+  return path.startsWith('/') ? dangerTo(path, wanted) : undefined;
+}
+
+function dangerTo(path: string, { state, recurse }: Params): string | undefined {
   const real = tidyPath(posix.normalize(path));
-  if (state === 'absent' && SYSTEM_FOLDER.test(real)) refuse(`refusing to remove ${real}, which the system needs`);
-  if (recurse && real === '/') refuse('refusing to change everything below /');
+  if (state === 'absent' && SYSTEM_FOLDER.test(real)) return `refusing to remove ${real}, which the system needs`;
+  return recurse && real === '/' ? 'refusing to change everything below /' : undefined;
 }
 
 async function observe({ state, recurse, ...given }: Params, host: HostReader): Promise<Observed> {
@@ -154,8 +154,7 @@ function changesFor(wanted: Params, observed: Observed): Change[] {
 }
 
 function remove(path: string, { type }: FileStatus): Change {
-  if (type !== 'directory')
-    return { summary: `remove ${path}`, predicts: predictAbsent(path), apply: durably([path], sh`rm -f -- ${path}`) };
+  if (type !== 'directory') return unlink(path);
   return {
     summary: `remove the folder ${path} and all in it`,
     predicts: predictAbsent(path),
@@ -164,7 +163,7 @@ function remove(path: string, { type }: FileStatus): Change {
   };
 }
 
-function touch({ access_time, modification_time }: Params, { path, isLink }: Target, status: FileStatus): Change[] {
+function touch({ access_time, modification_time }: Params, { path, isLink }: FileTarget, status: FileStatus): Change[] {
   const flags = [access_time !== 'preserve' && '-a', modification_time !== 'preserve' && '-m'];
   const predicts = modification_time === 'preserve' ? [] : predictStatus(path, modifiedNow(status), isLink);
   return flags.some(Boolean)

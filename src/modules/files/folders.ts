@@ -7,9 +7,9 @@ import { formatMode } from './mode.ts';
 import { ancestors } from './paths.ts';
 import { predictStatus } from './predictions.ts';
 import { setManyAttributes } from './tree.ts';
-import { readTarget, type Target } from './write.ts';
+import { readTarget, type FileTarget } from './write.ts';
 
-export function assertFolderOrAbsent({ path, status, isLink }: Target): void {
+export function assertFolderOrAbsent({ path, status, isLink }: FileTarget): void {
   if (status ? status.type !== 'directory' : isLink) throw new TaskFailure(`${path} exists and is not a folder`);
 }
 

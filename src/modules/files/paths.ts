@@ -1,7 +1,7 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, Script, sh } from '../../remote/script.ts';
 import { TaskFailure, type HostReader, type Reader } from '../module.ts';
-import { linkStatus } from './readers.ts';
+import { fileStatus, linkStatus } from './readers.ts';
 
 /** The key is `~` or `~name`, with nothing in it that needs quoting. An unknown name comes back as it is. */
 const homeFolder: Reader<string, string> = {
@@ -10,26 +10,25 @@ const homeFolder: Reader<string, string> = {
   parse: ({ stdout }, tildes) => stdout.toString().split('\0', tildes.length),
 };
 
-function checkPath(path: string, param = 'path'): string {
-  if (path === '') throw new InputError({ message: `"${param}" is empty`, hint: 'give a path on the host' });
-  return path;
-}
-
 /** One spelling for each path. `..` stays, since only the host knows where it leads. */
 export function tidyPath(path: string): string {
-  return `/${path
-    .split('/')
-    .filter((part) => part !== '' && part !== '.')
-    .join('/')}`;
+  const parts = path.split('/').filter((part) => part !== '' && part !== '.');
+  return `/${parts.join('/')}`;
 }
 
 /** The absolute path. `~` is the home of the task's user, where a relative path starts too. */
 export async function resolvePath(host: HostReader, path: string): Promise<string> {
-  if (checkPath(path).startsWith('/')) return tidyPath(path);
+  if (path === '') throw new InputError({ message: '"path" is empty', hint: 'give a path on the host' });
+  if (path.startsWith('/')) return tidyPath(path);
   const [, tilde = '~', rest = path] = /^(~(?:[a-z_][\w.-]*)?)(\/.*|)$/is.exec(path) ?? [];
   const home = await host.read(homeFolder, tilde);
   if (!home.startsWith('/')) throw new TaskFailure(`${tilde} names no home folder on the host`);
   return tidyPath(`${home}/${rest}`);
+}
+
+/** Undefined for no path. */
+export async function pathExists(host: HostReader, path: string | undefined): Promise<boolean | undefined> {
+  return path === undefined ? undefined : (await host.read(fileStatus, await resolvePath(host, path))) !== undefined;
 }
 
 /** The folders above an absolute path, outermost first, without the root. */

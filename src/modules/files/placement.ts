@@ -13,12 +13,12 @@ export const PLACEMENT_PARAMS = {
 };
 
 /** Gives the index of the line before which new text goes. */
-export type Placement = (lines: readonly string[]) => number;
+export type InsertionPoint = (lines: readonly string[]) => number;
 
 export function placement(
   params: { insertafter?: string; insertbefore?: string },
   { firstMatch = false, acrossLines = false }: { firstMatch?: boolean; acrossLines?: boolean },
-): Placement {
+): InsertionPoint {
   assertNotBoth(params, 'insertafter', 'insertbefore');
   const pattern = params.insertafter ?? params.insertbefore;
   const isAfter = params.insertafter !== undefined;

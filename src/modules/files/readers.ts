@@ -24,13 +24,13 @@ const TYPES: Record<number, FileStatus['type']> = { 0o10: 'file', 0o04: 'directo
 const LEADS_NOWHERE =
   /: (No such file or directory|Not a directory|Too many levels of symbolic links)( \(os error \d+\))?$/;
 
-/** A file is absent only when the host says just that; any other complaint means that it could not tell. */
+/** A file is absent only when the host says just that; any other error means that it could not tell. */
 export function assertOnlyMissing({ stderr }: Exit): void {
-  const complaint = stderr
+  const error = stderr
     .toString()
     .split('\n')
     .find((line) => line !== '' && !LEADS_NOWHERE.test(line));
-  if (complaint !== undefined) throw new TaskFailure(complaint);
+  if (error !== undefined) throw new TaskFailure(error);
 }
 
 function statusReader(followLinks: boolean): Reader<string, FileStatus | undefined> {

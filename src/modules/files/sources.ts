@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import { isSystemError } from '../../local/new-file.ts';
+import { isSystemError } from '../../local/errors.ts';
 import { memoize } from '../../memoize.ts';
 import { TaskFailure, type HostReader } from '../module.ts';
 import { digest } from './predictions.ts';
@@ -14,7 +14,7 @@ import { listTree } from './tree.ts';
 export const SMALL_FILE_BYTES = 1024 * 1024;
 
 /** Where a file's content comes from. `mode` is the source's own. */
-export type Source = { size: number; mode: number } & (
+export type FileSource = { size: number; mode: number } & (
   { on: 'memory'; bytes: Buffer } | { on: 'controller'; path: string } | { on: 'host'; path: string }
 );
 
@@ -23,30 +23,30 @@ export interface SourceTree {
   folders: string[];
   /** The modes of a host's folders. The source folder's own is under the empty name. */
   folderModes?: ReadonlyMap<string, number>;
-  files: { name: string; source: Source }[];
+  files: { name: string; source: FileSource }[];
   links: { name: string; leadsTo: string }[];
 }
 
-export function inMemory(bytes: Buffer, mode: number): Source {
+export function inMemory(bytes: Buffer, mode: number): FileSource {
   return { on: 'memory', bytes, size: bytes.length, mode };
 }
 
-export function onHost(path: string, { type, size, mode }: FileStatus): Source {
+export function onHost(path: string, { type, size, mode }: FileStatus): FileSource {
   if (type !== 'file') throw new TaskFailure(`${path} is not a regular file`);
   return { on: 'host', path, size, mode };
 }
 
-/** Runs a look at the controller's files, whose failure is the user's to mend. */
-export function locally<Value>(look: () => Value): Value {
+/** Runs a read of the controller's files. Its failure is a mistake in the user's input. */
+export function locally<Value>(read: () => Value): Value {
   try {
-    return look();
+    return read();
   } catch (error) {
     if (isSystemError(error)) throw new InputError({ message: error.message });
     throw error;
   }
 }
 
-export function onController(path: string): Source {
+export function onController(path: string): FileSource {
   const status = locally(() => statSync(path));
   if (!status.isFile()) throw new InputError({ message: `${path} is not a regular file` });
   return { on: 'controller', path, size: status.size, mode: status.mode & 0o7777 };
@@ -103,7 +103,7 @@ export async function treeOnHost(host: HostReader, root: string, rootMode: numbe
   };
 }
 
-export async function sourceDigest(host: HostReader, source: Source): Promise<string> {
+export async function sourceDigest(host: HostReader, source: FileSource): Promise<string> {
   if (source.on === 'memory') return digest(source.bytes);
   if (source.on === 'controller') return localDigest(source.path, source.size);
   const found = await host.read(fileChecksum.sha256, source.path);
@@ -126,7 +126,7 @@ export async function localDigest(path: string, size: number): Promise<string> {
 }
 
 /** The same source in memory, if it is small. */
-export async function loadIfSmall(host: HostReader, source: Source): Promise<Source> {
+export async function loadIfSmall(host: HostReader, source: FileSource): Promise<FileSource> {
   if (source.on === 'memory' || source.size > SMALL_FILE_BYTES) return source;
   const bytes =
     source.on === 'host' ? await host.read(fileContent, source.path) : locally(() => readFileSync(source.path));

@@ -5,7 +5,7 @@ import { checkRequest, shownUrl, SILENCE_SECONDS } from '../network/curl.ts';
 import { flag, hostPath, list, optional } from '../schemas.ts';
 import { unmetAttributes } from './attributes.ts';
 import { ATTRIBUTE_PARAMS, checkWriteOptions, UNSUPPORTED_ATTRIBUTES } from './params.ts';
-import { resolvePath } from './paths.ts';
+import { pathExists, resolvePath } from './paths.ts';
 import { digest } from './predictions.ts';
 import { fileChecksum, fileStatus } from './readers.ts';
 import { describeEntries, receipt, saveReceipt, type Receipt } from './receipts.ts';
@@ -68,10 +68,7 @@ export const unarchive = defineModule({
     checkWriteOptions(given);
     return { ...given, archive: knownArchive(given, controller) };
   },
-  async probe(wanted, host): Promise<Observed | undefined> {
-    const creates = wanted.creates === undefined ? undefined : await resolvePath(host, wanted.creates);
-    return creates !== undefined && (await host.read(fileStatus, creates)) ? undefined : observe(wanted, host);
-  },
+  probe: async (wanted, host) => ((await pathExists(host, wanted.creates)) ? undefined : observe(wanted, host)),
   diff(wanted, observed) {
     if (!observed) return { result: { msg: `skipped, since ${wanted.creates ?? ''} exists` } };
     const { dest, archive, key, identity, last, drifted } = observed;
@@ -90,15 +87,8 @@ export const unarchive = defineModule({
       await saveReceipt(host, key, { archive: identity, entries: names.map((name, i) => [name, states[i] ?? '']) });
       return result(names);
     };
-    return {
-      changes: [
-        {
-          summary: `unpack ${shown} into ${dest}${last ? ` to restore ${drifted[0] ?? ''}${others}` : ''}`,
-          alters: [dest],
-          apply,
-        },
-      ],
-    };
+    const summary = `unpack ${shown} into ${dest}${last ? ` to restore ${drifted[0] ?? ''}${others}` : ''}`;
+    return { changes: [{ summary, alters: [dest], apply }] };
   },
 });
 

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { groupsOf } from '../../groups-of.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { TaskFailure, type HostWriter } from '../module.ts';
-import { download, DOWNLOAD_SECONDS, shownUrl, type Request } from '../network/curl.ts';
+import { download, DOWNLOAD_SECONDS, shownUrl, type CurlRequest } from '../network/curl.ts';
 import { attemptDownload } from '../network/retry.ts';
 import { finalAttributes, unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
 import { commitFiles, hasOtherNames, inodeOf, type Batch, type StagedFile } from './commit.ts';
@@ -15,7 +15,7 @@ import { upload, withScratchFolder, withScratchFolders } from './transfer.ts';
 import { listTree, setManyAttributes, type AttributeChange, type TreeEntry } from './tree.ts';
 import { readTarget } from './write.ts';
 
-export type Archive = { on: 'controller' | 'host'; path: string; size: number } | { on: 'web'; request: Request };
+export type Archive = { on: 'controller' | 'host'; path: string; size: number } | { on: 'web'; request: CurlRequest };
 
 export interface UnpackOptions extends Attributes {
   include: readonly string[];
@@ -41,7 +41,7 @@ export function unpack(host: HostWriter, archive: Archive, dest: string, options
   });
 }
 
-async function downloadTo(host: HostWriter, request: Request, file: string): Promise<void> {
+async function downloadTo(host: HostWriter, request: CurlRequest, file: string): Promise<void> {
   const [what, script] = [shownUrl(request.url), sh`(${download(request)}) >${file}`];
   const { status, stderr } = await attemptDownload(host, { what, script }, { timeout: DOWNLOAD_SECONDS });
   if (status !== 0) throw new TaskFailure(`cannot download ${what}`, { detail: stderr.toString().trim() });

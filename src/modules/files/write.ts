@@ -2,8 +2,7 @@ import { memoize } from '../../memoize.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { StaleRead, TaskFailure, type Change, type HostReader, type TextDiff } from '../module.ts';
 import { replaceFile, type WriteOptions } from './atomic.ts';
-import { describeAttributes, newStatus, setAttributes, unmetAttributes, withAttributes } from './attributes.ts';
-import type { Attributes } from './attributes.ts';
+import { describeAttributes, newStatus, unmetAttributes, withAttributes, type Attributes } from './attributes.ts';
 import { undoFileOf } from './commit.ts';
 import { durably } from './durable.ts';
 import { decodeText, encodeText } from './encoding.ts';
@@ -12,33 +11,34 @@ import { resolvePath } from './paths.ts';
 import { digest, modifiedNow, predictAbsent, predictContent, predictStatus } from './predictions.ts';
 import { fileContent, fileStatus, linkStatus, type FileStatus } from './readers.ts';
 import { backupResult } from './results.ts';
+import { describeCorrections, setManyAttributes } from './tree.ts';
 
 /** An absolute path and what it leads to, which is undefined when absent. */
-export interface Target {
+export interface FileTarget {
   path: string;
   status: FileStatus | undefined;
   /** The path is a symbolic link, which writing leaves in place. */
   isLink?: boolean;
 }
 
-export interface TextFile extends Target {
+export interface TextFile extends FileTarget {
   /** Bytes that are not UTF-8 survive being written back. Undefined when absent. */
   text: string | undefined;
 }
 
 /** The path is absolute. */
-export async function readTarget(host: HostReader, path: string): Promise<Target> {
+export async function readTarget(host: HostReader, path: string): Promise<FileTarget> {
   const own = await host.read(linkStatus, path);
   const isLink = own?.type === 'link';
   return { path, status: isLink ? await host.read(fileStatus, path) : own, isLink };
 }
 
-export function assertFileOrAbsent({ path, status }: Target): void {
+export function assertFileOrAbsent({ path, status }: FileTarget): void {
   if (status === undefined || status.type === 'file') return;
   throw new TaskFailure(`${path} is ${status.type === 'directory' ? 'a folder' : 'not a regular file'}`);
 }
 
-/** All turns of a loop over one file are probed at once, and get the same bytes. */
+/** All iterations of a loop over one file are probed at once, and get the same bytes. */
 const decoded = new WeakMap<Buffer, string>();
 
 export async function readTextFile(host: HostReader, path: string): Promise<TextFile> {
@@ -81,7 +81,7 @@ function stopUnlessAsRead({ text }: TextFile): Script {
 }
 
 /** Without a diff, and whether or not the content differs. `asRead` is the file that the content was made from. */
-export function writeBytes(target: Target, content: Buffer, options: WriteOptions, asRead?: TextFile): Change {
+export function writeBytes(target: FileTarget, content: Buffer, options: WriteOptions, asRead?: TextFile): Change {
   const { path, status, isLink } = target;
   return {
     summary: describeWrite(target, options),
@@ -101,34 +101,36 @@ export function writeBytes(target: Target, content: Buffer, options: WriteOption
 /** A link is removed, not what it leads to. */
 export function removeFile(file: TextFile): Change[] {
   if (file.status === undefined && file.isLink !== true) return [];
-  return [
-    {
-      summary: `remove ${file.path}`,
-      diff: textDiff(file, '', undefined),
-      predicts: predictAbsent(file.path),
-      apply: durably([file.path], sh`rm -f -- ${file.path}`),
-    },
-  ];
+  return [{ ...unlink(file.path), diff: textDiff(file, '', undefined) }];
+}
+
+export function unlink(path: string): Change {
+  return { summary: `remove ${path}`, predicts: predictAbsent(path), apply: durably([path], sh`rm -f -- ${path}`) };
 }
 
 /** None when the target is absent or already so. */
-export function changeAttributes({ path, status, isLink }: Target, wanted: Attributes): Change[] {
-  const unmet = status && unmetAttributes(status, wanted);
-  if (!status || !unmet) return [];
-  return [
-    {
-      summary: `change ${path}: ${describeAttributes(status, unmet)}`,
-      predicts: predictStatus(path, withAttributes(status, unmet), isLink),
-      apply: durably([path], setAttributes(path, unmet)),
-    },
-  ];
+export function changeAttributes(target: FileTarget, wanted: Attributes): Change[] {
+  return changeManyAttributes([{ target, wanted }]);
 }
 
-export function statusAfterWrite({ status }: Target, size: number, wanted: Attributes): FileStatus {
+export function changeManyAttributes(entries: readonly { target: FileTarget; wanted: Attributes }[]): Change[] {
+  const wrong = entries.flatMap(({ target: { path, status, isLink }, wanted }) => {
+    const unmet = status && unmetAttributes(status, wanted);
+    return unmet ? { path, status, isLink, unmet } : [];
+  });
+  const [first] = wrong;
+  if (!first) return [];
+  const predicts = wrong.flatMap((one) => predictStatus(one.path, withAttributes(one.status, one.unmet), one.isLink));
+  const paths = wrong.map(({ path }) => path);
+  const apply = durably(paths, setManyAttributes(wrong, false));
+  return [{ summary: describeCorrections(first, wrong.length), predicts, apply }];
+}
+
+export function statusAfterWrite({ status }: FileTarget, size: number, wanted: Attributes): FileStatus {
   return { ...withAttributes(status ?? newStatus('file'), wanted), size };
 }
 
-export function describeWrite({ path, status }: Target, wanted: Attributes): string {
+export function describeWrite({ path, status }: FileTarget, wanted: Attributes): string {
   if (!status) return `create ${path}`;
   const unmet = unmetAttributes(status, wanted);
   return `update ${path}${unmet ? ` (${describeAttributes(status, unmet)})` : ''}`;

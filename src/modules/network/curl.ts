@@ -1,6 +1,6 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
-import { mapOf, Type } from '../../schema/types.ts';
+import { mapOf, Type, type Static, type TObject } from '../../schema/types.ts';
 import { requireProgram } from '../files/programs.ts';
 import { flag, text } from '../schemas.ts';
 import { USE_PROXY } from './proxy.ts';
@@ -27,26 +27,17 @@ export const UNSUPPORTED_IN_REQUESTS = {
   use_netrc: 'give "url_username" and "url_password"',
 };
 
-export interface Request {
+export interface CurlRequest extends Partial<Static<TObject<typeof REQUEST_PARAMS>>> {
   url: string;
   /** Seconds that the server may stay silent. */
   timeout: number;
   validate_certs: boolean;
-  headers?: Readonly<Record<string, string>> | undefined;
-  url_username?: string | undefined;
-  url_password?: string | undefined;
-  force_basic_auth?: boolean;
-  ca_path?: string | undefined;
-  client_cert?: string | undefined;
-  client_key?: string | undefined;
-  use_proxy?: boolean;
-  http_agent?: string | undefined;
 }
 
 /** curl's long options. Those that are false or undefined are left out. */
 export type CurlOptions = Record<string, string | number | boolean | undefined | readonly string[]>;
 
-export function checkRequest({ url, headers = {} }: Request, protocols: readonly string[]): void {
+export function checkRequest({ url, headers = {} }: CurlRequest, protocols: readonly string[]): void {
   if (!URL.canParse(url) || !protocols.some((protocol) => url.toLowerCase().startsWith(`${protocol}://`))) {
     throw new InputError({ message: `the URL must start with ${protocols.map((name) => `${name}://`).join(' or ')}` });
   }
@@ -66,7 +57,7 @@ export function shownUrl(url: string): string {
 export const REQUIRE_CURL = requireProgram('curl');
 
 /** One pipeline that prints the response's body. Its settings reach curl on pipes, so no process list shows them. */
-export function curl(request: Request, options: CurlOptions, body?: string): Script {
+export function curl(request: CurlRequest, options: CurlOptions, body?: string): Script {
   const config = formatConfig({
     url: request.url,
     globoff: true,
@@ -95,7 +86,7 @@ export function curl(request: Request, options: CurlOptions, body?: string): Scr
 }
 
 /** Prints the content, following redirects, and fails on any status but success. */
-export function download(request: Request): Script {
+export function download(request: CurlRequest): Script {
   return lines([REQUIRE_CURL, curl(request, { location: true, fail: true })]);
 }
 

@@ -7,7 +7,7 @@ import { ATTRIBUTE_PARAMS, BACKUP_PARAM, checkWriteOptions, UNSUPPORTED_ATTRIBUT
 import { resolvePath, tidyPath } from '../files/paths.ts';
 import { fileChecksum, fileStatus } from '../files/readers.ts';
 import { BackupResult, backupResult, statusResult, StatusResult } from '../files/results.ts';
-import { assertFileOrAbsent, changeAttributes, readTarget, statusAfterWrite, type Target } from '../files/write.ts';
+import { assertFileOrAbsent, changeAttributes, readTarget, statusAfterWrite, type FileTarget } from '../files/write.ts';
 import { defineModule, TaskFailure, type Change, type HostReader } from '../module.ts';
 import { flag, hostPath, integer, text } from '../schemas.ts';
 import { findInList, parseChecksum, type Checksum, type ChecksumList } from './checksum.ts';
@@ -46,7 +46,7 @@ const DownloadResult = fields({
 type Wanted = Omit<Static<typeof params>, 'checksum'> & { checksum: Checksum | ChecksumList | undefined };
 
 interface Observed {
-  target: Target;
+  target: FileTarget;
   isCurrent: boolean;
   /** What a download must match. */
   expected: Checksum | undefined;
@@ -97,9 +97,9 @@ function fileName(url: string): string {
 async function findDestination(
   wanted: Wanted,
   host: HostReader,
-): Promise<{ target: Target; present: string | undefined }> {
+): Promise<{ target: FileTarget; present: string | undefined }> {
   const algorithm = wanted.checksum?.algorithm ?? (wanted.force ? 'sha256' : undefined);
-  const read = (path: string): Promise<[Target, string | undefined]> =>
+  const read = (path: string): Promise<[FileTarget, string | undefined]> =>
     Promise.all([readTarget(host, path), algorithm && host.read(fileChecksum[algorithm], path)]);
   const dest = await resolvePath(host, wanted.dest);
   const atDest = wanted.dest.endsWith('/') ? undefined : await read(dest);
@@ -140,7 +140,7 @@ function downloadFailure(url: string, stderr: Buffer): TaskFailure {
 }
 
 function fetchInto(
-  target: Target,
+  target: FileTarget,
   wanted: Wanted,
   expected: Checksum | undefined,
 ): Change<Partial<Static<typeof DownloadResult>>> {

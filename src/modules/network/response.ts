@@ -30,22 +30,22 @@ export function withHeadersOnStderr(request: Script): Script {
 }
 
 export function parseResponse({ status: exit, stdout, stderr }: Exit): Response {
-  const told = stderr.toString().trim();
-  if (exit === 127) throw new TaskFailure(told);
-  if (exit !== 0) return { status: -1, message: told, url: '', redirected: false, headers: {}, cookies: {}, body: '' };
+  const text = stderr.toString().trim();
+  if (exit === 127) throw new TaskFailure(text);
+  if (exit !== 0) return { status: -1, message: text, url: '', redirected: false, headers: {}, cookies: {}, body: '' };
 
   const end = stdout.lastIndexOf('\n');
   const [code, redirects, url = ''] = stdout
     .subarray(end + 1)
     .toString()
     .split(' ');
-  const lastAnswer = told.split(/^(?=HTTP\/)/m).at(-1) ?? '';
+  const lastAnswer = text.split(/^(?=HTTP\/)/m).at(-1) ?? '';
   const headers = new Map<string, string>();
   for (const [, field = '', value = ''] of lastAnswer.matchAll(/^([\w-]+):[ \t]*(.*)$/gm)) {
     const name = field.toLowerCase().replaceAll('-', '_');
     if (!RESERVED.includes(name)) headers.set(name, [headers.get(name) ?? [], value].flat().join(', '));
   }
-  const cookies = [...told.matchAll(/^set-cookie:\s*([^=;\s]+)=([^;\r\n]*)/gim)];
+  const cookies = [...text.matchAll(/^set-cookie:\s*([^=;\s]+)=([^;\r\n]*)/gim)];
   return {
     status: Number(code),
     // Loading Node's HTTP with this file would slow every start.

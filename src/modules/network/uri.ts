@@ -2,8 +2,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { fields, isMap, mapOf, Type, type Static } from '../../schema/types.ts';
 import { parseJson } from '../../template/numerals.ts';
-import { resolvePath } from '../files/paths.ts';
-import { fileStatus } from '../files/readers.ts';
+import { pathExists } from '../files/paths.ts';
 import { defineModule, TaskFailure, type HostReader } from '../module.ts';
 import { flag, hostPath, integer, optional, text } from '../schemas.ts';
 import { checkRequest, curl, REQUEST_PARAMS, REQUIRE_CURL, shownUrl, UNSUPPORTED_IN_REQUESTS } from './curl.ts';
@@ -77,20 +76,20 @@ export const uri = defineModule({
     const wanted = { ...given, method: given.method.toUpperCase() };
     return { ...wanted, script: requestScript(wanted) };
   },
-  async probe(wanted, host): Promise<{ needless?: string | undefined; response?: Response }> {
-    const needless = await reasonToSendNothing(wanted, host);
-    if (needless !== undefined || !READING_METHODS.includes(wanted.method)) return { needless };
+  async probe(wanted, host): Promise<{ skipReason?: string | undefined; response?: Response }> {
+    const skipReason = await reasonToSendNothing(wanted, host);
+    if (skipReason !== undefined || !READING_METHODS.includes(wanted.method)) return { skipReason };
     return { response: parseResponse(await host.query(wanted.script, { outside: true })) };
   },
-  diff(wanted, { needless, response }) {
-    if (needless !== undefined) return { result: { msg: needless } };
-    if (response) return { result: judge(wanted, response) };
+  diff(wanted, { skipReason, response }) {
+    if (skipReason !== undefined) return { result: { msg: skipReason } };
+    if (response) return { result: resultOrFailure(wanted, response) };
     return {
       changes: [
         {
           summary: `${wanted.method} ${shownUrl(wanted.url)}`,
           command: { certain: (wanted.creates ?? wanted.removes) !== undefined },
-          apply: async (host) => judge(wanted, parseResponse(await host.attempt(wanted.script))),
+          apply: async (host) => resultOrFailure(wanted, parseResponse(await host.attempt(wanted.script))),
         },
       ],
     };
@@ -98,9 +97,7 @@ export const uri = defineModule({
 });
 
 async function reasonToSendNothing({ creates, removes }: Params, host: HostReader): Promise<string | undefined> {
-  const exists = async (path: string | undefined): Promise<boolean | undefined> =>
-    path === undefined ? undefined : (await host.read(fileStatus, await resolvePath(host, path))) !== undefined;
-  const [created, remains] = await Promise.all([exists(creates), exists(removes)]);
+  const [created, remains] = await Promise.all([pathExists(host, creates), pathExists(host, removes)]);
   if (created === true) return `skipped, since ${creates ?? ''} exists`;
   return remains === false ? `skipped, since ${removes ?? ''} does not exist` : undefined;
 }
@@ -144,7 +141,7 @@ function encodeBody({ body, body_format: format }: Params): string | undefined {
   return form.toString();
 }
 
-function judge(
+function resultOrFailure(
   wanted: Params,
   { status, message, url, redirected, headers, cookies, body }: Response,
 ): Static<typeof UriResult> {

@@ -27,8 +27,8 @@ const params = fields({
 });
 type Wanted = Static<typeof params> & { regex: RegExp | undefined };
 
-/** `said` is the file's or the port's text; `reason` tells why it is not there. */
-type Sighting = { isThere: true; said: string } | { isThere: false; reason?: string };
+/** `content` is the file's or the port's text; `reason` tells why it is not there. */
+type Observed = { exists: true; content: string } | { exists: false; reason?: string };
 
 const DRAIN_ADVICE = 'count connections with `command: ss ...` and `until`';
 
@@ -57,11 +57,10 @@ export const waitFor = defineModule({
     }
     return { ...given, regex: given.search_regex === undefined ? undefined : pythonRegex(given.search_regex, 'm') };
   },
-  probe: (wanted, host) =>
-    wanted.path === undefined ? lookAtPort(wanted, host) : lookAtPath(wanted.path, wanted, host),
-  diff({ state, path, host, port, regex, search_regex, timeout, msg }, sighting) {
-    const match = sighting.isThere
-      ? withinMatchLimit([search_regex], sighting.said.length, () => regex?.exec(sighting.said))
+  probe: (wanted, host) => (wanted.path === undefined ? probePort(wanted, host) : probePath(wanted.path, wanted, host)),
+  diff({ state, path, host, port, regex, search_regex, timeout, msg }, observed) {
+    const match = observed.exists
+      ? withinMatchLimit([search_regex], observed.content.length, () => regex?.exec(observed.content))
       : null;
     const wantsIt = state === 'started' || state === 'present';
     if ((match !== null) === wantsIt) {
@@ -76,32 +75,29 @@ export const waitFor = defineModule({
       : path === undefined
         ? ['open', 'close']
         : ['exist', 'go'];
-    const detail = msg ?? (sighting.isThere ? undefined : sighting.reason);
+    const detail = msg ?? (observed.exists ? undefined : observed.reason);
     return { waiting: { for: `${subject} to ${wantsIt ? come : go}`, timeout, detail } };
   },
 });
 
-async function lookAtPath(given: string, { regex }: Wanted, host: HostReader): Promise<Sighting> {
+async function probePath(given: string, { regex }: Wanted, host: HostReader): Promise<Observed> {
   const path = await resolvePath(host, given);
   const [status, content] = await Promise.all([host.read(fileStatus, path), regex && host.read(fileContent, path)]);
-  return status ? { isThere: true, said: content?.toString() ?? '' } : { isThere: false };
+  return status ? { exists: true, content: content?.toString() ?? '' } : { exists: false };
 }
 
 /** Neither sh nor coreutils can open a connection, and bash is the most common program that can. */
-async function lookAtPort(
-  { host: address, port, regex, connect_timeout }: Wanted,
-  host: HostReader,
-): Promise<Sighting> {
+async function probePort({ host: address, port, regex, connect_timeout }: Wanted, host: HostReader): Promise<Observed> {
   const greeting = regex ? 'dd bs=64K count=1 status=none <&3; timeout 0.2 stdbuf -o0 head -c 1M <&3' : '';
   const connect = `exec 3<>"/dev/tcp/$0/$1" || exit; echo; ${greeting}`;
   const { status, stdout, stderr } = await host.query(
     sh`${requireProgram('bash')}; timeout ${connect_timeout} bash -c ${connect} ${address.replace(/^\[(.*)\]$/, '$1')} ${port}`,
     { outside: true },
   );
-  if (stdout.length > 0) return { isThere: true, said: stdout.subarray(1).toString() };
+  if (stdout.length > 0) return { exists: true, content: stdout.subarray(1).toString() };
   if (status === 127) throw new TaskFailure(stderr.toString().trim());
   return {
-    isThere: false,
+    exists: false,
     reason: /[^:\n]+$/m.exec(stderr.toString())?.[0].trim() ?? `no answer in ${connect_timeout} s`,
   };
 }

@@ -4,7 +4,7 @@ import type { Exit } from '../../remote/shell.ts';
 import { TaskFailure, type HostReader } from '../module.ts';
 import { transientCause } from '../network/retry.ts';
 import { aptSources, plainUri } from './apt-sources.ts';
-import { lastWords, noSuchPackage, noSuchVersion } from './failures.ts';
+import { lastWords, noSuchPackage, noSuchVersion, outputOf } from './failures.ts';
 import { keyHint } from './signing-key.ts';
 
 function firstError(text: string): string {
@@ -13,15 +13,18 @@ function firstError(text: string): string {
 
 /** Whether newer lists might make the same transaction succeed. They do not help while the server is down. */
 export function blamesLists(exit: Exit): boolean {
-  const complaints = exit.stderr.toString();
-  if (/was not found|Unable to locate|no installation candidate|unexpected size/.test(complaints)) return true;
-  return complaints.includes('Failed to fetch') && transientCause(aptDownloadErrors(exit)) === undefined;
+  const errors = exit.stderr.toString();
+  if (/was not found|Unable to locate|no installation candidate|unexpected size/.test(errors)) return true;
+  return errors.includes('Failed to fetch') && transientCause(aptDownloadErrors(exit)) === undefined;
 }
 
 /** What apt says of its downloads, without the output of the packages' own scripts. */
-export function aptDownloadErrors({ stdout, stderr }: Exit): string {
-  const output = `${stdout.toString()}${stderr.toString()}`;
-  return output.match(/^Err:\d+ .*(\n +.*)+|^[EW]: Failed to fetch .*/gm)?.join('\n') ?? '';
+export function aptDownloadErrors(exit: Exit): string {
+  return (
+    outputOf(exit)
+      .match(/^Err:\d+ .*(\n +.*)+|^[EW]: Failed to fetch .*/gm)
+      ?.join('\n') ?? ''
+  );
 }
 
 export interface RepositoryFault {
@@ -32,9 +35,9 @@ export interface RepositoryFault {
 
 /** The reason is indented below an `Err:` entry. Only those count that apt repeats at the end: it can do without others. */
 export function parseRepositoryFault(output: string): RepositoryFault | undefined {
-  const verdicts = (output.match(/^[EW]: .*/gm) ?? []).join('\n');
+  const summary = (output.match(/^[EW]: .*/gm) ?? []).join('\n');
   const entries = [...output.matchAll(/^Err:\d+ (\S+) .*((?:\n +.*)+)/gm)];
-  const [, uri, reason = ''] = entries.find(([, entryUri = '']) => verdicts.includes(entryUri)) ?? [];
+  const [, uri, reason = ''] = entries.find(([, entryUri = '']) => summary.includes(entryUri)) ?? [];
   if (uri === undefined) return undefined;
   if (/EXPKEYSIG|KEYEXPIRED|Expired on|is not live/.test(reason)) {
     return { uri, problem: `the signing key of ${uri} has expired`, blamesKey: true };
@@ -60,18 +63,18 @@ export async function refreshFailure(host: HostReader, exit: Exit): Promise<Task
 }
 
 export async function transactionFailure(host: HostReader, exit: Exit): Promise<TaskFailure> {
-  const complaints = exit.stderr.toString();
-  const [, version = '', name] = /Version '(.*)' for '(.*)' was not found/.exec(complaints) ?? [];
+  const errors = exit.stderr.toString();
+  const [, version = '', name] = /Version '(.*)' for '(.*)' was not found/.exec(errors) ?? [];
   if (name !== undefined) {
     const { stdout } = await host.query(sh`apt-cache madison ${name}`, { slow: true });
     const offered = [...stdout.toString().matchAll(/\| *(\S+) *\|/g)].map(([, offer = '']) => offer);
     return noSuchVersion(name, version, offered);
   }
   const [, unknown, withoutCandidate] =
-    /Unable to locate package (\S+)|Package '(.*)' has no installation candidate/.exec(complaints) ?? [];
+    /Unable to locate package (\S+)|Package '(.*)' has no installation candidate/.exec(errors) ?? [];
   const missing = unknown ?? withoutCandidate;
   if (missing !== undefined) return noSuchPackage(missing, exit);
   const broken = /^dpkg: error processing (?:package|archive) (\S+).*\n (.*)/m.exec(lastWords(exit));
-  const cause = broken ? `dpkg failed on ${broken[1] ?? ''}: ${broken[2] ?? ''}` : firstError(complaints);
+  const cause = broken ? `dpkg failed on ${broken[1] ?? ''}: ${broken[2] ?? ''}` : firstError(errors);
   return new TaskFailure(cause, { detail: lastWords(exit) });
 }

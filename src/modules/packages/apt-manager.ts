@@ -3,49 +3,41 @@ import type { Exit } from '../../remote/shell.ts';
 import { TaskFailure, type Change, type HostReader, type HostWriter } from '../module.ts';
 import { attemptDownload, queryDownload } from '../network/retry.ts';
 import { aptDownloadErrors, blamesLists, refreshFailure, transactionFailure } from './apt-failures.ts';
-import {
-  APT_LISTS,
-  askListsFresh,
-  DEFAULT_LIST_AGE,
-  DEFAULT_LOCK_TIMEOUT,
-  LIST_SOURCES,
-  parseSimulation,
-  REFRESH_FAILED,
-  refreshLists,
-} from './apt.ts';
-import { setHolds, simulation, transaction } from './apt.ts';
+import * as apt from './apt.ts';
 import { debProvider, debRecord, DPKG_DATABASE, fullyInstalled, predictDeb } from './dpkg.ts';
 import { TRANSACTION_TIMEOUT, type PackageResult, type WantedPackages } from './parameters.ts';
 import { decideSteps, matchesVersion, namesOf } from './request.ts';
-import type { Found, Step, SweepStep, WantedPackage } from './request.ts';
-import { describeDownload, describeHolds, describeSweep, describeTransaction } from './summaries.ts';
+import type { PackageState, PackageStep, BulkStep, WantedPackage } from './request.ts';
+import { describeDownload, describeHolds, describeBulk, describeTransaction } from './summaries.ts';
 
 export interface AptState {
   manager: 'apt';
-  found: Found[];
+  found: PackageState[];
   /** What `upgrade` or `autoremove` would do. */
-  sweep: SweepStep[];
+  bulk: BulkStep[];
   /** The task asks for nothing but fresh lists, and they are not. */
   refreshDue: boolean;
 }
 
 export async function probeApt(wanted: WantedPackages, host: HostReader): Promise<AptState> {
-  const sweepArguments = sweepOf(wanted);
+  const bulkArguments = bulkOf(wanted);
   const onlyRefreshes = wanted.refresh && wanted.packages.length === 0 && wanted.upgrade === undefined;
-  const [found, sweep, lists] = await Promise.all([
+  const [found, bulk, lists] = await Promise.all([
     Promise.all(wanted.packages.map((entry) => find(entry, wanted, host))),
-    sweepArguments ? simulate(host, sweepArguments, wanted.upgrade && maxListAge(wanted)) : [],
-    onlyRefreshes ? host.query(askListsFresh(maxListAge(wanted)), { paths: [APT_LISTS, ...LIST_SOURCES] }) : undefined,
+    bulkArguments ? simulate(host, bulkArguments, wanted.upgrade && maxListAge(wanted)) : [],
+    onlyRefreshes
+      ? host.query(apt.askListsFresh(maxListAge(wanted)), { paths: [apt.APT_LISTS, ...apt.LIST_SOURCES] })
+      : undefined,
   ]);
   return {
     manager: 'apt',
     found: wanted.state === 'latest' ? await withNewer(found, wanted, host) : found,
-    sweep,
+    bulk,
     refreshDue: lists?.stdout.length === 0,
   };
 }
 
-async function find({ name, version }: WantedPackage, wanted: WantedPackages, host: HostReader): Promise<Found> {
+async function find({ name, version }: WantedPackage, wanted: WantedPackages, host: HostReader): Promise<PackageState> {
   const record = await host.read(debRecord, name);
   const installed = fullyInstalled(record);
   if (installed) return { installed };
@@ -56,7 +48,7 @@ async function find({ name, version }: WantedPackage, wanted: WantedPackages, ho
   return { installed, provided: version === undefined && (await host.read(debProvider, name)) !== undefined };
 }
 
-async function withNewer(found: Found[], wanted: WantedPackages, host: HostReader): Promise<Found[]> {
+async function withNewer(found: PackageState[], wanted: WantedPackages, host: HostReader): Promise<PackageState[]> {
   const present = wanted.packages.filter((_, i) => found[i]?.installed);
   if (present.length === 0) return found;
   const steps = await simulate(host, installArguments(present, wanted, true), maxListAge(wanted));
@@ -64,19 +56,19 @@ async function withNewer(found: Found[], wanted: WantedPackages, host: HostReade
   return found.map((entry, i) => ({ ...entry, newer: newer(i) }));
 }
 
-async function simulate(host: HostReader, args: Part, maxAge: number | undefined): Promise<SweepStep[]> {
-  const script = simulation(args, maxAge);
+async function simulate(host: HostReader, args: Part, maxAge: number | undefined): Promise<BulkStep[]> {
+  const script = apt.simulation(args, maxAge);
   const exit = await queryDownload(
     host,
     { what: 'the package lists', script, errorsOf: aptDownloadErrors },
     DPKG_DATABASE,
   );
-  if (exit.status === 0) return parseSimulation(exit.stdout.toString());
-  throw await (exit.status === REFRESH_FAILED ? refreshFailure(host, exit) : transactionFailure(host, exit));
+  if (exit.status === 0) return apt.parseSimulation(exit.stdout.toString());
+  throw await (exit.status === apt.REFRESH_FAILED ? refreshFailure(host, exit) : transactionFailure(host, exit));
 }
 
 function maxListAge(wanted: WantedPackages): number {
-  return wanted.refresh ? wanted.cache_valid_time : DEFAULT_LIST_AGE;
+  return wanted.refresh ? wanted.cache_valid_time : apt.DEFAULT_LIST_AGE;
 }
 
 function commonArguments({ install_recommends, default_release, purge, autoremove }: WantedPackages): Part {
@@ -99,13 +91,13 @@ function installArguments(packages: readonly WantedPackage[], wanted: WantedPack
   ];
 }
 
-function sweepOf(wanted: WantedPackages): Part {
+function bulkOf(wanted: WantedPackages): Part {
   if (wanted.upgrade === 'safe') return [commonArguments(wanted), '--with-new-pkgs', 'upgrade'];
   if (wanted.upgrade === 'full') return [commonArguments(wanted), 'dist-upgrade'];
   return wanted.autoremove && wanted.packages.length === 0 && [commonArguments(wanted), 'autoremove'];
 }
 
-export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }: AptState): Change<PackageResult>[] {
+export function aptChanges(wanted: WantedPackages, { found, bulk, refreshDue }: AptState): Change<PackageResult>[] {
   const steps = decideSteps(wanted, found, matchesVersion);
   const { install, remove } = steps;
   const changes: Change<PackageResult>[] = [];
@@ -115,7 +107,7 @@ export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }:
       if (failure) throw failure;
       return { cache_updated: true };
     };
-    changes.push({ summary: 'refresh the package lists', alters: [APT_LISTS], apply });
+    changes.push({ summary: 'refresh the package lists', alters: [apt.APT_LISTS], apply });
   }
   if (install.length > 0) {
     const halfDone = namesOf(wanted.packages.filter((_, i) => found[i]?.halfDoneAndHeld));
@@ -129,19 +121,19 @@ export function aptChanges(wanted: WantedPackages, { found, sweep, refreshDue }:
     const args = [commonArguments(wanted), anyHeld && '--allow-change-held-packages', 'remove', namesOf(remove)];
     changes.push({
       summary: describeTransaction(steps),
-      apply: (host) => run(host, transaction(args, [], wanted.lock_timeout)),
+      apply: (host) => run(host, apt.transaction(args, [], wanted.lock_timeout)),
     });
   }
-  if (sweep.length > 0) {
-    const args = sweepOf(wanted);
+  if (bulk.length > 0) {
+    const args = bulkOf(wanted);
     const apply = (host: HostWriter): Promise<PackageResult> =>
-      wanted.upgrade ? fetchAndRun(host, args, [], wanted) : run(host, transaction(args, [], wanted.lock_timeout));
-    changes.push({ ...describeSweep(sweep), apply });
+      wanted.upgrade ? fetchAndRun(host, args, [], wanted) : run(host, apt.transaction(args, [], wanted.lock_timeout));
+    changes.push({ ...describeBulk(bulk), apply });
   }
   return [...changes, ...holdChanges(steps.hold, true, wanted), ...holdChanges(steps.release, false, wanted)];
 }
 
-function holdChanges(steps: readonly Step[], held: boolean, wanted: WantedPackages): Change<PackageResult>[] {
+function holdChanges(steps: readonly PackageStep[], held: boolean, wanted: WantedPackages): Change<PackageResult>[] {
   if (steps.length === 0) return [];
   return [
     {
@@ -149,7 +141,7 @@ function holdChanges(steps: readonly Step[], held: boolean, wanted: WantedPackag
       predicts: steps.flatMap(({ name, installed, target }) =>
         predictDeb(name, { version: target ?? installed?.version ?? '', held }),
       ),
-      apply: (host) => run(host, setHolds(namesOf(steps), held, wanted.lock_timeout)).then(() => undefined),
+      apply: (host) => run(host, apt.setHolds(namesOf(steps), held, wanted.lock_timeout)).then(() => undefined),
     },
   ];
 }
@@ -164,12 +156,12 @@ function attempt(host: HostWriter, what: string, script: Script): Promise<Exit> 
  */
 export async function refreshAptLists(
   host: HostWriter,
-  maxAge = DEFAULT_LIST_AGE,
-  lockTimeout = DEFAULT_LOCK_TIMEOUT,
+  maxAge = apt.DEFAULT_LIST_AGE,
+  lockTimeout = apt.DEFAULT_LOCK_TIMEOUT,
 ): Promise<TaskFailure | undefined> {
-  const exit = await attempt(host, 'the package lists', refreshLists(maxAge, lockTimeout));
+  const exit = await attempt(host, 'the package lists', apt.refreshLists(maxAge, lockTimeout));
   if (exit.status === 0) return undefined;
-  if (exit.status === REFRESH_FAILED) return refreshFailure(host, exit);
+  if (exit.status === apt.REFRESH_FAILED) return refreshFailure(host, exit);
   throw await transactionFailure(host, exit);
 }
 
@@ -180,8 +172,13 @@ async function run(host: HostWriter, script: Script): Promise<PackageResult> {
 }
 
 /** Lists that count as fresh may still lack a new release, so a miss fetches them and tries once more. */
-async function fetchAndRun(host: HostWriter, args: Part, held: Step[], wanted: WantedPackages): Promise<PackageResult> {
-  const script = transaction(args, namesOf(held), wanted.lock_timeout);
+async function fetchAndRun(
+  host: HostWriter,
+  args: Part,
+  held: PackageStep[],
+  wanted: WantedPackages,
+): Promise<PackageResult> {
+  const script = apt.transaction(args, namesOf(held), wanted.lock_timeout);
   for (let maxAge = maxListAge(wanted); ; maxAge = 0) {
     const listsFailure = await refreshAptLists(host, maxAge, wanted.lock_timeout);
     if (listsFailure && wanted.refresh) throw listsFailure;

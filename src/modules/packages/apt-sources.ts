@@ -50,11 +50,11 @@ function parseStanza(stanza: string): Omit<AptSource, 'file'>[] {
 
 /** apt refuses to read any source at all once two entries for one suite disagree on its key. */
 export function assertNoKeyConflict(added: readonly AptSource[], others: readonly AptSource[]): void {
-  const rival = others.find((other) =>
+  const conflict = others.find((other) =>
     added.some(({ uri, suite, signedBy }) => uri === other.uri && suite === other.suite && signedBy !== other.signedBy),
   );
-  if (!rival) return;
-  throw new TaskFailure(`${rival.file} already lists ${rival.uri} with another key, and apt would refuse both`, {
-    hint: `remove that entry from ${rival.file}, or name the same key in both`,
+  if (!conflict) return;
+  throw new TaskFailure(`${conflict.file} already lists ${conflict.uri} with another key, and apt would refuse both`, {
+    hint: `remove that entry from ${conflict.file}, or name the same key in both`,
   });
 }

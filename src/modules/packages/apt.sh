@@ -3,15 +3,15 @@
 export DEBIAN_FRONTEND=noninteractive DEBIAN_PRIORITY=critical UCF_FORCE_CONFFOLD=1
 export APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none NEEDRESTART_MODE=l NEEDRESTART_SUSPEND=1
 lock_timeout=$1 network_options=$2 update_options=$3 refresh_failed=$4
-complaints=$KPROV_TMP/apt.$$ stamp=$KPROV_STATE/apt-lists-fetched deadline=''
+error_file=$KPROV_TMP/apt.$$ stamp=$KPROV_STATE/apt-lists-fetched deadline=''
 
 # patiently COMMAND...: tries again while another program holds one of apt's or dpkg's locks. apt can itself wait for
 # only one of the four, and dpkg for none.
 patiently() {
   while :; do
     status=0
-    "$@" </dev/null 2>"$complaints" || status=$?
-    [ $status != 0 ] && busy=$(grep -m 1 -E 'Could not get lock|(is|was) locked by' "$complaints") || break
+    "$@" </dev/null 2>"$error_file" || status=$?
+    [ $status != 0 ] && busy=$(grep -m 1 -E 'Could not get lock|(is|was) locked by' "$error_file") || break
     pid=$(echo "$busy" | sed -nE 's/.*(by process|with pid) ([0-9]+).*/\2/p')
     holder="$(cat "/proc/$pid/comm" 2>/dev/null || echo another program) (process ${pid:-unknown})"
     now=$(date +%s)
@@ -23,7 +23,7 @@ patiently() {
     echo "waiting for $holder to release the package lock"
     sleep 0.5
   done
-  cat "$complaints" >&2
+  cat "$error_file" >&2
   return $status
 }
 

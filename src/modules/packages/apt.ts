@@ -1,7 +1,7 @@
 import { lines, sh, type Part, type Script } from '../../remote/script.ts';
 import { USE_PROXY } from '../network/proxy.ts';
 import defineApt from './apt.sh';
-import type { SweepStep } from './request.ts';
+import type { BulkStep } from './request.ts';
 
 /** Seconds for which lists serve without being fetched again, unless a source or key changes. */
 export const DEFAULT_LIST_AGE = 24 * 3600;
@@ -48,7 +48,7 @@ export function simulation(args: Part, maxAge: number | undefined): Script {
   return sh`${prelude()}; simulate ${maxAge ?? ''} ${args}`;
 }
 
-export function parseSimulation(output: string): SweepStep[] {
+export function parseSimulation(output: string): BulkStep[] {
   return [...output.matchAll(/^(Inst|Remv|Purg) (\S+)(?: \[\S+\])?(?: \((\S+))?/gm)].map(
     ([, action, name = '', version]) => ({ action: action === 'Inst' ? 'install' : 'remove', name, version }),
   );

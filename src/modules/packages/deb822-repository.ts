@@ -6,7 +6,7 @@ import { list, oneLine, optionalFlag, presence, text } from '../schemas.ts';
 import { hidingPasswords, withoutCredentials } from '../system/credentials.ts';
 import { aptSources, assertNoKeyConflict, parseSources, SOURCES_FOLDER } from './apt-sources.ts';
 import { armoredKey, publicKeys } from './openpgp.ts';
-import { chooseKeyring, keptMessage, keysInFile, writeKeyring, type Keyring } from './signing-key.ts';
+import { chooseKeyring, keptMessage, keysInFile, writeKeyring, type SigningKeys } from './signing-key.ts';
 
 const params = fields({
   name: Type.String({
@@ -32,7 +32,7 @@ interface Wanted extends Static<typeof params> {
   path: string;
   keyPath: string;
   /** Where the content of the key file comes from. Undefined when kprov keeps no key for the repository. */
-  keySource: { url: string } | Keyring | undefined;
+  keySource: { url: string } | SigningKeys | undefined;
 }
 
 function keySourceOf(signedBy: string | undefined): Wanted['keySource'] {
@@ -75,7 +75,7 @@ async function keyringFor(
   { name, uris, keySource }: Wanted,
   file: TextFile,
   host: HostReader,
-): Promise<Keyring | undefined> {
+): Promise<SigningKeys | undefined> {
   if (keySource === undefined || 'text' in keySource) return keySource;
   return chooseKeyring(host, { name, repository: uris.join(' '), url: keySource.url }, keysInFile(file));
 }

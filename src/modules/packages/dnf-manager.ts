@@ -5,20 +5,20 @@ import { TaskFailure, type Change, type HostReader, type HostWriter } from '../m
 import { USE_PROXY } from '../network/proxy.ts';
 import { attemptDownload, queryDownload } from '../network/retry.ts';
 import { DNF_CONF, heldIn, withHolds } from './dnf-holds.ts';
-import { lastWords, noSuchPackage, noSuchVersion } from './failures.ts';
+import { lastWords, noSuchPackage, noSuchVersion, outputOf } from './failures.ts';
 import { TRANSACTION_TIMEOUT, type PackageResult, type WantedPackages } from './parameters.ts';
 import { decideSteps, namesOf } from './request.ts';
-import type { Found, SweepStep, WantedPackage } from './request.ts';
+import type { PackageState, BulkStep, WantedPackage } from './request.ts';
 import { matchesRpmVersion, RPM_DATABASE, rpmProvided, rpmVersions } from './rpm.ts';
 import { keyHint } from './signing-key.ts';
-import { describeDownload, describeHolds, describeSweep, describeTransaction } from './summaries.ts';
+import { describeDownload, describeHolds, describeBulk, describeTransaction } from './summaries.ts';
 
 export interface DnfState {
   manager: 'dnf';
   conf: TextFile;
-  found: Found[];
+  found: PackageState[];
   /** What `upgrade` or `autoremove` would do. */
-  sweep: SweepStep[];
+  bulk: BulkStep[];
 }
 
 /** Runs dnf with the holds on `lifted` set aside, in a copy of its configuration so that no failure loses them. */
@@ -56,7 +56,7 @@ async function repoquery(
   dnf: Dnf,
   args: Part,
   lifted?: string[],
-): Promise<Omit<SweepStep, 'action'>[]> {
+): Promise<Omit<BulkStep, 'action'>[]> {
   const script = dnf(['-q', 'repoquery', '--qf', '= %{name} %{evr}\n', args], lifted);
   const exit = await queryDownload(
     host,
@@ -69,11 +69,14 @@ async function repoquery(
 
 /** What the repositories have of a package right now, also if it is held. */
 export async function dnfOffers(host: HostReader, name: string): Promise<string[]> {
-  const dnf = dnfWith('--refresh', await readTextFile(host, DNF_CONF));
+  return offers(host, dnfWith('--refresh', await readTextFile(host, DNF_CONF)), name);
+}
+
+async function offers(host: HostReader, dnf: Dnf, name: string): Promise<string[]> {
   return (await repoquery(host, dnf, name, [name])).flatMap(({ version }) => version ?? []);
 }
 
-async function find({ name, version }: WantedPackage, wanted: WantedPackages, host: HostReader): Promise<Found> {
+async function find({ name, version }: WantedPackage, wanted: WantedPackages, host: HostReader): Promise<PackageState> {
   const versions = await host.read(rpmVersions, name);
   // Kernels are installed side by side.
   const best = versions.find((other) => matchesRpmVersion(version ?? '*', other)) ?? versions.at(-1);
@@ -84,7 +87,7 @@ async function find({ name, version }: WantedPackage, wanted: WantedPackages, ho
 
 const UPGRADES = ['--upgrades', '--latest-limit=1'];
 
-async function findSweep(wanted: WantedPackages, host: HostReader, dnf: Dnf): Promise<SweepStep[]> {
+async function findBulk(wanted: WantedPackages, host: HostReader, dnf: Dnf): Promise<BulkStep[]> {
   if (wanted.upgrade) return (await repoquery(host, dnf, UPGRADES)).map((step) => ({ ...step, action: 'install' }));
   if (!wanted.autoremove || wanted.packages.length > 0) return [];
   return (await repoquery(host, dnf, '--unneeded')).map((step) => ({ ...step, action: 'remove' }));
@@ -101,53 +104,45 @@ export async function probeDnf(wanted: WantedPackages, host: HostReader): Promis
   const upgrades =
     present.length > 0 ? await repoquery(host, dnf, [UPGRADES, present.map(specOf)], namesOf(present)) : [];
   const held = heldIn(conf.text ?? '');
-  const found = packages.map(({ name }, i): Found => {
+  const found = packages.map(({ name }, i): PackageState => {
     const { installed, provided } = plain[i] ?? {};
     const newer = upgrades.find((upgrade) => upgrade.name === name)?.version;
     return { installed: installed && { ...installed, held: held.includes(name) }, provided, newer };
   });
-  return { manager: 'dnf', conf, found, sweep: await findSweep(wanted, host, dnf) };
+  return { manager: 'dnf', conf, found, bulk: await findBulk(wanted, host, dnf) };
 }
 
 const BAD_SIGNATURE = /GPG check|OpenPGP check|Signature verification failed/;
 
 /** dnf also prints the errors that it got past, which do not matter once it has come as far as the signatures. */
-export function dnfDownloadErrors({ stdout, stderr }: Exit): string {
-  const output = `${stdout.toString()}${stderr.toString()}`;
+export function dnfDownloadErrors(exit: Exit): string {
+  const output = outputOf(exit);
   if (BAD_SIGNATURE.test(output) || output.includes('Running transaction')) return '';
   return output.match(/(Curl error|Status code:) .*/g)?.join('\n') ?? '';
 }
 
 function failureOf(exit: Exit): TaskFailure {
-  const complaints = exit.stderr.toString();
-  const telling = /^.*(?:Failed to download metadata|GPG check|OpenPGP check|Problem(?: \d+)?:).*|^Error: .+/m;
-  const cause = (telling.exec(complaints)?.[0] ?? complaints.trim().split('\n').at(-1))?.trim() || 'dnf failed';
+  const errors = exit.stderr.toString();
+  const errorLine = /^.*(?:Failed to download metadata|GPG check|OpenPGP check|Problem(?: \d+)?:).*|^Error: .+/m;
+  const cause = (errorLine.exec(errors)?.[0] ?? errors.trim().split('\n').at(-1))?.trim() || 'dnf failed';
   const detail = lastWords(exit);
-  if (!BAD_SIGNATURE.test(complaints)) return new TaskFailure(cause, { detail });
-  const repository = /(?:from repo|listed for the) "(.+?)"|RPM-GPG-KEY-([\w-]+)/
-    .exec(complaints)
-    ?.slice(1)
-    .find(Boolean);
+  if (!BAD_SIGNATURE.test(errors)) return new TaskFailure(cause, { detail });
+  const repository = /(?:from repo|listed for the) "(.+?)"|RPM-GPG-KEY-([\w-]+)/.exec(errors)?.slice(1).find(Boolean);
   return new TaskFailure(cause, { detail, hint: keyHint(repository, 'gpgkey') });
 }
 
-export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfState): Change<PackageResult>[] {
+export function dnfChanges(wanted: WantedPackages, { conf, found, bulk }: DnfState): Change<PackageResult>[] {
   const dnf = dnfFor(wanted, conf);
   const steps = decideSteps(wanted, found, matchesRpmVersion);
   const { install, remove } = steps;
 
   async function explain(host: HostWriter, exit: Exit): Promise<TaskFailure> {
-    const said = `${exit.stdout.toString()}${exit.stderr.toString()}`;
-    const spec = /No match for argument: (\S+)/.exec(said)?.[1];
+    const output = outputOf(exit);
+    const spec = /No match for argument: (\S+)/.exec(output)?.[1];
     const missing = install.find((step) => specOf(step) === spec);
-    if (!missing || said.includes('Failed to download')) return failureOf(exit);
+    if (!missing || output.includes('Failed to download')) return failureOf(exit);
     if (missing.version === undefined) return noSuchPackage(missing.name, exit);
-    const offered = await repoquery(host, dnf, missing.name, [missing.name]);
-    return noSuchVersion(
-      missing.name,
-      missing.version,
-      offered.flatMap(({ version }) => version ?? []),
-    );
+    return noSuchVersion(missing.name, missing.version, await offers(host, dnf, missing.name));
   }
   const run =
     (args: Part, lifted?: string[]) =>
@@ -176,8 +171,7 @@ export function dnfChanges(wanted: WantedPackages, { conf, found, sweep }: DnfSt
     });
   }
   if (remove.length > 0) changes.push({ summary, apply: run(['remove', remove.map(specOf)], namesOf(remove)) });
-  if (sweep.length > 0)
-    changes.push({ ...describeSweep(sweep), apply: run(wanted.upgrade ? 'upgrade' : 'autoremove') });
+  if (bulk.length > 0) changes.push({ ...describeBulk(bulk), apply: run(wanted.upgrade ? 'upgrade' : 'autoremove') });
   if (wanted.refresh && wanted.packages.length === 0 && !wanted.upgrade) {
     changes.push({
       summary: 'refresh the package lists',

@@ -4,9 +4,13 @@ import { TaskFailure } from '../module.ts';
 const LINES_SHOWN = 25;
 const VERSIONS_SHOWN = 12;
 
-/** The end of what a package manager printed, where its complaints are. */
-export function lastWords({ stdout, stderr }: Exit): string {
-  return `${stdout.toString()}${stderr.toString()}`.trim().split('\n').slice(-LINES_SHOWN).join('\n');
+export function outputOf({ stdout, stderr }: Exit): string {
+  return `${stdout.toString()}${stderr.toString()}`;
+}
+
+/** The end of what a package manager printed, where its errors are. */
+export function lastWords(exit: Exit): string {
+  return outputOf(exit).trim().split('\n').slice(-LINES_SHOWN).join('\n');
 }
 
 export function noSuchPackage(name: string, exit: Exit): TaskFailure {

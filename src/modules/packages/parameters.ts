@@ -2,7 +2,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { alike, flag, integer, list, optional, optionalFlag, text } from '../schemas.ts';
 import { DEFAULT_LOCK_TIMEOUT } from './apt.ts';
-import { parsePackages, type Request } from './request.ts';
+import { parsePackages, type PackageRequest } from './request.ts';
 
 /** Seconds. Killing a package manager does more harm than waiting for a slow one. */
 export const TRANSACTION_TIMEOUT = 3600;
@@ -65,7 +65,7 @@ export type PackageResult = Static<typeof PackageResult>;
 
 type Params = Static<typeof packageParams>;
 
-export interface WantedPackages extends Request, Omit<Params, 'state' | 'upgrade'> {
+export interface WantedPackages extends PackageRequest, Omit<Params, 'state' | 'upgrade'> {
   upgrade: 'safe' | 'full' | undefined;
   /** The user asked for fresh lists. */
   refresh: boolean;

@@ -14,12 +14,12 @@ export interface WantedPackage {
   held: boolean | undefined;
 }
 
-export interface Request {
+export interface PackageRequest {
   packages: WantedPackage[];
   state: 'present' | 'absent' | 'latest';
 }
 
-export interface Found {
+export interface PackageState {
   installed: Installed | undefined;
   /** It is not installed, yet removing it would take something away. */
   remains?: boolean;
@@ -31,21 +31,21 @@ export interface Found {
   newer?: string | undefined;
 }
 
-export interface Step extends WantedPackage {
+export interface PackageStep extends WantedPackage {
   installed: Installed | undefined;
   /** The version to show as the outcome, where it is known. */
   target?: string | undefined;
 }
 
 export interface Steps {
-  install: Step[];
-  remove: Step[];
-  hold: Step[];
-  release: Step[];
+  install: PackageStep[];
+  remove: PackageStep[];
+  hold: PackageStep[];
+  release: PackageStep[];
 }
 
 /** What upgrading or removing all that is due would do to one package. */
-export interface SweepStep {
+export interface BulkStep {
   action: 'install' | 'remove';
   name: string;
   version: string | undefined;
@@ -57,8 +57,8 @@ const DASHED_ENTRY = /^(\w[\w+.-]*?)-(\d[\w+.:~^-]*\*[\w+.:~^*-]*)$/;
 
 export function parsePackages(entries: readonly string[], hold: boolean | string[] | undefined): WantedPackage[] {
   const packages = entries.flatMap((entry) => entry.split(',')).map((entry) => parseEntry(entry.trim()));
-  const stranger = Array.isArray(hold) ? hold.find((held) => !packages.some(({ name }) => name === held)) : undefined;
-  if (stranger !== undefined) throw new InputError({ message: `hold lists "${stranger}", which is not in name` });
+  const unlisted = Array.isArray(hold) ? hold.find((held) => !packages.some(({ name }) => name === held)) : undefined;
+  if (unlisted !== undefined) throw new InputError({ message: `hold lists "${unlisted}", which is not in name` });
   return packages.map((entry) => ({
     ...entry,
     held: Array.isArray(hold) ? hold.includes(entry.name) || undefined : hold,
@@ -79,7 +79,11 @@ export type VersionTest = (wanted: string, installed: string) => boolean;
 export const matchesVersion: VersionTest = (wanted, installed) => patternList([wanted])(installed);
 
 /** A hold yields to a named version and to removal, but not to `latest`. */
-export function decideSteps({ packages, state }: Request, found: readonly Found[], matches: VersionTest): Steps {
+export function decideSteps(
+  { packages, state }: PackageRequest,
+  found: readonly PackageState[],
+  matches: VersionTest,
+): Steps {
   const steps: Steps = { install: [], remove: [], hold: [], release: [] };
   for (const [i, wanted] of packages.entries()) {
     const { installed, remains, provided, newer } = found[i] ?? { installed: undefined };

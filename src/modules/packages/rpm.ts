@@ -8,10 +8,10 @@ export const RPM_DATABASE = ['/var/lib/rpm', '/usr/lib/sysimage/rpm'];
 /** rpm would check the signatures of installed packages again, and print an error for each whose key has expired. */
 const QUERY = sh`rpm -q --nosignature`;
 
-/** rpm's status counts the names that it does not know, so only its words tell of a database it cannot read. */
+/** rpm's status counts the names that it does not know, so only its error messages show a database it cannot read. */
 function assertAnswered({ stderr }: Exit): void {
-  const complaint = /^error: .*|.*not found$/m.exec(stderr.toString())?.[0];
-  if (complaint !== undefined) throw new TaskFailure(`rpm cannot say what is installed: ${complaint}`);
+  const error = /^error: .*|.*not found$/m.exec(stderr.toString())?.[0];
+  if (error !== undefined) throw new TaskFailure(`rpm cannot say what is installed: ${error}`);
 }
 
 /** The installed versions, as `[epoch:]version-release`. A key is a name, or any longer form that rpm knows. */

@@ -30,7 +30,7 @@ export interface KeySource {
   search?: ((fetch: (url: string) => Promise<PublicKey[]>) => Promise<PublicKey[]>) | undefined;
 }
 
-export interface Keyring {
+export interface SigningKeys {
   keys: PublicKey[];
   /** Armored. */
   text: string;
@@ -57,7 +57,7 @@ function bestCopy(key: PublicKey, onHost: readonly PublicKey[], others: readonly
   );
 }
 
-export function keyringOf(keys: PublicKey[]): Keyring {
+export function keyringOf(keys: PublicKey[]): SigningKeys {
   return { keys, text: keys.map(({ packets }) => armor(packets)).join('') };
 }
 
@@ -65,7 +65,11 @@ function areSame(keys: PublicKey[], others: PublicKey[]): boolean {
   return keyringOf(keys).text === keyringOf(others).text;
 }
 
-async function fetchKeyring(host: HostReader, url: string, optional: boolean): Promise<Keyring | { problem: string }> {
+async function fetchKeyring(
+  host: HostReader,
+  url: string,
+  optional: boolean,
+): Promise<SigningKeys | { problem: string }> {
   const answer = await fetchSmall(host, url, { optional });
   if ('problem' in answer) return answer;
   const keys = publicKeys(answer.content);
@@ -74,8 +78,8 @@ async function fetchKeyring(host: HostReader, url: string, optional: boolean): P
 }
 
 function describeInvalid({ fingerprint, expires, revoked }: PublicKey, repository: string): string {
-  const fate = revoked ? 'has been revoked' : `expired on ${new Date(expires).toISOString().slice(0, 10)}`;
-  return `the signing key ${fingerprint} of ${withoutCredentials(repository)} ${fate}`;
+  const state = revoked ? 'has been revoked' : `expired on ${new Date(expires).toISOString().slice(0, 10)}`;
+  return `the signing key ${fingerprint} of ${withoutCredentials(repository)} ${state}`;
 }
 
 /**
@@ -88,7 +92,7 @@ export async function chooseKeyring(
   { name, repository, url, search }: KeySource,
   installed: readonly PublicKey[] = [],
   imported: readonly PublicKey[] = [],
-): Promise<Keyring> {
+): Promise<SigningKeys> {
   const served = await fetchKeyring(host, url, installed.some(isValid));
   const wanted = 'keys' in served ? served.keys : installed;
   const onHost = [...installed, ...imported];
@@ -117,11 +121,11 @@ export async function chooseKeyring(
 }
 
 /** A file that holds the same keys stays as it is, however it is armored. */
-export function writeKeyring(file: TextFile, { keys, text }: Keyring): Change[] {
+export function writeKeyring(file: TextFile, { keys, text }: SigningKeys): Change[] {
   const isSame = keys.length > 0 && file.text?.includes('-----BEGIN PGP') && areSame(keysInFile(file), keys);
   return isSame ? changeAttributes(file, { mode: '0644' }) : writeTextFile(file, text, { mode: '0644', parents: true });
 }
 
-export function keptMessage({ path }: TextFile, { keptSince }: Keyring): string | undefined {
+export function keptMessage({ path }: TextFile, { keptSince }: SigningKeys): string | undefined {
   return keptSince && `keeping ${path}, since ${keptSince}`;
 }

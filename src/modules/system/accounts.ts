@@ -14,7 +14,7 @@ export interface Account {
   shell: string;
 }
 
-export interface Group {
+export interface GroupEntry {
   name: string;
   gid: number;
 }
@@ -60,7 +60,7 @@ export const userAccount = database(
   }),
 );
 
-export const groupEntry = database('group', ([name = '', , gid]): Group => ({ name, gid: Number(gid) }));
+export const groupEntry = database('group', ([name = '', , gid]): GroupEntry => ({ name, gid: Number(gid) }));
 
 /** With the leading `!` of a locked password. */
 export const passwordHash = database('shadow', ([, hash = '']) => hash);

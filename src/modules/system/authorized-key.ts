@@ -11,7 +11,7 @@ import {
   readTarget,
   readTextFile,
   writeTextFile,
-  type Target,
+  type FileTarget,
   type TextFile,
 } from '../files/write.ts';
 import { defineModule, predict, TaskFailure, type Change, type HostReader } from '../module.ts';
@@ -49,7 +49,7 @@ interface Observed {
   account: Account;
   keys: KeyLine[];
   file: TextFile;
-  folder: Target;
+  folder: FileTarget;
   /** Nobody but root could put a link in place of the file, or of a folder above it. */
   fileIsSafe: boolean;
   /** The same of the folders above the file's own, other than the home. */

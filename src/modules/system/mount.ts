@@ -59,14 +59,14 @@ function isSameEntry(line: string, { path, src }: MountEntry): boolean {
   return path.startsWith('/') ? tidyPath(other.path) === path : other.fstype === 'swap' && other.src === src;
 }
 
-interface Found {
+interface Observed {
   listed: MountEntry | undefined;
   live: MountEntry | undefined;
   /** What `isMountedFrom` says. */
   isFromSource: boolean | undefined;
 }
 
-function liveChanges({ state, entry }: Wanted, { listed, live, isFromSource }: Found): Change[] {
+function liveChanges({ state, entry }: Wanted, { listed, live, isFromSource }: Observed): Change[] {
   const { src, path, fstype, opts } = entry;
   const unmount = { summary: `unmount ${path}`, apply: sh`umount -- ${path}` };
   if (state === 'unmounted') return live ? [unmount] : [];

@@ -52,8 +52,12 @@ async function currentBootId(host: HostWriter): Promise<string | undefined> {
   }
 }
 
-/** What still stands between the host and being back; undefined once nothing does. */
-async function obstacle(host: HostWriter, oldBootId: string, { test_command }: Wanted): Promise<string | undefined> {
+/** Why the host is not back yet. Undefined once it is. */
+async function reasonToWait(
+  host: HostWriter,
+  oldBootId: string,
+  { test_command }: Wanted,
+): Promise<string | undefined> {
   try {
     if (((await currentBootId(host)) ?? oldBootId) === oldBootId) return 'it has not gone down';
     if (test_command === undefined) return undefined;
@@ -75,7 +79,7 @@ async function rebootAndWait(host: HostWriter, wanted: Wanted): Promise<Static<t
   await sleep(wanted.post_reboot_delay * 1000);
   for (;;) {
     await sleep(POLL_MS);
-    const reason = await obstacle(host, bootId, wanted);
+    const reason = await reasonToWait(host, bootId, wanted);
     if (reason === undefined) return { rebooted: true, elapsed: Math.round(elapsed()) };
     if (elapsed() >= wanted.post_reboot_delay + wanted.reboot_timeout) {
       throw new TaskFailure(`the host is not back from its reboot after ${wanted.reboot_timeout} s: ${reason}`);

@@ -110,9 +110,9 @@ function bootWarning(
   all: readonly ConfigFile[],
 ): string | undefined {
   const others = all.filter(({ path }) => !keep.some((file) => file.path === path));
-  const rival = lastWord(others, name, bootPath);
-  if (!rival || rival.value === squeeze(value)) return undefined;
-  return `${rival.path} is read later, and sets ${name} to ${rival.value}`;
+  const later = lastWord(others, name, bootPath);
+  if (!later || later.value === squeeze(value)) return undefined;
+  return `${later.path} is read later, and sets ${name} to ${later.value}`;
 }
 
 export const sysctl = defineModule({

@@ -6,7 +6,7 @@ import { fileStatus } from '../files/readers.ts';
 import { defineModule, predict, TaskFailure, type Change, type HostReader } from '../module.ts';
 import { alike, echoed, flag, optional, optionalFlag, presence } from '../schemas.ts';
 import { accountName, editingAccounts, groupEntry, memberships, passwordHash, userAccount } from './accounts.ts';
-import type { Account, Group } from './accounts.ts';
+import type { Account, GroupEntry } from './accounts.ts';
 
 const field = (description: string): Type.TOptional<Type.TString> =>
   Type.Optional(Type.String({ pattern: '^[^:\\r\\n]*$', expected: 'one line without a colon', description }));
@@ -68,7 +68,7 @@ interface Observed {
   hash: string | undefined;
   memberOf: string[];
   /** The groups that the task names, and the one named like the user. */
-  groups: Map<string, Group | undefined>;
+  groups: Map<string, GroupEntry | undefined>;
   homeExists: boolean;
 }
 
@@ -88,7 +88,7 @@ async function probe(wanted: Wanted, host: HostReader): Promise<Observed> {
   return { account, hash, memberOf, groups: new Map(entries), homeExists };
 }
 
-function existingGroup(key: string, { groups }: Observed): Group {
+function existingGroup(key: string, { groups }: Observed): GroupEntry {
   const found = groups.get(key);
   if (found) return found;
   throw new TaskFailure(`there is no group ${key}`, { hint: 'create it with the group module first' });

@@ -1,7 +1,7 @@
 import type { Algorithms, ServerHostKeyAlgorithm } from 'ssh2';
 import { Unreachable } from '../link.ts';
 import { NeedsOpenSsh } from '../login.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 
 /** In OpenSSH's order, and like it without RSA signatures over SHA-1. */
 const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
@@ -14,7 +14,7 @@ const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
 ];
 
 /** ssh2's algorithms, without those that the configuration rules out. Host keys of the `recorded` types come first. */
-export function allowedAlgorithms(settings: Settings, recorded: string[]): Algorithms {
+export function allowedAlgorithms(settings: SshSettings, recorded: string[]): Algorithms {
   const { hostkeyalgorithms, kexalgorithms, ciphers, macs } = settings.options;
   const rank = (algorithm: string): number => (recorded.includes(algorithm.replace(/^rsa-.*/, 'ssh-rsa')) ? 0 : 1);
   const allowed = hostkeyalgorithms?.[0]?.split(',');
@@ -32,7 +32,7 @@ function only([list]: string[] = []): unknown {
 }
 
 /** `blob` is a host key as SSH sends it. An RSA key has its type, its exponent and then its modulus. */
-export function checkKeySize(settings: Settings, blob: Buffer): void {
+export function checkKeySize(settings: SshSettings, blob: Buffer): void {
   if (blob.toString('latin1', 4, 4 + blob.readUInt32BE()) !== 'ssh-rsa') return;
   const modulus = blob.subarray(15 + blob.readUInt32BE(11) + 4);
   const bits = BigInt(`0x0${modulus.toString('hex')}`).toString(2).length;

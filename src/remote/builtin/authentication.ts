@@ -4,14 +4,14 @@ import type { Deadline } from '../deadline.ts';
 import type { Unreachable } from '../link.ts';
 import { isPasswordPrompt, loginRefused, passwordQuestion } from '../login.ts';
 import type { Questions } from '../questions.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 import { printable } from '../transcript.ts';
 import type { Keyring } from './keyring.ts';
 import type { Limits } from './limits.ts';
 
 type Signer = (data: Buffer, options: SigningRequestOptions, done: SignCallback) => void;
 
-interface Step {
+interface Attempt {
   method: 'publickey' | 'password' | 'keyboard-interactive';
   /** Undefined when there turns out to be nothing to send. */
   prepare: () => Promise<AnyAuthMethod | undefined> | AnyAuthMethod | undefined;
@@ -23,7 +23,7 @@ interface Step {
  * whatever needs a question.
  */
 export class Authentication {
-  readonly #steps: Step[];
+  readonly #steps: Attempt[];
   readonly #offeredKeys: ParsedKey[] = [];
   readonly #tried: string[] = [];
   readonly #problems: string[] = [];
@@ -36,19 +36,19 @@ export class Authentication {
   #skipsAgent = false;
 
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: SshSettings,
     private readonly keyring: Keyring,
     private readonly limits: Limits,
     private readonly questions: Questions,
     private readonly deadline: Deadline,
   ) {
     const { keys, defaultKeys, methods, options, target } = settings;
-    const file = (path: string): Step => ({ method: 'publickey', prepare: () => this.#keyFile(path) });
-    const password: Step = { method: 'password', prepare: () => this.#password() };
-    const dialogue: Step = { method: 'keyboard-interactive', prepare: () => this.#dialogue() };
+    const file = (path: string): Attempt => ({ method: 'publickey', prepare: () => this.#keyFile(path) });
+    const password: Attempt = { method: 'password', prepare: () => this.#password() };
+    const dialogue: Attempt = { method: 'keyboard-interactive', prepare: () => this.#dialogue() };
     const named = keys.filter((path) => path !== target.key).map(file);
     const [matching, others] = [this.#agentStep('matching'), this.#agentStep('others')];
-    const rank = ({ method }: Step): number => (options.preferredauthentications ? methods.indexOf(method) : 0);
+    const rank = ({ method }: Attempt): number => (options.preferredauthentications ? methods.indexOf(method) : 0);
     this.#steps = [
       ...(target.key === undefined ? [] : [file(target.key)]),
       ...(target.password === undefined
@@ -155,7 +155,7 @@ export class Authentication {
   }
 
   /** Offers the agent's next key among those that match an identity file, or the others. It stays in line for more. */
-  #agentStep(which: 'matching' | 'others'): Step {
+  #agentStep(which: 'matching' | 'others'): Attempt {
     const prepare = async (): Promise<AnyAuthMethod | undefined> => {
       if (which === 'others' && (this.settings.identitiesOnly || this.#skipsAgent)) return undefined;
       for (const key of await this.#agentKeys()) {

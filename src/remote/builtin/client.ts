@@ -5,7 +5,7 @@ import { HostKeys } from '../host-keys.ts';
 import { Unreachable } from '../link.ts';
 import { NeedsOpenSsh } from '../login.ts';
 import type { Questions } from '../questions.ts';
-import { hops, type Settings } from '../settings.ts';
+import { hops, type SshSettings } from '../settings.ts';
 import type { SshConfig } from '../ssh-config.ts';
 import { BuiltinConnection } from './connection.ts';
 import { handshake, type Credentials } from './handshake.ts';
@@ -17,7 +17,7 @@ import { openRoute } from './routes.ts';
 export class BuiltinClient implements SshClient {
   readonly #jumps = new Map<string, Promise<BuiltinConnection>>();
   /** One object for each jump host, so that all hosts behind it share its backoff. */
-  readonly #jumpSettings = new Map<string, Settings>();
+  readonly #jumpSettings = new Map<string, SshSettings>();
   readonly #handshakes: Handshakes;
   readonly #credentials: Credentials;
 
@@ -28,7 +28,7 @@ export class BuiltinClient implements SshClient {
   }
 
   /** Rejects with `NeedsOpenSsh` where OpenSSH can do more. */
-  async connect(settings: Settings): Promise<Connection> {
+  async connect(settings: SshSettings): Promise<Connection> {
     for (const hop of hops(settings)) await this.#credentials.limits.checkBeforeLogin(hop);
     return this.#logIn(settings);
   }
@@ -38,7 +38,7 @@ export class BuiltinClient implements SshClient {
     this.#jumps.clear();
   }
 
-  async #logIn(settings: Settings): Promise<BuiltinConnection> {
+  async #logIn(settings: SshSettings): Promise<BuiltinConnection> {
     const { jump, endpoint, proxyCommand } = settings;
     const through = jump && (await this.#shared(jump));
     // Proxy commands most often lead through one bastion, each with a login of its own.
@@ -54,7 +54,7 @@ export class BuiltinClient implements SshClient {
   }
 
   /** A jump host that failed or was lost is forgotten, so that a later host tries it again, unless it needs OpenSSH. */
-  #shared(jump: Settings): Promise<BuiltinConnection> {
+  #shared(jump: SshSettings): Promise<BuiltinConnection> {
     const id = JSON.stringify(jump);
     const known = this.#jumps.get(id);
     if (known) return known;

@@ -1,9 +1,10 @@
 import type { Duplex } from 'node:stream';
 import type { Client, ClientCallback, ClientChannel } from 'ssh2';
-import type { Connection, Session } from '../connection.ts';
+import { messageOf } from '../../local/errors.ts';
+import type { Connection, SshSession } from '../connection.ts';
 import { Unreachable } from '../link.ts';
 import { LOGIN_SECONDS } from '../login.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 import { printable } from '../transcript.ts';
 
 /** Any data counts, because on a slow link the answer to a keepalive queues behind an upload. */
@@ -32,14 +33,14 @@ export class BuiltinConnection implements Connection {
     client.on('end', () => this.#drop('the host closed it')).on('close', () => this.#drop('the host closed it'));
   }
 
-  async run(command: string): Promise<Session> {
+  async run(command: string): Promise<SshSession> {
     const stall = setTimeout(() => this.#drop(`no session within ${LOGIN_SECONDS} s`), LOGIN_SECONDS * 1000);
     const exec = (): Promise<ClientChannel> => this.#open((done) => this.#client.exec(command, done));
     const channel = await exec()
       // sshd may still count the session before against MaxSessions.
       .catch(exec)
       .catch((error: unknown) => {
-        const message = `logged in, but cannot run a command: ${printable((error as Error).message)}`;
+        const message = `logged in, but cannot run a command: ${printable(messageOf(error))}`;
         throw new Unreachable(message, "check MaxSessions in the host's sshd_config");
       })
       .finally(() => clearTimeout(stall));
@@ -53,7 +54,7 @@ export class BuiltinConnection implements Connection {
   }
 
   /** A TCP connection from this host to another. */
-  async forward({ host, port, endpoint, jump }: Settings): Promise<Duplex> {
+  async forward({ host, port, endpoint, jump }: SshSettings): Promise<Duplex> {
     try {
       return await this.#open((done) => this.#client.forwardOut('127.0.0.1', 0, host, port, done));
     } catch (error) {

@@ -7,7 +7,7 @@ import { hostKey } from '../known-hosts.ts';
 import { Unreachable } from '../link.ts';
 import { KEEPALIVE_SECONDS, LOGIN_SECONDS, loginStalled, NeedsOpenSsh } from '../login.ts';
 import type { Questions } from '../questions.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 import { printable } from '../transcript.ts';
 import { allowedAlgorithms, checkKeySize } from './algorithms.ts';
 import { Authentication } from './authentication.ts';
@@ -29,7 +29,7 @@ interface LoggedIn {
 
 /** Logs in over a stream that `open` provides, and destroys the stream if that fails. */
 export async function handshake(
-  settings: Settings,
+  settings: SshSettings,
   open: () => Duplex | Promise<Duplex>,
   { hostKeys, keyring, limits, questions }: Credentials,
 ): Promise<LoggedIn> {
@@ -45,7 +45,7 @@ export async function handshake(
 }
 
 async function attempt(
-  settings: Settings,
+  settings: SshSettings,
   open: () => Duplex | Promise<Duplex>,
   hostKeys: HostKeys,
   authentication: Authentication,
@@ -117,14 +117,14 @@ async function attempt(
   }
 }
 
-function noAnswer({ endpoint, connectSeconds }: Settings): Unreachable {
+function noAnswer({ endpoint, connectSeconds }: SshSettings): Unreachable {
   return new Unreachable(
     `no answer from an SSH server at ${endpoint} within ${connectSeconds} s`,
     'check the address and port, that the host is up, and any firewall on the way',
   );
 }
 
-function noAgreement(settings: Settings, { message }: Error): Unreachable {
+function noAgreement(settings: SshSettings, { message }: Error): Unreachable {
   const [, missing] = /no matching (.+)/.exec(message) ?? [];
   if (missing) return new NeedsOpenSsh(settings, `any ${missing} that the host offers and the configuration allows`);
   return new Unreachable(`${settings.endpoint}: ${printable(message)}`, 'if ssh gets in, set ssh.client to openssh');

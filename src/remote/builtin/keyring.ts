@@ -31,11 +31,8 @@ export class Keyring {
   readonly #unlocked = new Map<string, ParsedKey | Error>();
   readonly #agents = new Map<string, Promise<AgentKeys | Error>>();
   readonly #certified = new Map<string, boolean>();
-  readonly #questions: Questions;
 
-  constructor(questions: Questions) {
-    this.#questions = questions;
-  }
+  constructor(private readonly questions: Questions) {}
 
   file(path: string): KeyFile {
     return memoize(this.#files, path, () => readKeyFile(path));
@@ -47,7 +44,7 @@ export class Keyring {
   }
 
   async unlock(path: string, text: string, given: string | undefined): Promise<ParsedKey | Error> {
-    const passphrase = given ?? (await this.#questions.secret(`Passphrase for ${path}`));
+    const passphrase = given ?? (await this.questions.secret(`Passphrase for ${path}`));
     if (!passphrase) return new Error('needs a passphrase: add it to ssh-agent or set ssh.passphrase');
     const key = memoize(this.#unlocked, `${path}\0${passphrase}`, () => parse(text, passphrase));
     return key instanceof Error ? new Error('does not open with that passphrase') : key;

@@ -1,12 +1,12 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
+import { hasCode } from '../../local/errors.ts';
+import { runProgram } from '../../local/programs.ts';
 import type { HostKeys } from '../host-keys.ts';
 import { NeedsOpenSsh } from '../login.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 import type { SshConfig } from '../ssh-config.ts';
 import type { AgentKeys, Keyring } from './keyring.ts';
 
-const CHECK_MS = 5000;
+const CHECK_SECONDS = 5;
 
 /** Tells when a login needs more than the built-in client can do. Each check then rejects with `NeedsOpenSsh`. */
 export class Limits {
@@ -19,7 +19,7 @@ export class Limits {
   ) {}
 
   /** For what is plainly meant to be used, so that the host sees no failed login first. */
-  async checkBeforeLogin(settings: Settings): Promise<void> {
+  async checkBeforeLogin(settings: SshSettings): Promise<void> {
     const { unsupported, mayUseOpenSsh, keys, defaultKeys, target } = settings;
     if (unsupported !== undefined) throw new NeedsOpenSsh(settings, unsupported);
     if (!mayUseOpenSsh) return;
@@ -34,12 +34,12 @@ export class Limits {
   }
 
   /** For what ssh would go on to try. `accepted` holds the host's login methods, or nothing if they are not known. */
-  async checkAfterRefusal(settings: Settings, accepted: string[]): Promise<void> {
+  async checkAfterRefusal(settings: SshSettings, accepted: string[]): Promise<void> {
     const what = settings.mayUseOpenSsh && (await this.#untried(settings, accepted));
     if (what) throw new NeedsOpenSsh(settings, what, true);
   }
 
-  async #untried(settings: Settings, accepted: string[]): Promise<string | undefined> {
+  async #untried(settings: SshSettings, accepted: string[]): Promise<string | undefined> {
     const { methods, keys, defaultKeys, options, target } = settings;
     const takes = (method: string): boolean =>
       methods.includes(method) && (accepted.length === 0 || accepted.includes(method));
@@ -60,7 +60,7 @@ export class Limits {
     return this.keyring.file(path).kind === 'unsupported' || this.keyring.hasCertificate(path);
   }
 
-  async #agent({ agent, identitiesOnly }: Settings): Promise<AgentKeys | undefined> {
+  async #agent({ agent, identitiesOnly }: SshSettings): Promise<AgentKeys | undefined> {
     const held = agent && !identitiesOnly ? await this.keyring.inAgent(agent) : undefined;
     return held instanceof Error ? undefined : held;
   }
@@ -73,8 +73,8 @@ async function hasKerberosTicket(): Promise<boolean> {
 
 /** Undefined if the program is not installed. */
 function succeeds(program: string, args: string[]): Promise<boolean | undefined> {
-  return promisify(execFile)(program, args, { timeout: CHECK_MS }).then(
+  return runProgram(program, args, { seconds: CHECK_SECONDS }).then(
     () => true,
-    (error: unknown) => ((error as NodeJS.ErrnoException).code === 'ENOENT' ? undefined : false),
+    (error: unknown) => (hasCode(error, 'ENOENT') ? undefined : false),
   );
 }

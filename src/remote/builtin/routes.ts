@@ -4,7 +4,7 @@ import { asDuplex } from '../connection.ts';
 import { Dropped, onlyHungUp } from '../handshakes.ts';
 import { Unreachable } from '../link.ts';
 import { startProcess } from '../local-process.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 
 const FAILURES: Record<string, [cause: string, hint: string]> = {
   ECONNREFUSED: ['connection refused', 'check that sshd is running, and ssh.port'],
@@ -16,7 +16,7 @@ const FAILURES: Record<string, [cause: string, hint: string]> = {
 };
 
 /** Bytes to and from a host's sshd, by TCP or through its ProxyCommand. Destroying the stream releases either. */
-export function openRoute({ host, port, proxyCommand, options }: Settings): Duplex {
+export function openRoute({ host, port, proxyCommand, options }: SshSettings): Duplex {
   const family = { inet: 4, inet6: 6 }[options.addressfamily?.[0] ?? ''] ?? 0;
   if (proxyCommand === undefined)
     return gathering(connect({ host, port, family, noDelay: true, autoSelectFamilyAttemptTimeout: 1000 }));
@@ -38,7 +38,7 @@ function gathering(socket: Socket): Socket {
 }
 
 /** Explains a route that failed, or merely closed, before the key exchange. */
-export function routeFailure({ endpoint, proxyCommand }: Settings, error?: NodeJS.ErrnoException): Unreachable {
+export function routeFailure({ endpoint, proxyCommand }: SshSettings, error?: NodeJS.ErrnoException): Unreachable {
   if (!error || /^(ECONNRESET|EPIPE)$/.test(error.code ?? '') || onlyHungUp(error.message)) {
     return new Dropped(endpoint);
   }

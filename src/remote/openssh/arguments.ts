@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join as shellLine } from 'shlex';
 import { KEEPALIVE_SECONDS } from '../login.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 import type { SshConfig } from '../ssh-config.ts';
 
 /** These undo what a configuration meant for interactive logins may ask for. */
@@ -20,7 +20,7 @@ const FIXED = [
 const CHECKING = { ask: 'ask', accept: 'accept-new', refuse: 'yes' };
 
 /** The arguments with which ssh logs in as `settings` say. `hop` counts the jump hosts back from the target. */
-export function sshArguments(settings: Settings, config: SshConfig, canAsk: boolean, hop = 0): string[] {
+export function sshArguments(settings: SshSettings, config: SshConfig, canAsk: boolean, hop = 0): string[] {
   const { target, jump, knownHosts, unknownKeys, connectSeconds } = settings;
   const isElsewhere = (path: string): boolean => !config.homes.isWhereSshLooks(path);
   const options = [
@@ -43,14 +43,14 @@ export function sshArguments(settings: Settings, config: SshConfig, canAsk: bool
 }
 
 /** The keys that ssh would not find by itself. Naming any of them turns its default keys off, so those are named too. */
-function keyArguments({ target, keys, defaultKeys }: Settings, isElsewhere: (path: string) => boolean): string[] {
+function keyArguments({ target, keys, defaultKeys }: SshSettings, isElsewhere: (path: string) => boolean): string[] {
   const named = keys.filter((key) => key === target.key || isElsewhere(key));
   const defaults = defaultKeys.filter((key) => existsSync(key) || existsSync(`${key}.pub`));
   return named.length > 0 || defaults.some(isElsewhere) ? [...named, ...defaults] : [];
 }
 
 /** ProxyJump would not pass kprov's options on to the jump host's ssh. */
-function jumpCommand({ endpoint }: Settings, hop: number, jumpArguments: string[]): string {
+function jumpCommand({ endpoint }: SshSettings, hop: number, jumpArguments: string[]): string {
   return shellLine(['env', `KPROV_HOP=${hop}`, 'ssh', '-W', endpoint, ...jumpArguments]);
 }
 

@@ -2,7 +2,7 @@ import type { Deadline } from '../deadline.ts';
 import { UnknownHostKey } from '../host-keys.ts';
 import { isPasswordPrompt, loginRefused, passwordQuestion } from '../login.ts';
 import type { Questions } from '../questions.ts';
-import type { Settings } from '../settings.ts';
+import type { SshSettings } from '../settings.ts';
 import { printable } from '../transcript.ts';
 
 /**
@@ -22,7 +22,7 @@ export const ASKPASS_REQUEST = /kprov-askpass (\d+) ([^\0]*)\0/;
 export class Answers {
   /** What could not be answered, to explain a failed login. */
   readonly problems: string[] = [];
-  readonly #passwordSent = new Set<Settings>();
+  readonly #passwordSent = new Set<SshSettings>();
 
   constructor(
     private readonly questions: Questions,
@@ -34,7 +34,7 @@ export class Answers {
   }
 
   /** Rejects with `Unreachable` when the login should go no further. */
-  async to(prompt: string, asker: Settings): Promise<string> {
+  async to(prompt: string, asker: SshSettings): Promise<string> {
     const newKey = /^The authenticity of host '([^' ]+)[^]*?(\S+) key fingerprint is:? (SHA256:[\w+/]+)/.exec(prompt);
     if (newKey) {
       const [, name = '', type = '', hash = ''] = newKey;
@@ -53,7 +53,7 @@ export class Answers {
     throw loginRefused(asker, [...this.problems, `nothing to answer "${printable(prompt)}" with`].join('; '));
   }
 
-  async #password(asker: Settings): Promise<string | undefined> {
+  async #password(asker: SshSettings): Promise<string | undefined> {
     if (this.#passwordSent.has(asker)) throw loginRefused(asker, 'tried a password');
     this.#passwordSent.add(asker);
     return asker.target.password ?? this.#ask(passwordQuestion(asker));

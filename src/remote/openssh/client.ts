@@ -8,7 +8,7 @@ import { TemporaryFile } from '../local-files.ts';
 import { startProcess, type LocalProcess } from '../local-process.ts';
 import { LOGIN_SECONDS, loginStalled } from '../login.ts';
 import type { Questions } from '../questions.ts';
-import { hops, type Settings } from '../settings.ts';
+import { hops, type SshSettings } from '../settings.ts';
 import type { SshConfig } from '../ssh-config.ts';
 import { printable, Transcript } from '../transcript.ts';
 import { sshArguments } from './arguments.ts';
@@ -28,7 +28,7 @@ export class OpenSshClient implements SshClient {
     private readonly config: SshConfig,
   ) {}
 
-  connect(settings: Settings): Connection {
+  connect(settings: SshSettings): Connection {
     const { unavailable } = this.config;
     if (unavailable) throw new Unreachable(unavailable, "install OpenSSH's client, or leave ssh.client unset");
     const { endpoint, proxyCommand } = hops(settings).at(-1) ?? settings;
@@ -44,7 +44,7 @@ export class OpenSshClient implements SshClient {
     this.#askpass.remove();
   }
 
-  async #logIn(settings: Settings, command: string): Promise<LocalProcess> {
+  async #logIn(settings: SshSettings, command: string): Promise<LocalProcess> {
     const output = new Transcript();
     const ssh = startProcess(
       'ssh',
@@ -68,7 +68,7 @@ export class OpenSshClient implements SshClient {
   }
 
   /** Answers ssh's prompts until the host has taken the command, which shows as output or as an exit status. */
-  #attend(ssh: LocalProcess, settings: Settings, output: Transcript): Promise<void> {
+  #attend(ssh: LocalProcess, settings: SshSettings, output: Transcript): Promise<void> {
     const deadline = new Deadline();
     const answers = new Answers(this.questions, deadline);
     const seconds = settings.connectSeconds + LOGIN_SECONDS;

@@ -3,12 +3,12 @@ import { changedHostKey, UnknownHostKey } from '../host-keys.ts';
 import { fingerprint, KnownHostsFile } from '../known-hosts.ts';
 import { Unreachable } from '../link.ts';
 import { loginRefused } from '../login.ts';
-import { hops, type Settings } from '../settings.ts';
+import { hops, type SshSettings } from '../settings.ts';
 import type { Transcript } from '../transcript.ts';
 import type { Answers } from './askpass.ts';
 
 /** Says why ssh did not log in, from what it printed and from the prompts that could not be answered. */
-export function loginFailure(settings: Settings, output: Transcript, answers: Answers): Unreachable {
+export function loginFailure(settings: SshSettings, output: Transcript, answers: Answers): Unreachable {
   const { text } = output;
   const [, name = settings.knownAs] = /Host key for (\S+) has changed|$/.exec(text) ?? [];
   const [, type, hash] = /fingerprint for the (\S+) key sent by the remote host is\s+(SHA256:[\w+/]+)/.exec(text) ?? [];

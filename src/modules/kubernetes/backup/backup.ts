@@ -7,7 +7,7 @@ import { membersSeenBy } from '../../../kubernetes/node-state.ts';
 import { lineageOf } from '../../../kubernetes/old-masters.ts';
 import { API_SERVER_MANIFEST, PKI } from '../../../kubernetes/record.ts';
 import { namedFiles } from '../../../kubernetes/static-pod.ts';
-import { isSystemError } from '../../../local/new-file.ts';
+import { isSystemError } from '../../../local/errors.ts';
 import { sh } from '../../../remote/script.ts';
 import { fields } from '../../../schema/types.ts';
 import { requireProgram } from '../../files/programs.ts';
