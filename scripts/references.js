@@ -1,8 +1,8 @@
 // The reference pages in docs/, made from the definitions of modules, keywords and variables.
 import { stringify } from 'yaml';
 import * as tasks from '../src/config/task-schema.ts';
-import { CAUSES } from '../src/kubernetes/checks/index.ts';
-import { KubernetesVariables } from '../src/kubernetes/variables.ts';
+import { CAUSES } from '../src/kubernetes/health/checks.ts';
+import { KubernetesVariables } from '../src/kubernetes/index.ts';
 import { publicModules } from '../src/built-in-modules.ts';
 import { groupsOf } from '../src/groups-of.ts';
 import { describe } from '../src/schema/validate.ts';

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { InventoryFile, Ssh } from '../src/config/inventory-schema.ts';
 import { RoleMeta } from '../src/config/role-meta.ts';
 import * as tasks from '../src/config/task-schema.ts';
-import { KubernetesVariables } from '../src/kubernetes/variables.ts';
+import { KubernetesVariables } from '../src/kubernetes/index.ts';
 import { publicModules } from '../src/built-in-modules.ts';
 import { mapValues } from '../src/schema/types.ts';
 import { hoverText, lenient } from './editor-schema.js';

@@ -10,10 +10,10 @@ import { Redactor } from '../engine/secrets/redactor.ts';
 import { validate } from '../engine/validate/validate.ts';
 import { Variables } from '../engine/evaluate/variables.ts';
 import { megabytes, openBundle, verifyBundle, type Bundle } from '../kubernetes/bundle/format.ts';
-import { gather, GATHER_SETTINGS, type Order } from '../kubernetes/bundle/gather.ts';
-import { wishesOf } from '../kubernetes/host-state.ts';
-import { httpProxyOf } from '../kubernetes/http-proxy.ts';
-import { settings } from '../kubernetes/variables.ts';
+import { gather, GATHER_SETTINGS, type BundleOrder } from '../kubernetes/bundle/gather.ts';
+import { httpProxyOf } from '../kubernetes/host/http-proxy.ts';
+import { nodeSettings } from '../kubernetes/plan/read-node.ts';
+import { variables } from '../kubernetes/role/variables.ts';
 import type { Facts } from '../modules/facts.ts';
 import { receive } from '../modules/files/fetch.ts';
 import { withScratchFolder } from '../modules/files/transfer.ts';
@@ -60,7 +60,7 @@ async function fetchBundle(project: Project, host: Host, draft: string): Promise
     const session = await fleet.open(host);
     const hooks = { what: 'making the bundle', showOutput: false, progress, conceal: () => undefined };
     const controller = roleVariables(project, host, session.facts);
-    const order = { settings: settings(controller, GATHER_SETTINGS), wishes: wishesOf(controller) };
+    const order = { settings: variables(GATHER_SETTINGS)(controller), own: nodeSettings(controller) };
     const proxy = httpProxyOf(controller);
     const environment = proxy && { http_proxy: proxy.url, https_proxy: proxy.url, no_proxy: proxy.direct.join() };
     await makeBundle(writerFor(fleet, session, { environment }, hooks), order, draft);
@@ -96,7 +96,7 @@ function roleVariables(project: Project, host: Host, facts: Facts): Controller {
   } as Controller;
 }
 
-function makeBundle(host: HostWriter, order: Order, draft: string): Promise<void> {
+function makeBundle(host: HostWriter, order: BundleOrder, draft: string): Promise<void> {
   return withScratchFolder(host, SCRATCH, async (scratch) => {
     const path = await gather(host, scratch, order);
     const size = Number(await host.run(sh`stat -c %s ${path}`));

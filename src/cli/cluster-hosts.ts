@@ -1,12 +1,13 @@
 import type { Host, Inventory } from '../config/inventory.ts';
 import { InputError } from '../diagnostics/diagnostic.ts';
-import type { NodeRole } from '../kubernetes/record.ts';
+import { inventoryHost, NO_SETTINGS, type InventoryHost } from '../kubernetes/model/inventory-host.ts';
 
-/** The hosts of `masters` and `workers`, whatever roles the inventory lists. */
-export function clusterHosts(inventory: Inventory): { host: Host; role: NodeRole }[] {
-  const nodes = [...inventory.hosts.values()].filter(
-    ({ groups }) => groups.includes('masters') || groups.includes('workers'),
-  );
+/** The hosts of `masters` and `workers`, whatever roles the inventory lists, each as the Kubernetes code sees it. */
+export function clusterHosts(inventory: Inventory): { host: Host; node: InventoryHost }[] {
+  const nodes = [...inventory.hosts.values()].flatMap((host) => {
+    const node = inventoryHost({ ...host, selected: true }, NO_SETTINGS);
+    return node ? { host, node } : [];
+  });
   if (nodes.length === 0) throw new InputError({ message: 'the inventory has no host in "masters" or "workers"' });
-  return nodes.map((host) => ({ host, role: host.groups.includes('masters') ? 'master' : 'worker' }));
+  return nodes;
 }

@@ -8,13 +8,12 @@ import { readerFor } from '../engine/hosts/host-access.ts';
 import { selectHosts } from '../engine/compile/selection.ts';
 import { ROOT } from '../engine/hosts/session.ts';
 import { Variables } from '../engine/evaluate/variables.ts';
-import { liveSettings, readHosts } from '../kubernetes/checks/cluster/lookups.ts';
-import type { Scene } from '../kubernetes/checks/cluster/scene.ts';
-import type { Finding } from '../kubernetes/checks/finding.ts';
-import { examine, servesApi } from '../doctor/examine.ts';
-import { concerning, fold, unwaived } from '../doctor/folding.ts';
-import { Scrubber } from '../doctor/scrubber.ts';
-import type { Files } from '../doctor/support-files.ts';
+import { examine } from '../kubernetes/health/doctor.ts';
+import { concerning, fold, withoutSkipped } from '../kubernetes/health/root-causes.ts';
+import type { Files } from '../kubernetes/health/support/files.ts';
+import { Scrubber } from '../kubernetes/health/support/scrubber.ts';
+import { examinedHosts, servesApi, type ClusterState } from '../kubernetes/model/cluster-state.ts';
+import type { Finding } from '../kubernetes/model/finding.ts';
 import type { HostReader } from '../modules/module.ts';
 import { assertNewFile } from '../local/new-file.ts';
 import { countOf, findingEvents, formatCheckup } from '../report/findings.ts';
@@ -32,7 +31,7 @@ export interface DoctorFlags extends ProjectOptions {
   verbose?: boolean;
 }
 
-const WAIVERS = 'kubernetes_skip_checks';
+const SKIP_CHECKS = 'kubernetes_skip_checks';
 
 /** It takes no lock. The masters are read whatever the limit says, since they know the cluster. */
 export async function doctorCommand(path: string, flags: DoctorFlags): Promise<number> {
@@ -45,7 +44,7 @@ export async function doctorCommand(path: string, flags: DoctorFlags): Promise<n
   if (flags.bundle !== undefined) assertNewFile(flags.bundle, 'a support bundle');
   exitOnInterrupt();
   const scrubber = new Scrubber([await secrets.fetch(), revealTargets(nodes.map(({ host }) => host))]);
-  const waivers = waiversOf(project);
+  const skipped = skippedChecksOf(project);
   const fleet = new Fleet(inventory, { lock: false, prompter: terminalPrompter() });
 
   const writers = new Set<string>();
@@ -61,16 +60,16 @@ export async function doctorCommand(path: string, flags: DoctorFlags): Promise<n
 
   try {
     const examination = await examine(
-      nodes.map(({ host, role }) => {
-        const isRead = selected.has(host.name) || (role === 'master' && !host.absent);
-        return { name: host.name, address: host.address, role, open: isRead ? () => open(host) : undefined };
+      nodes.map(({ host, node }) => {
+        const isWanted = selected.has(host.name) || (node.role === 'master' && !host.absent);
+        return { host: node, open: isWanted ? () => open(host) : undefined };
       }),
     );
-    const { scene } = examination;
-    const findings = unwaived(examination.findings, waivers).map((finding) => scrubbed(finding, scrubber));
-    const all = fold(findings, servesApi(scene));
+    const { cluster } = examination;
+    const findings = withoutSkipped(examination.findings, skipped).map((finding) => scrubbed(finding, scrubber));
+    const all = fold(findings, servesApi(cluster));
     const cases = flags.limit === undefined ? all : concerning(all, selected);
-    const checkup = { cases, scope: scopeOf(scene, selected), seconds: performance.now() / 1000 };
+    const checkup = { cases, scope: scopeOf(cluster, selected), seconds: performance.now() / 1000 };
     const events = findingEvents(cases).map(jsonLine).join('');
     for (const writer of writers) notify(`${writer} is changing these hosts right now, so a fault may pass by itself`);
     process.stdout.write(
@@ -78,7 +77,7 @@ export async function doctorCommand(path: string, flags: DoctorFlags): Promise<n
     );
 
     if (flags.bundle !== undefined) {
-      const { writeSupportBundle } = await import('../doctor/support-bundle.ts');
+      const { writeSupportBundle } = await import('../kubernetes/health/support/bundle.ts');
       const reports: Files = [
         ['findings.txt', formatCheckup(checkup, (_, text) => text, true)],
         ['findings.jsonl', events],
@@ -100,13 +99,13 @@ export async function doctorCommand(path: string, flags: DoctorFlags): Promise<n
 }
 
 /** The ids in each host's `kubernetes_skip_checks`, which counts even where no role is listed. */
-function waiversOf(project: Project): Map<string, unknown[]> {
+function skippedChecksOf(project: Project): Map<string, unknown[]> {
   const variables = new Variables(project, new Frames(), () => undefined);
   return new Map(
     clusterHosts(project.inventory).map(({ host }) => {
       const role = variables.listedRoles(host).find(({ roles }) => roles[0]?.name === 'kubernetes');
       const scope = variables.scope(host, role);
-      return [host.name, scope.has(WAIVERS) ? [scope.get([WAIVERS])].flat() : []];
+      return [host.name, scope.has(SKIP_CHECKS) ? [scope.get([SKIP_CHECKS])].flat() : []];
     }),
   );
 }
@@ -122,12 +121,11 @@ function scrubbed(finding: Finding, scrubber: Scrubber): Finding {
   };
 }
 
-function scopeOf(scene: Scene, selected: ReadonlySet<string>): string {
-  const { version } = liveSettings(scene);
-  const read = readHosts(scene);
-  const isBare = read.length > 0 && read.every(({ found }) => found.stage === 'bare');
-  const cluster = version === undefined ? (isBare ? ', no cluster on them' : '') : `, Kubernetes ${version}`;
-  return plural(selected.size, 'host') + cluster;
+function scopeOf(cluster: ClusterState, selected: ReadonlySet<string>): string {
+  const [{ version }, read] = [cluster.spec, examinedHosts(cluster)];
+  const isBare = read.length > 0 && read.every(({ stage }) => stage === 'bare');
+  const about = version === undefined ? (isBare ? ', no cluster on them' : '') : `, Kubernetes ${version}`;
+  return plural(selected.size, 'host') + about;
 }
 
 function hostCounts(findings: readonly Finding[], selected: ReadonlySet<string>): object {

@@ -14,8 +14,7 @@ import { dropOutdated } from '../init/outdated.ts';
 import { isSame, located, schemaFor, seenFrom } from '../init/paths.ts';
 import { OWN_FOLDER, dropInvalid } from '../init/drop-invalid.ts';
 import { fromVagrant, isSshConfig } from '../init/vagrant.ts';
-import { KubernetesVariables } from '../kubernetes/variables.ts';
-import { endOfLifeNotice } from '../kubernetes/versions.ts';
+import { endOfLifeNotice, VERSION_VARIABLE } from '../kubernetes/model/versions.ts';
 import { assertNewFile, makeNewFile } from '../local/new-file.ts';
 import { plural, printable } from '../report/text.ts';
 import { validateValue } from '../schema/validate.ts';
@@ -40,7 +39,7 @@ export async function initCommand(flags: InitFlags): Promise<number> {
   const { output, kubernetesVersion } = flags;
   const folder = resolve(dirname(output));
   const name = validateValue(flags.name ?? ownName(folder), InventoryFile.properties.name, '--name');
-  validateValue(kubernetesVersion ?? null, KubernetesVariables.properties.kubernetes_version, '--kubernetes-version');
+  validateValue(kubernetesVersion ?? null, VERSION_VARIABLE.kubernetes_version, '--kubernetes-version');
   const { hosts, notes } = withNodeNames(await draftOf(flags));
   notes.push(...dropOutdated(hosts, kubernetesVersion), ...quorumNotes(hosts));
   for (const host of hosts) {

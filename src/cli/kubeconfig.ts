@@ -9,11 +9,13 @@ import { InputError } from '../diagnostics/diagnostic.ts';
 import { Fleet } from '../engine/hosts/fleet.ts';
 import { readerFor } from '../engine/hosts/host-access.ts';
 import { ROOT } from '../engine/hosts/session.ts';
-import { ask } from '../kubernetes/api.ts';
-import { floatingAddressIn, KEEPALIVED_CONFIG } from '../kubernetes/floating-ip.ts';
-import { adminKubeconfig, formatKubeconfig, mergeKubeconfig, type Kubeconfig } from '../kubernetes/kubeconfig.ts';
-import { latestRestore, predates } from '../kubernetes/old-masters.ts';
-import { ADMIN_CONF, parseRecord, RECORD, type NodeRecord } from '../kubernetes/record.ts';
+import { ask } from '../kubernetes/clients/api.ts';
+import { ADMIN_CONF, RECORD } from '../kubernetes/model/paths.ts';
+import { endpointAt, hostOf, isLoopback } from '../kubernetes/model/ranges.ts';
+import { latestRestore, parseRecord, predates, type NodeRecord } from '../kubernetes/model/record.ts';
+import { floatingAddressIn, KEEPALIVED_CONFIG } from '../kubernetes/network/floating-ip/keepalived.ts';
+import { adminKubeconfig, formatKubeconfig, mergeKubeconfig, type Kubeconfig } from '../kubernetes/pki/kubeconfig.ts';
+import { messageOf } from '../message-of.ts';
 import { fileContent } from '../modules/files/readers.ts';
 import { TaskFailure } from '../modules/module.ts';
 import { EXIT } from './exit.ts';
@@ -57,7 +59,7 @@ export async function kubeconfigCommand(path: string, flags: KubeconfigFlags): P
 async function firstAccess(fleet: Fleet, masters: readonly Host[], cluster: string): Promise<Access> {
   const answers = await Promise.all(
     masters.map((master) =>
-      accessOn(fleet, master, cluster).catch((error: unknown) => `${master.name}: ${(error as Error).message}`),
+      accessOn(fleet, master, cluster).catch((error: unknown) => `${master.name}: ${messageOf(error)}`),
     ),
   );
   const found = answers.filter((answer) => typeof answer !== 'string');
@@ -83,8 +85,8 @@ async function accessOn(fleet: Fleet, master: Host, cluster: string): Promise<Ac
     throw new TaskFailure(`it belongs to the cluster "${record.cluster}", not "${cluster}"`);
   const endpoint = record.settings?.['kubernetes_api_endpoint'];
   // A port forwarded on loopback says nothing of where the API is.
-  const addresses = new Set([master.address, record.ip].filter((address) => !/^(127\.|localhost$|::1$)/.test(address)));
-  const own = [...addresses].map((address) => `${isIPv6(address) ? `[${address}]` : address}:6443`);
+  const addresses = new Set([master.address, record.ip].filter((address) => !isLoopback(address)));
+  const own = [...addresses].map((address) => endpointAt(address, 6443));
   const floating = floatingAddressIn(keepalived?.toString());
   return {
     adminConf: adminConf.toString(),
@@ -96,8 +98,7 @@ async function accessOn(fleet: Fleet, master: Host, cluster: string): Promise<Ac
 
 async function reachable(servers: readonly string[]): Promise<string> {
   for (const server of servers) {
-    const colon = server.lastIndexOf(':');
-    const socket = connect(Number(server.slice(colon + 1)), server.slice(0, colon).replace(/^\[|\]$/g, ''));
+    const socket = connect(Number(server.split(':').at(-1)), hostOf(server));
     const connected = await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_MS) }).catch(() => undefined);
     socket.destroy();
     if (connected) return server;

@@ -1,8 +1,14 @@
 // What an imported inventory holds for the sake of the Kubernetes that it was written for.
 import { InputError } from '../diagnostics/diagnostic.ts';
-import { flagMap, parseFlags, type Flag } from '../kubernetes/flags.ts';
-import type { Flags } from '../kubernetes/variables/cluster.ts';
-import { FLAG_VARIABLE_OF, flagRemovedIn, minorOf, MINORS, type Program } from '../kubernetes/versions.ts';
+import {
+  FLAG_VARIABLE_OF,
+  flagMap,
+  parseFlags,
+  type Flag,
+  type Flags,
+  type Program,
+} from '../kubernetes/model/flags.ts';
+import { flagRemovedIn, minorOf, MINORS } from '../kubernetes/model/versions.ts';
 import { isMap } from '../schema/types.ts';
 import type { DraftHost } from './draft.ts';
 import { PINNED_VERSION } from './drop-invalid.ts';

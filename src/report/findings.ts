@@ -1,5 +1,5 @@
-import type { Finding } from '../kubernetes/checks/finding.ts';
-import type { Case } from '../doctor/folding.ts';
+import type { Case } from '../kubernetes/health/root-causes.ts';
+import type { Finding } from '../kubernetes/model/finding.ts';
 import { indented, plural, printable, type Painter } from './text.ts';
 
 const SHOWN = { hosts: 8, evidenceLines: 8, lineLength: 400 };

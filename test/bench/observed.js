@@ -1,5 +1,5 @@
-// Prints the seconds that `apply` spends on the controller between validating and its first change: on the survey and both graphs.
-// No lab holds 5,000 hosts, so what they would answer is made up: all are bare. The survey that decides is the real one.
+// Prints the seconds that `apply` spends on the controller between validating and its first change: on the plan and both graphs.
+// No lab holds 5,000 hosts, so what they would answer is made up: all are bare. The planning is the real one.
 //   node observed.js INVENTORY ROLES     (bundled, as suites/offline.js does)
 import assert from 'node:assert/strict';
 import { loadProject } from '../../src/config/project.ts';
@@ -8,9 +8,10 @@ import { compile } from '../../src/engine/compile/compile.ts';
 import { Frames } from '../../src/engine/evaluate/frame.ts';
 import { validate } from '../../src/engine/validate/validate.ts';
 import { Variables } from '../../src/engine/evaluate/variables.ts';
-import { declaredSettings } from '../../src/kubernetes/cluster-settings.ts';
-import { decide, SURVEY_SETTINGS } from '../../src/kubernetes/survey.ts';
-import { settings } from '../../src/kubernetes/variables.ts';
+import { NO_SETTINGS } from '../../src/kubernetes/model/inventory-host.ts';
+import { PLAN_SETTINGS, planCluster } from '../../src/kubernetes/plan/cluster.ts';
+import { declaredSettings } from '../../src/kubernetes/role/cluster-settings.ts';
+import { variables as roleVariables } from '../../src/kubernetes/role/variables.ts';
 import { builtInModules } from '../../src/built-in-modules.ts';
 import { hostState } from '../support/host-state.js';
 
@@ -33,23 +34,32 @@ function compilePart(part) {
   return vertices;
 }
 
-function survey() {
+function plan() {
   const scope = variables.scope(hosts[0]);
   const controller = { variable: (name) => scope.get([name]), isSecretVariable: () => false };
   const candidates = hosts.map((host) => {
     const works = host.groups.includes('workers');
     const { name, address, absent } = host;
-    return { name, address, absent, works, role: works ? 'worker' : 'master', selected: true, state: states.get(host) };
+    return {
+      name,
+      address,
+      absent,
+      works,
+      role: works ? 'worker' : 'master',
+      selected: true,
+      settings: NO_SETTINGS,
+      state: states.get(host),
+    };
   });
-  const [shared, chosen] = [declaredSettings(controller), settings(controller, SURVEY_SETTINGS)];
-  return decide({ name: 'kubernetes', candidates, shared, settings: chosen });
+  const [shared, others] = [declaredSettings(controller), roleVariables(PLAN_SETTINGS)(controller)];
+  return planCluster({ name: 'kubernetes', candidates, shared, others });
 }
 
 const began = performance.now();
 compilePart('observations');
-const cluster = new Resolved(survey());
+const cluster = new Resolved(plan());
 for (const host of hosts) {
-  variables.set(host, 'register', 'kubernetes_found', new Resolved({ state: states.get(host) }));
+  variables.set(host, 'register', 'kubernetes_found', new Resolved({ state: states.get(host), settings: NO_SETTINGS }));
   variables.set(host, 'register', 'kubernetes_cluster', cluster);
 }
 const vertices = compilePart('roles');

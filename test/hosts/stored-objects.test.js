@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { storedObjects } from '../../src/kubernetes/stored-objects.ts';
+import { storedObjects } from '../../src/kubernetes/clients/etcd-keys.ts';
 import { useLab } from '../lab/hooks.js';
 import { eventually } from '../support/cluster.js';
 

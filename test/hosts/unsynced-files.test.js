@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { containerdConfig, formatConfig } from '../../src/kubernetes/containerd-config.ts';
-import { importDurably } from '../../src/modules/kubernetes/bundle/imports.ts';
-import { SAVE_FILES, upgradeFiles } from '../../src/modules/kubernetes/upgrade-files.ts';
+import { importDurably } from '../../src/kubernetes/bundle/import-images.ts';
+import { containerdConfig, formatConfig } from '../../src/kubernetes/runtime/config.ts';
+import { recoverFiles, SAVE_FILES } from '../../src/kubernetes/upgrade/saved-files.ts';
 import { sh } from '../../src/remote/script.ts';
 import { useLab } from '../lab/hooks.js';
 import { IMAGE } from '../support/cluster.js';
@@ -37,7 +37,7 @@ describe('files that a power cut has left empty', function () {
     await inFolder(`for file in ${files}; do echo old >$file; done\n${SAVE_FILES.text}`);
     await inFolder(`for file in ${files}; do echo new >$file; done
       truncate -s 0 pki/apiserver.crt admin.conf manifests/kube-apiserver.yaml`);
-    await inFolder(upgradeFiles.diff({}, { type: 'directory' }).changes[0].apply.text);
+    await inFolder(recoverFiles.diff({}, { type: 'directory' }).changes[0].apply.text);
     assert.deepEqual((await inFolder(`cat ${files}`)).split('\n'), ['old', 'old', 'old', 'new', 'old']);
     assert.equal(await inFolder('ls -A | xargs'), 'admin.conf manifests pki');
   });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { servicesOn } from '../../src/kubernetes/checks/diagnosis/services.ts';
-import { KUBEADM_FLAGS } from '../../src/kubernetes/record.ts';
+import { KUBEADM_FLAGS } from '../../src/kubernetes/model/paths.ts';
+import { servicesOn } from '../../src/kubernetes/observe/services.ts';
 import { useLab } from '../lab/hooks.js';
 import { assertConverges, roleProject } from '../support/project.js';
 

@@ -49,8 +49,8 @@ describe('a master on a bridge network', function () {
         shell:
           'sed -i "s/^    - etcd$/&\\n    - --nonsense/" /etc/kubernetes/manifests/etcd.yaml; kill -9 $(pidof etcd kube-apiserver)',
       },
-      { kubernetes_leave_etcd: { node: 'gone' }, ignore_errors: true },
-      { kubernetes_serving: {} },
+      { etcd_remove_member: { node: 'gone' }, ignore_errors: true },
+      { kubernetes_node_status: {} },
     ];
     cluster
       .describe({ roles: ['kubernetes', 'break'] })
@@ -104,7 +104,7 @@ describe('waits that need no cluster', function () {
       'apt-get -qqy --no-install-recommends install containerd >/dev/null; systemctl start containerd; kill -STOP $(pidof containerd)',
     );
     const files = { 'roles/test/meta/main.yml': { copy_of: 'kubernetes' } };
-    const { failure } = await roleProject(lab, [{ containerd_read_back: {}, timeout: 20 }], { files }).apply({
+    const { failure } = await roleProject(lab, [{ containerd_verify: {}, timeout: 20 }], { files }).apply({
       status: 1,
     });
     assert.match(failure.message, /^the container runtime on h1 does not answer: .*\[runtime-down\]$/);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { KUBERNETES_DEFAULTS } from '../../scripts/role-defaults.js';
-import { chooseCniRelease } from '../../src/kubernetes/cni-release.ts';
+import { chooseCniRelease } from '../../src/kubernetes/network/release.ts';
 import { useLab } from '../lab/hooks.js';
 import { Cluster, CLUSTER_TEST_MS } from '../support/cluster.js';
 import { StandInMasters } from '../support/floating-ip.js';

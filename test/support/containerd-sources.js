@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { formatConfig, parseConfig } from '../../src/kubernetes/containerd-config.ts';
-import { lostSettings, migrateConfig } from '../../src/kubernetes/containerd/migration.ts';
+import { parseConfig } from '../../src/kubernetes/clients/containerd-config.ts';
+import { lostSettings, migrateConfig } from '../../src/kubernetes/runtime/config-migration.ts';
+import { formatConfig } from '../../src/kubernetes/runtime/config.ts';
 import { releaseBrokenDeb, releaseBrokenRpm } from './broken-containerd.js';
 import { Cluster } from './cluster.js';
 import { stopBeforeKubeadm } from './environment.js';

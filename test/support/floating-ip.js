@@ -41,13 +41,13 @@ export class StandInMasters {
   ) {
     const masters = among.map((i) => ({ name: `h${i}`, ip: this.lab.address(i) }));
     const live = masters.map(({ name }) => name).slice(0, joining ? -1 : undefined);
-    const planOf = ({ name, ip }) => [name, { role: 'master', ip, action: live.includes(name) ? 'keep' : 'join' }];
+    const planOf = ({ name, ip }) => [name, { role: 'master', ips: [ip], action: live.includes(name) ? 'keep' : 'join' }];
     const cluster = {
       masters,
       restore,
       nodes: Object.fromEntries(masters.map(planOf)),
       live_masters: live,
-      bystanders: joining ? live : [],
+      outside_limit: joining ? live : [],
     };
     return rolePart(this.lab, 'floating-ip.yml', { cluster, vars, hosts: count });
   }

@@ -1,13 +1,13 @@
-import { NO_WISHES } from '../../src/kubernetes/host-state.ts';
-
+import { NO_SETTINGS } from '../../src/kubernetes/model/inventory-host.ts';
 export const DEBIAN = { id: 'debian', family: 'debian', name: 'Debian 13', version: '13' };
 
 export const on = (device, address) => ({ interface: device, address, prefix: 24 });
 
-/** What the survey reads on a bare Debian host. */
-export function hostState(address, { wishes, facts } = {}) {
+export const settingsWith = (settings) => ({ ...NO_SETTINGS, ...settings });
+
+/** What the observer reads on a bare Debian host. */
+export function hostState(address, { facts } = {}) {
   return {
-    wishes: { ...NO_WISHES, ...wishes },
     facts: { os: DEBIAN, architecture: 'amd64', addresses: [on('eth0', address)], ssh_address: address, ...facts },
     is32Bit: false,
     cgroupV2: true,

@@ -1,7 +1,7 @@
 // How the role keeps its repositories' keys valid, on one kind of host.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { MINORS } from '../../src/kubernetes/versions.ts';
+import { MINORS } from '../../src/kubernetes/model/versions.ts';
 import { useLab } from '../lab/hooks.js';
 import { expiredKey, expiryOf, keyUntil, serveKeys, setFaults } from './mirror.js';
 import { roleProject } from './project.js';

@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create } from 'tar';
-import { fingerprint, SHARED_PKI } from '../../src/kubernetes/record.ts';
+import { fingerprint } from '../../src/kubernetes/model/certificates.ts';
+import { SHARED_PKI } from '../../src/kubernetes/model/paths.ts';
 import { Project, ROOT } from './project.js';
 
 export const KEYS = '/etc/keys/encryption.yml';

@@ -1,3 +1,3 @@
 - name: Backup
-  kubernetes_backup:
+  kubernetes_backup: { phase: write }
   when: inventory_hostname == kubernetes_source.master

@@ -19,6 +19,7 @@
     group: root
 
 - name: Cilium
-  kubernetes_cilium:
+  kubernetes_cni:
+    plugin: cilium
     chart: "{{ kubernetes_cni_file }}"
     helm: "{{ kubernetes_helm_folder }}/linux-{{ facts.architecture }}/helm"

@@ -11,7 +11,7 @@
 
 # A node that is new, or down already, has nothing to lose by a restart.
 - import_tasks: node.yml
-  when: not kubernetes_this.rolls
+  when: not kubernetes_this.in_service
 
 - import_tasks: network-manager.yml
   when: kubernetes_this.action != "keep" and kubernetes_cluster.cni == "calico"
@@ -37,7 +37,7 @@
   always:
     # The rolling update may have stopped at one of these files, which a reboot of this node would load.
     - name: Put back the files that no component has loaded
-      kubernetes_restore_unloaded_files:
+      kubernetes_named_files: { action: roll_back_unloaded }
       when: kubernetes_this.action == "keep" and not kubernetes_converged
 
 - meta: next_round

@@ -7,7 +7,7 @@
         dest: "{{ kubernetes_cni_file }}"
 
     - name: Flannel
-      kubernetes_flannel: { manifest: "{{ kubernetes_cni_file }}", cidr: "{{ kubernetes_pod_network.cidr }}" }
+      kubernetes_cni: { plugin: flannel, manifest: "{{ kubernetes_cni_file }}", cidr: "{{ kubernetes_pod_network.cidr }}" }
 
 - when: kubernetes_cluster.cni == "calico"
   block:
@@ -15,7 +15,7 @@
       get_url: *download
 
     - name: Calico
-      kubernetes_calico: { manifest: "{{ kubernetes_cni_file }}", cidr: "{{ kubernetes_pod_network.cidr }}" }
+      kubernetes_cni: { plugin: calico, manifest: "{{ kubernetes_cni_file }}", cidr: "{{ kubernetes_pod_network.cidr }}" }
 
 - when: kubernetes_cluster.cni == "cilium"
   block:

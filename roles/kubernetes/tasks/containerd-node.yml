@@ -1,57 +1,57 @@
 # One node's update. If the new containerd was installed by a run that was interrupted, this goes on after that step.
 
 - name: How the node serves
-  kubernetes_serving:
-  register: kubernetes_serving
+  kubernetes_node_status:
+  register: kubernetes_before
 
-- when: kubernetes_containerd_step == "roll"
+- when: kubernetes_containerd_step == "drain and replace"
   block:
     - name: etcd can spare the master
-      kubernetes_await_quorum:
+      kubernetes_wait: { for: etcd_peers }
       when: kubernetes_this.role == "master"
 
-    - import_tasks: turn-begin.yml
+    - import_tasks: before-drain.yml
 
-    - import_tasks: turn-drain.yml
-      when: kubernetes_serving.reports
+    - import_tasks: drain.yml
+      when: kubernetes_before.reports
 
 - block:
     - name: Update containerd
-      containerd_update:
-      when: kubernetes_containerd_step == "roll"
-      notify: owe a proof of the network
+      containerd_update: { phase: install }
+      when: kubernetes_containerd_step == "drain and replace"
+      notify: test the network
 
     - name: containerd has loaded its config
-      containerd_read_back:
+      containerd_verify:
 
     - name: The pods have restarted
-      containerd_await_pods:
+      containerd_update: { phase: wait_for_pods }
 
     - name: The node works with the new containerd
-      kubernetes_await_node: { version: "{{ kubernetes_serving.version }}" }
+      kubernetes_wait: { for: node, version: "{{ kubernetes_before.version }}" }
   rescue:
     - name: Roll containerd back
-      containerd_rollback:
+      containerd_update: { phase: rollback }
 
     - name: The pods have restarted
-      containerd_await_pods:
+      containerd_update: { phase: wait_for_pods }
 
-    - import_tasks: turn-uncordon.yml
-      vars: { kubernetes_node_version: "{{ kubernetes_serving.version }}" }
+    - import_tasks: uncordon.yml
+      vars: { kubernetes_node_version: "{{ kubernetes_before.version }}" }
 
     - name: Stop the rolling update
       fail: { msg: "the update of containerd stops at the failure above; {{ inventory_hostname }} works and is uncordoned" }
 
 - name: Commit the update
-  containerd_commit:
+  containerd_update: { phase: commit }
 
-- import_tasks: turn-uncordon.yml
-  vars: { kubernetes_node_version: "{{ kubernetes_serving.version }}" }
+- import_tasks: uncordon.yml
+  vars: { kubernetes_node_version: "{{ kubernetes_before.version }}" }
 
 - name: The other nodes have reconnected
-  containerd_await_watchers:
+  containerd_update: { phase: wait_for_watchers }
 
-- import_tasks: turn-end.yml
+- import_tasks: after-drain.yml
 
 - name: Remove the update's files
   file: { path: "{{ kubernetes_containerd_update_folder }}", state: absent }

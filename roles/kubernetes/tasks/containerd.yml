@@ -1,16 +1,16 @@
 # The rolling update of containerd. The next round converges everything else.
 
 - name: Roll back the interrupted update of containerd
-  containerd_rollback:
+  containerd_update: { phase: rollback }
   when: kubernetes_containerd_step == "roll back"
 
 - id: containerd downloaded
-  when: kubernetes_containerd_step == "roll"
+  when: kubernetes_containerd_step == "drain and replace"
   block:
     - import_tasks: sources.yml
 
     - name: Download containerd
-      containerd_download:
+      containerd_update: { phase: download }
 
 # Nothing is disturbed until every node has what it needs.
 - when: kubernetes_containerd_step != "roll back"
@@ -24,6 +24,6 @@
     - import_tasks: containerd-node.yml
       needs: [{ task: containerd updated on masters, hosts: "{{ kubernetes_cluster.live_masters }}" }]
       when: kubernetes_this.role == "worker"
-      serial: [1, "{{ kubernetes_cluster.width }}"]
+      serial: [1, "{{ kubernetes_cluster.batch_size }}"]
 
 - meta: next_round

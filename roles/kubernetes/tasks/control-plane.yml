@@ -1,19 +1,19 @@
 # Only a component whose manifest differs, or a file that its flags name, restarts, and one that does not come up is rolled back.
 
 - name: API server certificate
-  kubernetes_serving_certificate: { version: "{{ kubernetes_exact }}" }
+  kubernetes_certificates: { phase: update_names }
 
 - name: etcd
-  kubernetes_static_pod: { version: "{{ kubernetes_exact }}", component: etcd }
+  kubernetes_static_pod: { component: etcd }
 
 - name: API server manifest
-  kubernetes_static_pod: { version: "{{ kubernetes_exact }}", component: kube-apiserver }
+  kubernetes_static_pod: { component: kube-apiserver }
 
 - name: Controller manager
-  kubernetes_static_pod: { version: "{{ kubernetes_exact }}", component: kube-controller-manager }
+  kubernetes_static_pod: { component: kube-controller-manager }
 
 - name: Scheduler
-  kubernetes_static_pod: { version: "{{ kubernetes_exact }}", component: kube-scheduler }
+  kubernetes_static_pod: { component: kube-scheduler }
 
-- name: No restart owed
+- name: No restart pending
   file: { path: /var/lib/kprov/kubernetes/renewed, state: absent }

@@ -1,5 +1,5 @@
 - name: Encryption keys fit the cluster
-  kubernetes_check_join_keys:
+  kubernetes_encryption: { action: check_joining }
   when: kubernetes_this.role == "master"
 
 # kubeadm refuses the name of a Ready node, which the kubelet of an earlier attempt would keep reporting.
@@ -15,7 +15,7 @@
       register: kubernetes_join
 
     - name: kubeadm join
-      kubeadm_join: { version: "{{ kubernetes_exact }}", token: kubernetes_join.token }
+      kubeadm_join: { token: kubernetes_join.token, taints: "{{ kubernetes_node_taints }}" }
   always:
     - name: Revoke the join token
       kubernetes_join_token: { node: "{{ inventory_hostname }}", state: absent }
@@ -23,7 +23,7 @@
 
 # The config that kubeadm fetched was made for another host, whose resolver may differ.
 - name: Kubelet config for this host
-  kubelet_config: { version: "{{ kubernetes_exact }}" }
+  kubelet_config:
   register: kubernetes_own_config
   # The handler does nothing in this run. It is for the next one, should this one die before the restart.
   notify: restart kubelet
@@ -35,5 +35,5 @@
 - meta: flush_handlers
 
 - name: API server
-  kubernetes_await_api:
+  kubernetes_wait: { for: api_server }
   when: kubernetes_this.role == "master"

@@ -3,10 +3,10 @@
 - when: inventory_hostname in kubernetes_cluster.nodes and kubernetes_this.action == "keep"
   block:
     - name: Files of an interrupted upgrade
-      kubernetes_upgrade_files:
+      kubeadm_upgrade: { phase: recover_files }
 
     - name: Encryption keys
-      kubernetes_check_keys:
+      kubernetes_encryption: { action: check }
       when: kubernetes_this.role == "master"
 
 # A round does one of three things: it updates containerd, upgrades Kubernetes, or converges everything else.
@@ -26,7 +26,7 @@
     - kubernetes_cluster.upgrade and not kubernetes_cluster.serving
   block:
     - name: API server
-      kubernetes_await_api:
+      kubernetes_wait: { for: api_server }
 
     - meta: next_round
 

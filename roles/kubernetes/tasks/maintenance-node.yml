@@ -1,38 +1,38 @@
-# One node's turn. A node whose kubelet is silent could not end its pods, so it gets the block alone, which may mend it.
+# One node's maintenance. A node whose kubelet is silent could not end its pods, so it gets only the block, which may repair it.
 
 - name: How the node serves
-  kubernetes_serving:
-  register: kubernetes_serving
+  kubernetes_node_status:
+  register: kubernetes_before
 
 - name: etcd can spare the master
-  kubernetes_await_quorum:
+  kubernetes_wait: { for: etcd_peers }
   when: kubernetes_this.role == "master"
 
-- when: kubernetes_serving.reports
+- when: kubernetes_before.reports
   block:
-    - import_tasks: turn-begin.yml
-    - import_tasks: turn-drain.yml
+    - import_tasks: before-drain.yml
+    - import_tasks: drain.yml
 
 - name: The node is out
-  set_fact: { kubernetes_is_out: "{{ kubernetes_serving.reports }}" }
+  set_fact: { kubernetes_is_out: "{{ kubernetes_before.reports }}" }
 
 - block:
     - meta: drained_block
 
-    - when: kubernetes_serving.reports
+    - when: kubernetes_before.reports
       block:
         - name: The node has noticed any reboot
-          kubernetes_await_boot: { boot_id: "{{ kubernetes_serving.boot_id }}", containers: "{{ kubernetes_serving.containers }}" }
+          kubernetes_wait: { for: reboot, boot_id: "{{ kubernetes_before.boot_id }}", containers: "{{ kubernetes_before.containers }}" }
 
-        - import_tasks: turn-uncordon.yml
-          vars: { kubernetes_node_version: "{{ kubernetes_serving.version }}" }
+        - import_tasks: uncordon.yml
+          vars: { kubernetes_node_version: "{{ kubernetes_before.version }}" }
 
     - name: The node is in
       set_fact: { kubernetes_is_out: false }
   always:
-    - name: The roll stops
-      debug: { msg: "{{ inventory_hostname }} stays cordoned; mend the cause and apply again" }
+    - name: The rolling update stops
+      debug: { msg: "{{ inventory_hostname }} stays cordoned; fix the cause and apply again" }
       when: kubernetes_is_out
 
-- import_tasks: turn-end.yml
-  when: kubernetes_serving.reports
+- import_tasks: after-drain.yml
+  when: kubernetes_before.reports

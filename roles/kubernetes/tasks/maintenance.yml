@@ -1,6 +1,6 @@
-# The roll around a block that has "drain: true". These tasks run only on the hosts that the block would change.
+# The rolling update around a block that has "drain: true". These tasks run only on the hosts that the block would change.
 
-# The node may have joined since the survey.
+# The node may have joined since the hosts were read.
 - name: Kubelet's credentials
   stat: { path: /etc/kubernetes/kubelet.conf }
   register: kubernetes_credentials
@@ -16,7 +16,7 @@
     - kubernetes_this.action == "keep" or kubernetes_credentials.stat.exists
 
 - name: Check that the nodes can be drained
-  kubernetes_drain_check: { before: maintenance }
+  kubernetes_disruption_check: { before: maintenance, rules: "{{ kubernetes_drain }}" }
   needs: [{ task: chosen, hosts: "*", require: settled }]
   run_once: true
   when: kubernetes_to_drain
@@ -29,4 +29,4 @@
 - import_tasks: maintenance-node.yml
   needs: [{ task: master done, hosts: masters, require: settled }]
   when: ['"masters" not in group_names', kubernetes_to_drain]
-  serial: [1, "{{ kubernetes_cluster.width }}"]
+  serial: [1, "{{ kubernetes_cluster.batch_size }}"]

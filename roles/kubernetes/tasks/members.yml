@@ -1,34 +1,34 @@
-# With the control plane up: the pod network, the other nodes, and the proof that it all works.
+# With the control plane up: the pod network, the other nodes, and the test that it all works.
 
 - import_tasks: cluster-objects.yml
   id: control plane ready
-  needs: [{ task: master rolled, hosts: "{{ kubernetes_cluster.live_masters }}" }]
+  needs: [{ task: master updated, hosts: "{{ kubernetes_cluster.live_masters }}" }]
   when: inventory_hostname == kubernetes_cluster.leader
 
 - import_tasks: cni.yml
-  notify: owe a proof of the network
+  notify: test the network
   when: inventory_hostname == kubernetes_cluster.leader
 
 - needs: [{ task: control plane ready, hosts: "{{ kubernetes_cluster.leader }}" }]
   block:
     - name: Refuse the masters from before the restore
-      kubernetes_refuse_old_masters:
+      kubernetes_restore: { phase: refuse_old_masters }
       delegate_to: "{{ kubernetes_cluster.leader }}"
       when: kubernetes_cluster.restore and (inventory_hostname == kubernetes_cluster.leader or kubernetes_this.action == "join")
 
-    - import_tasks: roll.yml
-      when: kubernetes_this.rolls and kubernetes_this.role == "worker"
-      serial: [1, "{{ kubernetes_cluster.width }}"]
+    - import_tasks: update-node.yml
+      when: kubernetes_this.in_service and kubernetes_this.role == "worker"
+      serial: [1, "{{ kubernetes_cluster.batch_size }}"]
 
     # etcd takes one new member at a time.
     - import_tasks: join.yml
       when: kubernetes_this.action == "join" and kubernetes_this.role == "master"
       serial: 1
-      notify: owe a proof of the network
+      notify: test the network
 
     - import_tasks: join.yml
       when: kubernetes_this.action == "join" and kubernetes_this.role == "worker"
-      notify: owe a proof of the network
+      notify: test the network
 
 # Also the token that init makes, and any that an interrupted run left.
 - name: No join token
@@ -36,38 +36,38 @@
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
 - name: Labels and taints
-  kubernetes_node_metadata:
+  kubernetes_node_metadata: { labels: "{{ kubernetes_node_labels }}", taints: "{{ kubernetes_node_taints }}" }
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
 - import_tasks: bridge.yml
-  notify: owe a proof of the network
+  notify: test the network
   when: kubernetes_cluster.cni == "bridge"
 
 - name: Node works
   id: node works
-  kubernetes_await_node: { version: "{{ kubernetes_exact }}" }
+  kubernetes_wait: { for: node, version: "{{ kubernetes_exact }}" }
 
 - name: Open for pods
-  kubernetes_node_metadata: { network_runs: true }
+  kubernetes_node_metadata: { labels: "{{ kubernetes_node_labels }}", taints: "{{ kubernetes_node_taints }}", network_runs: true }
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
 - name: No cordon of kprov's
-  kubernetes_uncordon:
+  kubernetes_node: { state: uncordoned, node: "{{ inventory_hostname }}" }
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
-# After the nodes, because its roll needs all of them up.
+# After the nodes, because its rolling update needs all of them up.
 - name: kube-proxy configuration
-  kubernetes_kube_proxy: { version: "{{ kubernetes_exact }}", roll: true }
+  kubernetes_kube_proxy: { restart: true }
   needs: [{ task: node works, hosts: all, require: settled }]
   run_once: true
-  notify: owe a proof of the network
+  notify: test the network
   when: inventory_hostname == kubernetes_cluster.leader and kubernetes_this.action == "keep"
 
 - name: Rolling updates of kube-proxy and the pod network
   kubernetes_rollouts: { workloads: "{{ default kubernetes_own_network.workloads [] }}" }
   needs: [{ task: node works, hosts: all, require: settled }]
   run_once: true
-  notify: owe a proof of the network
+  notify: test the network
   when: inventory_hostname == kubernetes_cluster.leader and kubernetes_this.action == "keep"
 
 - import_tasks: floating-ip.yml
@@ -75,21 +75,21 @@
 
 # Only settings that work are recorded.
 - name: Copies of the files that flags name
-  kubernetes_copy_named_files: { keys_checked: true }
+  kubernetes_named_files: { action: copy, keys_checked: true }
   check_mode: false
   changed_when: false
 
 - name: Node record
-  kubernetes_record: { version: "{{ kubernetes_exact }}" }
+  kubernetes_record: { action: write }
 
 # Live nodes go last, when those that take their place are there.
 - include_tasks: remove-node.yml
-  loop: "{{ kubernetes_cluster.departures }}"
+  loop: "{{ kubernetes_cluster.removals }}"
   loop_control: { loop_var: leaving }
   needs:
     - { task: node works, hosts: all, require: settled }
     - { task: node works, hosts: "{{ kubernetes_cluster.replacements }}" }
   when: inventory_hostname == kubernetes_cluster.leader and leaving.alive
 
-- import_tasks: proof.yml
+- import_tasks: connectivity-test.yml
   when: kubernetes_cluster.cni != "none"

@@ -1,4 +1,4 @@
 - name: Newest patch
-  kubernetes_release: { minor: "{{ kubernetes_cluster.minor }}" }
+  kubernetes_newest_patch: { minor: "{{ kubernetes_cluster.minor }}" }
   run_once: true
   register: kubernetes_newest

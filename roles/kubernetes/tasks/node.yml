@@ -3,18 +3,18 @@
 - import_tasks: platform.yml
 
 - import_tasks: kernel.yml
-  notify: owe a proof of the network
+  notify: test the network
 
 - when: kubernetes_containerd_step == "replace"
   block:
     - name: Download containerd
-      containerd_download:
+      containerd_update: { phase: download }
 
     - name: Update containerd
-      containerd_update:
+      containerd_update: { phase: install }
 
     - name: Commit the update
-      containerd_commit:
+      containerd_update: { phase: commit }
 
 - name: Remove the update's files
   file: { path: "{{ kubernetes_containerd_update_folder }}", state: absent }
@@ -42,12 +42,12 @@
   when: kubernetes_registries or kubernetes_host.hasRegistries
 
 - name: containerd's HTTP proxy
-  containerd_http_proxy:
+  kubernetes_http_proxy: { for: containerd }
   when: kubernetes_http_proxy or kubernetes_host.hasProxy
   notify: [reread containerd's unit, restart containerd]
 
 - name: containerd config
-  containerd_config: { version: "{{ kubernetes_exact }}" }
+  containerd_config:
   notify: restart containerd
 
 - name: Kubelet args
@@ -55,12 +55,12 @@
   notify: restart kubelet
 
 - name: Kubelet config
-  kubelet_config: { version: "{{ kubernetes_exact }}" }
+  kubelet_config:
   when: kubernetes_this.action == "keep"
   notify: restart kubelet
 
 - name: Files that the kubelet's flags name
-  kubelet_files:
+  kubernetes_named_files: { action: check_kubelet }
   when: kubernetes_this.action == "keep"
   notify: restart kubelet
 
@@ -76,7 +76,7 @@
   systemd: { name: containerd, state: started, enabled: true }
 
 - name: containerd has loaded its config
-  containerd_read_back:
+  containerd_verify:
   register: kubernetes_runtime
   failed_when: false
   changed_when: kubernetes_runtime.differences

@@ -2,8 +2,8 @@
 
 - import_tasks: read-nodes.yml
 
-- name: Survey the cluster
-  kubernetes_survey:
+- name: Plan the cluster
+  kubernetes_plan: { for: apply }
   needs: [{ task: read node, hosts: "*", require: settled }]
   run_once: true
   register: kubernetes_cluster
@@ -13,7 +13,7 @@
   run_once: true
 
 - name: Check the floating address
-  kubernetes_floating_ip_check:
+  kubernetes_floating_ip: { phase: check, address: "{{ kubernetes_floating_ip }}" }
   run_once: true
   when: kubernetes_floating_ip
 
@@ -21,29 +21,29 @@
 - when: inventory_hostname in kubernetes_cluster.nodes
   block:
     - name: Copies of the files that flags name
-      kubernetes_copy_named_files:
+      kubernetes_named_files: { action: copy }
       check_mode: false
       changed_when: false
       when: kubernetes_this.action == "keep" and inventory_hostname not in kubernetes_cluster.adopting
 
     - name: Protect the encryption config
-      kubernetes_protect_keys:
+      kubernetes_encryption: { action: protect }
       when: kubernetes_this.role == "master"
 
 - name: Check the bundle
-  kubernetes_bundle_check:
+  kubernetes_offline_bundle: { phase: check }
   when: kubernetes_bundle and inventory_hostname in kubernetes_cluster.nodes
 
 - name: Check containerd's config
-  containerd_update_check:
-  when: inventory_hostname in kubernetes_cluster.nodes and kubernetes_containerd_step in ["roll", "replace"]
+  containerd_update: { phase: check }
+  when: inventory_hostname in kubernetes_cluster.nodes and kubernetes_containerd_step in ["drain and replace", "replace"]
 
 - name: Check that the nodes can be drained
-  kubernetes_drain_check: { before: "{{ ternary kubernetes_cluster.upgrade 'upgrade' 'containerd' }}" }
+  kubernetes_disruption_check: { before: "{{ ternary kubernetes_cluster.upgrade 'upgrade' 'containerd' }}", rules: "{{ kubernetes_drain }}" }
   run_once: true
   when: (kubernetes_cluster.upgrade or kubernetes_cluster.containerd_updates) and kubernetes_cluster.serving
 
 - name: Check that nodes can leave and join
-  kubernetes_membership_check:
+  kubernetes_disruption_check: { before: scaling, rules: "{{ kubernetes_drain }}" }
   run_once: true
-  when: kubernetes_cluster.departures or kubernetes_cluster.newcomers
+  when: kubernetes_cluster.removals or kubernetes_cluster.new_masters

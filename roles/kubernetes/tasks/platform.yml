@@ -1,4 +1,4 @@
-# What weakens or reboots a host. Each part needs a variable that allows it, also where its check is waived.
+# What weakens or reboots a host. Each part needs a variable that allows it, also where its check is skipped.
 
 # A Raspberry Pi boots without the memory cgroup. No kubelet runs without it, so the reboot takes no node away.
 - when: not kubernetes_host.memoryCgroup and kubernetes_host.bootOptionsFile and kubernetes_allow_reboot
@@ -13,8 +13,12 @@
     - name: Reboot for the memory cgroup
       reboot:
 
+    - name: Read the host again
+      kubernetes_node_state:
+      register: kubernetes_rebooted
     - name: Memory cgroup is on
-      kubernetes_memory_cgroup_check:
+      fail: { msg: "the memory cgroup is still off; see whether /proc/cmdline has cgroup_enable=memory" }
+      when: not kubernetes_rebooted.state.memoryCgroup
 
 - when: kubernetes_selinux == "permissive" and kubernetes_host.selinuxEnforces
   block:
@@ -25,7 +29,7 @@
       command: setenforce 0
       changed_when: true
 
-# On a serving node, the kubelet's restart brings the roll's health check with it.
+# On a serving node, the kubelet's restart brings the rolling update's health check with it.
 - when: kubernetes_firewall == "disabled"
   notify: restart kubelet
   block:

@@ -1,3 +1,3 @@
 - name: Clean the host
-  kubernetes_clean:
+  kubernetes_clean: { what: node }
   when: inventory_hostname in kubernetes_reset.hosts

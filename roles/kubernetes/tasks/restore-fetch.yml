@@ -5,7 +5,7 @@
 - import_tasks: sources.yml
 
 - import_tasks: node.yml
-  when: inventory_hostname == kubernetes_restore.founder and kubernetes_restore.founder_is_new
+  when: inventory_hostname == kubernetes_restore.first_master and kubernetes_restore.first_master_is_new
 
 - name: containerd runs
   systemd: { name: containerd, state: started }

@@ -1,14 +1,14 @@
 - import_tasks: read-nodes.yml
 
 - name: Plan the restore
-  kubernetes_restore_survey:
+  kubernetes_restore: { phase: plan }
   needs: [{ task: read node, hosts: "*", require: settled }]
   run_once: true
   register: kubernetes_restore
 
 # The nodes that are cleaned must pass the checks of the apply that is to start them.
-- name: Survey the cluster to be restored
-  kubernetes_restore_cluster:
+- name: Plan the restored cluster
+  kubernetes_plan: { for: restore }
   run_once: true
   register: kubernetes_cluster
 
@@ -17,14 +17,14 @@
   run_once: true
 
 - name: Check the floating address
-  kubernetes_floating_ip_check:
+  kubernetes_floating_ip: { phase: check, address: "{{ kubernetes_floating_ip }}" }
   run_once: true
   when: kubernetes_floating_ip
 
 - name: Check the bundle
-  kubernetes_bundle_check:
+  kubernetes_offline_bundle: { phase: check }
   when: kubernetes_bundle and inventory_hostname in kubernetes_cluster.nodes
 
 - name: Check the disk space
-  kubernetes_restore_space:
-  when: inventory_hostname in kubernetes_restore.dismantled and "masters" in group_names
+  kubernetes_restore: { phase: check_space }
+  when: inventory_hostname in kubernetes_restore.cleaned and "masters" in group_names

@@ -1,3 +1,3 @@
 - name: Check the encryption keys
-  kubernetes_preview_keys:
+  kubernetes_restore: { phase: check_keys }
   when: '"masters" in group_names'

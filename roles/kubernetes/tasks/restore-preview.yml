@@ -1,4 +1,4 @@
 # Only ever planned. The roles that are listed before this one follow, and then restore-preview-keys.yml.
 - name: The backup's encryption config
-  kubernetes_assume_backup_keys:
+  kubernetes_restore: { phase: assume_keys }
   when: '"masters" in group_names'

@@ -7,32 +7,32 @@
       environment: "{{ kubernetes_apt_environment }}"
       when: kubernetes_restore.destroys and inventory_hostname in kubernetes_cluster.nodes
 
-    - when: inventory_hostname == kubernetes_restore.founder
+    - when: inventory_hostname == kubernetes_restore.first_master
       block:
         # Debian always has tar and gzip, and its repositories may wait for the user's own roles.
         - import_tasks: tools.yml
           when: facts.os.family == "redhat" and not kubernetes_restore.destroys
 
         - name: Send the backup
-          kubernetes_send_backup:
+          kubernetes_restore: { phase: send }
 
         - name: Try the restore
-          kubernetes_try_restore: { version: "{{ kubernetes_exact }}" }
+          kubernetes_restore: { phase: try }
           when: kubernetes_restore.destroys
 
     - name: Save the live etcd
-      kubernetes_save_live_etcd:
+      kubernetes_restore: { phase: save_live_etcd }
       when: inventory_hostname == kubernetes_restore.live
 
 - name: Set the node aside
   id: set aside
-  kubernetes_set_aside:
-  needs: [{ task: prepared, hosts: "{{ kubernetes_restore.dismantled }}" }]
-  when: inventory_hostname in kubernetes_restore.dismantled
+  kubernetes_restore: { phase: set_aside }
+  needs: [{ task: prepared, hosts: "{{ kubernetes_restore.cleaned }}" }]
+  when: inventory_hostname in kubernetes_restore.cleaned
 
 # Masters that could not be cleaned may return at any moment, so the workers forget them before the new cluster starts.
 - id: workers switched
-  needs: [{ task: set aside, hosts: "{{ kubernetes_restore.dismantled }}" }]
+  needs: [{ task: set aside, hosts: "{{ kubernetes_restore.cleaned }}" }]
   when: inventory_hostname in kubernetes_restore.kept
   block:
     - when: kubernetes_cluster.proxied
@@ -44,13 +44,13 @@
           systemd: { name: kprov-api-proxy, state: restarted }
 
     - name: Note the restore
-      kubernetes_note_restore:
+      kubernetes_restore: { phase: note }
 
 - name: The backup's files
-  kubernetes_place_backup:
+  kubernetes_restore: { phase: place_files }
   needs:
-    - { task: set aside, hosts: "{{ kubernetes_restore.dismantled }}" }
+    - { task: set aside, hosts: "{{ kubernetes_restore.cleaned }}" }
     - { task: workers switched, hosts: "{{ kubernetes_restore.kept }}", require: settled }
-  when: inventory_hostname == kubernetes_restore.founder
+  when: inventory_hostname == kubernetes_restore.first_master
 
 - meta: next_round

@@ -1,7 +1,7 @@
 - when: not kubernetes_bundle
   block:
     - name: No bundle
-      kubernetes_no_bundle:
+      kubernetes_offline_bundle: { phase: remove }
 
     - import_tasks: repositories.yml
 

@@ -8,7 +8,7 @@
     name: ["kubelet={{ kubernetes_exact }}-*", "kubectl={{ kubernetes_exact }}-*"]
     download_only: true
     install_recommends: false
-  when: kubernetes_this.behind or kubernetes_cluster.restoring
+  when: kubernetes_this.upgrades or kubernetes_cluster.restoring
 
 - name: New images
-  kubernetes_images: { version: "{{ kubernetes_exact }}" }
+  kubernetes_images:

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { InputError, type SourceFile } from '../../diagnostics/diagnostic.ts';
 import { groupsOf } from '../../groups-of.ts';
-import { KubernetesVariables } from '../../kubernetes/variables.ts';
+import { KubernetesVariables } from '../../kubernetes/index.ts';
 import { memoize } from '../../memoize.ts';
 import { assignRoles, listed, type Choice, type Draft, type DraftHost } from '../draft.ts';
 import { addressOf, jumpThrough, loginOf } from './connection.ts';

@@ -1,21 +1,20 @@
 // The variables of geerlingguy.kubernetes and of kubespray, as those of the `kubernetes` role.
-import { KubernetesVariables, type Settings } from '../../kubernetes/variables.ts';
+import { KubernetesVariables } from '../../kubernetes/index.ts';
+
 import { isMap, mergeMaps } from '../../schema/types.ts';
 import type { HostVariables } from './host-variables.ts';
 
-type RoleVariables = { [Name in keyof Settings]?: unknown };
+type RoleVariables = Partial<Record<string, unknown>>;
 
 /** A variable's name there, and what its value means here. */
 type Translations = Record<string, (value: unknown, vars: HostVariables) => RoleVariables>;
 
 const renamed =
-  (name: keyof Settings) =>
+  (name: string) =>
   (value: unknown): RoleVariables => ({ [name]: value });
 
 const GEERLINGGUY: Translations = {
-  ...Object.fromEntries(
-    Object.keys(KubernetesVariables.properties).map((name) => [name, renamed(name as keyof Settings)]),
-  ),
+  ...Object.fromEntries(Object.keys(KubernetesVariables.properties).map((name) => [name, renamed(name)])),
   kubernetes_ignore_preflight_errors: (value) => ({
     kubernetes_ignore_preflight_errors: typeof value === 'string' ? value.split(/\s*,\s*/) : value,
   }),

@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { recordedForm, type ClusterSettings } from '../cluster-settings.ts';
-import type { Candidate } from '../identity.ts';
-import { membersSeenBy, type Member, type NodeState } from '../node-state.ts';
-import { latestRestore } from '../old-masters.ts';
-import { RECORD_FORMAT, type NodeRecord } from '../record.ts';
-import type { Found } from './found.ts';
+import { recordedForm, type ClusterSettings } from '../model/cluster-settings.ts';
+import type { InventoryHost } from '../model/inventory-host.ts';
+import { nodesSeenBy, type ExistingNode, type NodeState, type NodeSummary } from '../model/node-state.ts';
+import { latestRestore, RECORD_FORMAT, type NodeRecord } from '../model/record.ts';
 
-type Stranger = Candidate & { state: NodeState & { found: Found } };
+type Unmanaged = InventoryHost & { state: NodeState & { existing: ExistingNode } };
 
 /** The inventory must state these as they are, since they can never change. */
 const FIXED: Record<string, (settings: ClusterSettings) => string> = {
@@ -18,37 +16,37 @@ const FIXED: Record<string, (settings: ClusterSettings) => string> = {
 
 /** Gives each node that plain kubeadm built the record that it would have if kprov had, so that nothing else differs. */
 export function adopt(
-  candidates: readonly Candidate[],
+  candidates: readonly InventoryHost[],
   cluster: string,
   declared: ClusterSettings,
   refusals: string[],
-): { candidates: readonly Candidate[]; adopting: string[] } {
-  const strangers = candidates.filter((candidate): candidate is Stranger => Boolean(candidate.state?.found));
-  const serving = candidates.flatMap(({ state }) => (state && membersSeenBy(state) ? [state] : []));
-  const witness = serving.find(({ record }) => record) ?? serving[0];
-  if (strangers.length === 0 || !witness) return { candidates, adopting: [] };
+): { candidates: readonly InventoryHost[]; adopting: string[] } {
+  const unmanaged = candidates.filter((candidate): candidate is Unmanaged => Boolean(candidate.state?.existing));
+  const serving = candidates.flatMap(({ state }) => (state && nodesSeenBy(state) ? [state] : []));
+  const reference = serving.find(({ record }) => record) ?? serving[0];
+  if (unmanaged.length === 0 || !reference) return { candidates, adopting: [] };
 
-  const common = witness.record
+  const common = reference.record
     ? {
-        settings: witness.record.settings,
-        inherited_settings: witness.record.inherited_settings,
-        cni_version: witness.record.cni_version,
+        settings: reference.record.settings,
+        inherited_settings: reference.record.inherited_settings,
+        cni_version: reference.record.cni_version,
       }
-    : commonSettings(strangers, declared, refusals);
+    : commonSettings(unmanaged, declared, refusals);
   const restore = latestRestore(candidates.map(({ state }) => state?.record));
   const records = new Map(
-    strangers.flatMap((stranger): [Candidate, NodeRecord][] => {
-      const { name, role, state } = stranger;
+    unmanaged.flatMap((host): [InventoryHost, NodeRecord][] => {
+      const { name, role, state } = host;
       // It is left to be refused as another cluster's.
-      if (state.ca !== witness.ca) return [];
-      const member = membersSeenBy(witness)?.[name];
+      if (state.ca !== reference.ca) return [];
+      const member = nodesSeenBy(reference)?.[name];
       refusals.push(
-        ...obstaclesOf(stranger, member, declared).map((obstacle) => `${name} cannot be adopted: it ${obstacle}`),
+        ...obstaclesOf(host, member, declared).map((obstacle) => `${name} cannot be adopted: it ${obstacle}`),
       );
-      const { files, kubeletArgs, kubelet, containerd, controlPlane } = state.found;
+      const { files, kubeletArgs, kubelet, containerd, controlPlane } = state.existing;
       const forAll = common.inherited_settings?.kubernetes_config_kubelet_configuration ?? {};
       const ownKeys = Object.entries(kubelet).filter(([key, value]) => !isDeepStrictEqual(value, forAll[key]));
-      const record = {
+      const record: NodeRecord = {
         format: RECORD_FORMAT,
         cluster,
         ca: state.ca,
@@ -65,8 +63,8 @@ export function adopt(
         },
         ...(role === 'master' && common),
         ...(restore && { restore }),
-      } as NodeRecord;
-      return [[stranger, record]];
+      };
+      return [[host, record]];
     }),
   );
   return {
@@ -78,35 +76,43 @@ export function adopt(
   };
 }
 
-function obstaclesOf({ name, role, state }: Stranger, member: Member | undefined, declared: ClusterSettings): string[] {
-  const { credentials, found, containerd, has } = state;
+function obstaclesOf(
+  { name, role, state }: Unmanaged,
+  member: NodeSummary | undefined,
+  declared: ClusterSettings,
+): string[] {
+  const { credentials, existing, containerd, has } = state;
   if (credentials?.node !== name)
     return [`is the node "${credentials?.node ?? ''}", so give it that name in the inventory`];
-  const patched = 'patches' in declared.kubernetes_config_init_configuration ? [] : (found.controlPlane?.patched ?? []);
-  const keepsSwap = found.kubelet['failSwapOn'] === false;
+  const patched =
+    'patches' in declared.kubernetes_config_init_configuration ? [] : (existing.controlPlane?.patched ?? []);
+  const keepsSwap = existing.kubelet['failSwapOn'] === false;
   const obstacles = [
     !member && 'has no Node in the cluster',
     has.apiServer !== (role === 'master') && `belongs in the group ${has.apiServer ? 'masters' : 'workers'}`,
-    has.apiServer && !found.controlPlane && found.obstacles.length === 0 && 'has an API server that does not answer',
+    has.apiServer &&
+      !existing.controlPlane &&
+      existing.obstacles.length === 0 &&
+      'has an API server that does not answer',
     !containerd && 'does not run containerd from a package',
-    found.kubelet['cgroupDriver'] !== 'systemd' && 'does not use the cgroup driver systemd',
+    existing.kubelet['cgroupDriver'] !== 'systemd' && 'does not use the cgroup driver systemd',
     keepsSwap &&
       declared.kubernetes_config_kubelet_configuration['failSwapOn'] === undefined &&
       'may use swap, so set failSwapOn in kubernetes_config_kubelet_configuration',
     patched.length > 0 &&
       `has its own ${patched.join(', ')}, so name patches for that in kubernetes_config_init_configuration`,
   ];
-  return [...found.obstacles, ...obstacles.filter((obstacle) => typeof obstacle === 'string')];
+  return [...existing.obstacles, ...obstacles.filter((obstacle) => typeof obstacle === 'string')];
 }
 
 /** Masters may differ only in their certificates' names, which are pooled. */
 function commonSettings(
-  strangers: readonly Stranger[],
+  unmanaged: readonly Unmanaged[],
   declared: ClusterSettings,
   refusals: string[],
 ): Pick<NodeRecord, 'settings' | 'inherited_settings'> {
-  const masters = strangers.flatMap(({ name, state: { found } }) =>
-    found.controlPlane ? [{ name, ...found.controlPlane }] : [],
+  const masters = unmanaged.flatMap(({ name, state: { existing } }) =>
+    existing.controlPlane ? [{ name, ...existing.controlPlane }] : [],
   );
   const [first, ...others] = masters;
   if (!first) return {};

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ClusterSettings } from '../cluster-settings.ts';
-import type { Flag } from '../flags.ts';
-import { flagsOf, type StaticPod } from '../static-pod.ts';
+import type { ClusterSettings } from '../model/cluster-settings.ts';
+import type { Flag } from '../model/flags.ts';
+import type { PodContainer } from '../model/objects.ts';
+import { flagsOf, type StaticPod } from '../model/static-pod.ts';
 
 /** One component's part of kubeadm's ClusterConfiguration. */
 export interface Extras {
   extraArgs?: Flag[];
   extraVolumes?: ClusterSettings['kubernetes_apiserver_extra_volumes'];
-  extraEnvs?: { name: string }[];
+  extraEnvs?: PodContainer['env'] & object;
 }
 
 /** Written for each member as it joins. */

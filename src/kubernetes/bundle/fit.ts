@@ -1,29 +1,24 @@
 import type { Facts } from '../../modules/facts.ts';
 import { matchesVersion, parsePackages } from '../../modules/packages/request.ts';
-import type { Cluster } from '../cluster.ts';
-import type { Settings } from '../variables.ts';
-import { compareVersions } from '../versions.ts';
+import type { ClusterPlan } from '../model/cluster-plan.ts';
+import type { ClusterSettings } from '../model/cluster-settings.ts';
+import type { Values } from '../model/schemas.ts';
+import { compareVersions } from '../model/versions.ts';
 import { CNI_MANIFEST, NODE_IMAGES, type Index } from './format.ts';
 import { fullImageName } from './image-names.ts';
-
-export const CONTENT_SETTINGS = [
-  'kubernetes_pod_network',
-  'kubernetes_image_repository',
-  'kubernetes_bundle_images',
-  'kubernetes_bundle_packages',
-] as const;
+import type { CONTENT_SETTINGS } from './variables.ts';
 
 /** What one node is to get from a bundle in this round. */
 export interface Needs {
-  cluster: Pick<Cluster, 'version' | 'minor' | 'upgrade' | 'cni' | 'cni_release'>;
-  settings: Pick<Settings, (typeof CONTENT_SETTINGS)[number]>;
+  cluster: Pick<ClusterPlan, 'version' | 'minor' | 'upgrade' | 'cni' | 'cni_release'>;
+  settings: Values<typeof CONTENT_SETTINGS>;
   /** The package to install, as NAME or NAME=VERSION; undefined if the node has it. */
   containerd: string | undefined;
   facts: Pick<Facts, 'os' | 'architecture'>;
 }
 
 /** Why no bundle could install this pod network. */
-export function unbundledNetwork({ cni }: Settings['kubernetes_pod_network']): string | undefined {
+export function unbundledNetwork({ cni }: ClusterSettings['kubernetes_pod_network']): string | undefined {
   if (typeof cni === 'object') {
     return /^https?:\/\//.test(cni.manifest)
       ? "a bundle cannot hold the pod network's manifest from a URL: save it beside the inventory, and list its images in kubernetes_bundle_images"

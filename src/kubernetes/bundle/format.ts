@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { open, type FileHandle } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
 import { Header } from 'tar/header';
+import { messageOf } from '../../message-of.ts';
 import { digest } from '../../modules/files/predictions.ts';
 import { CHUNK_BYTES } from '../../modules/files/transfer.ts';
 import { TaskFailure } from '../../modules/module.ts';
@@ -10,7 +12,7 @@ import { TaskFailure } from '../../modules/module.ts';
 
 export const FORMAT = 1;
 
-export const INDEX = 'index.json';
+export const BUNDLE_INDEX = 'index.json';
 export const INDEX_CHECKSUM = 'index.sha256';
 export const PACKAGES = 'packages.tar';
 export const CNI_MANIFEST = 'cni.yml';
@@ -38,7 +40,7 @@ interface Extent {
   size: number;
 }
 
-export interface Member extends Extent {
+export interface BundleMember extends Extent {
   name: string;
   sha256: string;
 }
@@ -46,7 +48,7 @@ export interface Member extends Extent {
 export interface Bundle {
   path: string;
   index: Index;
-  members: Member[];
+  members: BundleMember[];
 }
 
 const BLOCK_BYTES = 512;
@@ -88,7 +90,7 @@ function headerIn(block: Buffer): Header | undefined {
 /** Reads and checks the index. The other members are only found; `verifyBundle` reads them. */
 export async function openBundle(path: string): Promise<Bundle> {
   const file = await open(path).catch((error: unknown) => {
-    throw new TaskFailure(`cannot read the bundle: ${(error as Error).message}`);
+    throw new TaskFailure(`cannot read the bundle: ${messageOf(error)}`);
   });
   try {
     const extents = (await file.stat()).isFile() ? await extentsIn(file, path) : new Map<string, Extent>();
@@ -97,11 +99,11 @@ export async function openBundle(path: string): Promise<Bundle> {
       if (!extent) throw damaged(path, `it lacks ${name}`);
       return extent;
     };
-    if (!extents.has(INDEX) || extentOf(INDEX).size > MAX_INDEX_BYTES)
+    if (!extents.has(BUNDLE_INDEX) || extentOf(BUNDLE_INDEX).size > MAX_INDEX_BYTES)
       throw new TaskFailure(`${path} is not a bundle`, { hint: 'make one with `kprov bundle`' });
-    const text = await bytesOf(file, extentOf(INDEX));
+    const text = await bytesOf(file, extentOf(BUNDLE_INDEX));
     const checksum = await bytesOf(file, { ...extentOf(INDEX_CHECKSUM), size: 64 });
-    if (digest(text) !== checksum.toString()) throw damaged(path, `${INDEX} does not match its checksum`);
+    if (digest(text) !== checksum.toString()) throw damaged(path, `${BUNDLE_INDEX} does not match its checksum`);
     const index = JSON.parse(text.toString()) as Index;
     if (index.format !== FORMAT) {
       const hint = 'use the kprov that made it, or a later one';
@@ -119,13 +121,13 @@ export async function verifyBundle(bundle: Bundle): Promise<Bundle> {
   for (const { name, start, size, sha256 } of members) {
     const hash = createHash('sha256');
     const chunks = createReadStream(path, { start, end: start + size - 1, highWaterMark: CHUNK_BYTES });
-    for await (const chunk of chunks) hash.update(chunk as Buffer);
+    await pipeline(chunks, hash, { end: false });
     if (hash.digest('hex') !== sha256) throw damaged(path, `${name} does not match its checksum`);
   }
   return bundle;
 }
 
-export function memberOf({ path, members }: Bundle, name: string): Member {
+export function memberOf({ path, members }: Bundle, name: string): BundleMember {
   const member = members.find((entry) => entry.name === name);
   if (!member) throw new TaskFailure(`the bundle ${path} has no ${name}`);
   return member;

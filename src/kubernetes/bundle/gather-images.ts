@@ -6,9 +6,9 @@ import { USE_PROXY } from '../../modules/network/proxy.ts';
 import { retryingOnHost } from '../../modules/network/retry.ts';
 import { lines, sh } from '../../remote/script.ts';
 import { mergeMaps } from '../../schema/types.ts';
-import { kubeadmError } from '../generator.ts';
-import type { Settings } from '../variables.ts';
-import { releaseOf } from '../versions.ts';
+import { kubeadmError } from '../clients/kubeadm.ts';
+import type { ClusterSettings } from '../model/cluster-settings.ts';
+import { releaseOf } from '../model/versions.ts';
 import type { Index } from './format.ts';
 
 // Both programs run from the packages that were unpacked in the scratch folder.
@@ -19,7 +19,7 @@ export async function kubeadmImages(
   host: HostWriter,
   scratch: string,
   version: string,
-  settings: Pick<Settings, 'kubernetes_image_repository' | 'kubernetes_config_cluster_configuration'>,
+  settings: Pick<ClusterSettings, 'kubernetes_image_repository' | 'kubernetes_config_cluster_configuration'>,
 ): Promise<string[]> {
   const config = {
     apiVersion: releaseOf(version).kubeadmApi,

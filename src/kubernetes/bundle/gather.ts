@@ -3,35 +3,48 @@ import { TaskFailure, type HostWriter } from '../../modules/module.ts';
 import { shownUrl } from '../../modules/network/curl.ts';
 import { fetchSmall } from '../../modules/network/fetch-small.ts';
 import { sh } from '../../remote/script.ts';
-import type { ContainerdPlan } from '../cluster.ts';
-import { chooseCniRelease, CNI_SETTINGS, cniOf, type CniRelease } from '../cni-release.ts';
-import { restoreImageOf } from '../etcd.ts';
-import type { NodeWishes } from '../host-state.ts';
-import { parseManifest } from '../manifests.ts';
-import { observeNode } from '../node-state.ts';
-import { dockerKey, KEY_SETTINGS, kubernetesKey } from '../repository-keys.ts';
-import { chooseContainerd } from '../requirements.ts';
-import type { Settings } from '../variables.ts';
-import { compareVersions, DEFAULT_MINOR, minorOf } from '../versions.ts';
-import { CONTENT_SETTINGS, unbundledNetwork, unbundledSystem } from './fit.ts';
-import { CNI_MANIFEST, FORMAT, INDEX, INDEX_CHECKSUM, MASTER_IMAGES, NODE_IMAGES, PACKAGES } from './format.ts';
-import type { Index } from './format.ts';
+import { restoreImageOf } from '../clients/etcd-snapshot.ts';
+import { parseManifest } from '../clients/server-side-apply.ts';
+import { newestOffer, versionsInMadison } from '../host/newest-patch.ts';
+import { dockerKey, kubernetesKey } from '../host/repository-key.ts';
+import { REPOSITORY_VARIABLES } from '../host/variables.ts';
+import type { CniRelease, ContainerdPlan } from '../model/cluster-plan.ts';
+import { CLUSTER_SETTINGS, cniOf } from '../model/cluster-settings.ts';
+import type { NodeSettings } from '../model/inventory-host.ts';
+import { pick, type Values } from '../model/schemas.ts';
+import { DEFAULT_MINOR, minorOf, VERSION_VARIABLE, withoutV } from '../model/versions.ts';
+import { chooseCniRelease } from '../network/release.ts';
+import { CNI_VARIABLES } from '../network/variables.ts';
+import { observeNode } from '../observe/node.ts';
+import { chooseContainerd } from '../runtime/choose-package.ts';
+import { unbundledNetwork, unbundledSystem } from './fit.ts';
+import {
+  BUNDLE_INDEX,
+  CNI_MANIFEST,
+  FORMAT,
+  INDEX_CHECKSUM,
+  MASTER_IMAGES,
+  NODE_IMAGES,
+  PACKAGES,
+  type Index,
+} from './format.ts';
 import { gatherImages, kubeadmImages } from './gather-images.ts';
 import { fetchLists, gatherPackages, kubeadmOffers, type Repository } from './gather-packages.ts';
 import { fullImageName, imagesIn, runsOnlyOnMasters } from './image-names.ts';
+import { CONTENT_SETTINGS } from './variables.ts';
 
-export const GATHER_SETTINGS = [
-  'kubernetes_version',
-  'kubernetes_docker_repository_url',
-  'kubernetes_config_cluster_configuration',
-  ...KEY_SETTINGS,
+export const GATHER_SETTINGS = {
+  ...VERSION_VARIABLE,
+  ...pick(CLUSTER_SETTINGS, 'kubernetes_config_cluster_configuration'),
+  ...REPOSITORY_VARIABLES,
   ...CONTENT_SETTINGS,
-  ...CNI_SETTINGS,
-] as const;
+  ...CNI_VARIABLES,
+};
 
-export interface Order {
-  settings: Pick<Settings, (typeof GATHER_SETTINGS)[number]>;
-  wishes: NodeWishes;
+export interface BundleOrder {
+  settings: Values<typeof GATHER_SETTINGS>;
+  /** Of the host on which the bundle is made. */
+  own: NodeSettings;
 }
 
 // All that the role may install, whatever the inventory asks for today.
@@ -40,14 +53,14 @@ const UNPINNED = ['kubernetes-cni', 'cri-tools', 'haproxy', 'keepalived'];
 const PINNED = ['kubeadm', 'kubelet', 'kubectl'];
 
 /** Builds a bundle in the folder `scratch` of the host, and returns its path there. */
-export async function gather(host: HostWriter, scratch: string, order: Order): Promise<string> {
+export async function gather(host: HostWriter, scratch: string, order: BundleOrder): Promise<string> {
   const { settings } = order;
-  const wanted = settings.kubernetes_version?.replace(/^v/, '') ?? DEFAULT_MINOR;
+  const wanted = withoutV(settings.kubernetes_version) ?? DEFAULT_MINOR;
   const { containerd, cniRelease } = await choose(host, order, minorOf(wanted));
 
   host.progress('fetching the package lists');
   await fetchLists(host, scratch, repositoriesFor(host, order, minorOf(wanted), containerd.adds_repository));
-  const version = newestOffer(await kubeadmOffers(host, scratch), wanted);
+  const version = newestOffer(versionsInMadison(await kubeadmOffers(host, scratch)), wanted);
   const cniImages = cniRelease ? await gatherManifest(host, scratch, cniRelease) : [];
 
   host.progress(`fetching the packages of Kubernetes ${version}`);
@@ -80,24 +93,29 @@ export async function gather(host: HostWriter, scratch: string, order: Order): P
   });
 }
 
-/** Chooses as the survey would for a new cluster on a blank host of this kind. */
+/** Chooses as `apply` would for a new cluster on a blank host of this kind. */
 async function choose(
   host: HostWriter,
-  { settings, wishes }: Order,
+  { settings, own }: BundleOrder,
   minor: string,
 ): Promise<{ containerd: Omit<ContainerdPlan, 'update'>; cniRelease: CniRelease | null }> {
   const network = settings.kubernetes_pod_network;
   const impossible = unbundledSystem(host.facts) ?? unbundledNetwork(network);
   if (impossible !== undefined) throw new TaskFailure(impossible);
   const refusals: string[] = [];
-  const state = { ...(await observeNode(host, wishes, false)), containerd: null };
-  const containerd = chooseContainerd(state, minor);
+  const state = { ...(await observeNode(host, 'worker')), containerd: null };
+  const containerd = chooseContainerd({ state, settings: own }, minor);
   const cniRelease = chooseCniRelease(cniOf(network), settings, undefined, refusals);
   if (refusals.length > 0) throw new TaskFailure(refusals.join('; '));
   return { containerd, cniRelease };
 }
 
-function repositoriesFor({ facts }: HostWriter, { settings }: Order, minor: string, docker: boolean): Repository[] {
+function repositoriesFor(
+  { facts }: HostWriter,
+  { settings }: BundleOrder,
+  minor: string,
+  docker: boolean,
+): Repository[] {
   const { kubernetes_repository_url: root, kubernetes_docker_repository_url: dockerRoot } = settings;
   const uri = `${root}/v${minor}/deb/`;
   const kubernetes = { root, uri, suite: '/', key: kubernetesKey(settings, uri, 'deb') };
@@ -113,13 +131,6 @@ function repositoriesFor({ facts }: HostWriter, { settings }: Order, minor: stri
       key: dockerKey(settings, dockerUri),
     },
   ];
-}
-
-function newestOffer(offers: string, wanted: string): string {
-  const versions = offers.match(/(?<=\| )\d+\.\d+\.\d+(?=-)/g) ?? [];
-  const newest = versions.sort(compareVersions).findLast((version) => compareVersions(version, wanted) === 0);
-  if (newest === undefined) throw new TaskFailure(`the repository offers no kubeadm ${wanted}`);
-  return newest;
 }
 
 /** Returns the images that it names. */
@@ -142,9 +153,9 @@ async function pack(
   const sha256 = Object.fromEntries(sums.map(([, sum = '', name = '']) => [name, sum]));
   await host.run(
     sh`cd ${scratch}
-    cat >${INDEX}
-    sha256sum ${INDEX} >${INDEX_CHECKSUM}
-    tar --create --file bundle.tar --format gnu --remove-files ${INDEX} ${INDEX_CHECKSUM} ${members}`,
+    cat >${BUNDLE_INDEX}
+    sha256sum ${BUNDLE_INDEX} >${INDEX_CHECKSUM}
+    tar --create --file bundle.tar --format gnu --remove-files ${BUNDLE_INDEX} ${INDEX_CHECKSUM} ${members}`,
     { stdin: `${JSON.stringify({ ...contents, sha256 }, null, 2)}\n` },
   );
   return `${scratch}/bundle.tar`;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
 import { referenceFiles } from '../../../scripts/references.js';
+import { defaultsFiles } from '../../../scripts/role-defaults.js';
 import { schemaFiles } from '../../../scripts/schemas.js';
 import { ROOT } from '../../support/project.js';
 
@@ -13,7 +14,7 @@ const NAMES = ['inventory', 'variables', 'tasks', 'meta'];
 
 describe('generated files', () => {
   it('are current', () => {
-    const stale = Object.entries({ ...schemaFiles(), ...referenceFiles() }).filter(
+    const stale = Object.entries({ ...schemaFiles(), ...referenceFiles(), ...defaultsFiles() }).filter(
       ([path, text]) => read(path) !== text,
     );
     assert.deepEqual(

@@ -60,7 +60,7 @@ describe("a role's private module", () => {
     "is not replaced by the user's module of that name": [
       {
         'inventory.yml': CLUSTER,
-        'modules/kubernetes_await_node.js': 'export default (k) => ({ params: k.fields({}), probe() {}, diff() {} })',
+        'modules/kubernetes_wait.js': 'export default (k) => ({ params: k.fields({}), probe() {}, diff() {} })',
       },
     ],
   });

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { fromAddresses } from '../../../src/init/addresses.ts';
 import { withNodeNames } from '../../../src/init/draft.ts';
 import { fromVagrant } from '../../../src/init/vagrant.ts';
-import { DEFAULT_MINOR, minorOf } from '../../../src/kubernetes/versions.ts';
+import { DEFAULT_MINOR, minorOf } from '../../../src/kubernetes/model/versions.ts';
 import { onDay } from '../../support/clock.js';
 import { Project } from '../../support/project.js';
 import { init } from './init.js';

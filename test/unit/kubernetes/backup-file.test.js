@@ -4,8 +4,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { create } from 'tar';
-import { readBackup, writeBackup } from '../../../src/kubernetes/backup-file.ts';
-import { fingerprint } from '../../../src/kubernetes/record.ts';
+import { readBackup, writeBackup } from '../../../src/kubernetes/backup/format.ts';
+import { fingerprint } from '../../../src/kubernetes/model/certificates.ts';
 import { Project } from '../../support/project.js';
 
 const CA = readFileSync(join(import.meta.dirname, 'fixtures/ca.crt'));

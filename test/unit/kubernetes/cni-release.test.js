@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { imagesIn } from '../../../src/kubernetes/bundle/image-names.ts';
-import { chooseCniRelease, imagesOfNetwork } from '../../../src/kubernetes/cni-release.ts';
-import { parseManifest } from '../../../src/kubernetes/manifests.ts';
+import { parseManifest } from '../../../src/kubernetes/clients/server-side-apply.ts';
+import { imagesOfNetwork } from '../../../src/kubernetes/model/pod-networks.ts';
+import { chooseCniRelease } from '../../../src/kubernetes/network/release.ts';
 
 describe("a pod network's images", () => {
   const imagesWith = (cni, settings = {}) => imagesOfNetwork(cni, chooseCniRelease(cni, settings, undefined, []));

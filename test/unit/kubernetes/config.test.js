@@ -1,16 +1,12 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
-import {
-  containerdConfig,
-  essentialsOf,
-  formatConfig,
-  parseConfig,
-} from '../../../src/kubernetes/containerd-config.ts';
-import { configureFlannel } from '../../../src/kubernetes/flannel.ts';
-import { parseFlags } from '../../../src/kubernetes/flags.ts';
-import { awaitedOfPod, hasReportedSince } from '../../../src/kubernetes/health.ts';
-import { applyVerdict, parseManifest } from '../../../src/kubernetes/manifests.ts';
-import { parseRecord } from '../../../src/kubernetes/record.ts';
+import { essentialsOf, parseConfig } from '../../../src/kubernetes/clients/containerd-config.ts';
+import { applyVerdict, parseManifest } from '../../../src/kubernetes/clients/server-side-apply.ts';
+import { parseFlags } from '../../../src/kubernetes/model/flags.ts';
+import { awaitedOfPod, hasReportedSince } from '../../../src/kubernetes/model/readiness.ts';
+import { parseRecord } from '../../../src/kubernetes/model/record.ts';
+import { configureFlannel } from '../../../src/kubernetes/network/flannel.ts';
+import { containerdConfig, formatConfig } from '../../../src/kubernetes/runtime/config.ts';
 import { Project, ROOT } from '../../support/project.js';
 
 describe('flags', () => {

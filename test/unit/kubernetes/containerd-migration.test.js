@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { containerdConfig, parseConfig } from '../../../src/kubernetes/containerd-config.ts';
-import { lostSettings, migrateConfig } from '../../../src/kubernetes/containerd/migration.ts';
+import { parseConfig } from '../../../src/kubernetes/clients/containerd-config.ts';
+import { lostSettings, migrateConfig } from '../../../src/kubernetes/runtime/config-migration.ts';
+import { containerdConfig } from '../../../src/kubernetes/runtime/config.ts';
 
 const CRI = 'plugins."io.containerd.grpc.v1.cri"';
 const IMAGES = 'plugins."io.containerd.cri.v1.images"';

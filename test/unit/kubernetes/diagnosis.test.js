@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { explainNode, explainPod } from '../../../src/kubernetes/checks/diagnosis/chains.ts';
-import { findingOf } from '../../../src/kubernetes/checks/diagnosis/diagnosis.ts';
-import { explainEvidence } from '../../../src/kubernetes/checks/diagnosis/host.ts';
-import { errorIn, quoted } from '../../../src/kubernetes/checks/diagnosis/log-lines.ts';
-import { pullFault } from '../../../src/kubernetes/checks/diagnosis/rules/pulls.ts';
+import { explainNode, explainPod } from '../../../src/kubernetes/diagnosis/chains.ts';
+import { findingOf } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
+import { explainEvidence } from '../../../src/kubernetes/diagnosis/host.ts';
+import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
+import { errorIn, quoted } from '../../../src/kubernetes/model/log-lines.ts';
 
 const NOW = 1_000_000;
 const lines = (...texts) => texts.map((text) => ({ at: NOW - 1000, text }));

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { stateOfDns } from '../../../src/kubernetes/health.ts';
+import { stateOfDns } from '../../../src/kubernetes/addons/dns.ts';
 
 describe('the wait for CoreDNS', () => {
   const since = '2027-01-01T00:00:00Z';

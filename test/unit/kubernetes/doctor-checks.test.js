@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { KUBELET_CERTIFICATE } from '../../../src/kubernetes/certificates.ts';
-import { checkCluster } from '../../../src/kubernetes/checks/cluster/all.ts';
+import { runChecks } from '../../../src/kubernetes/health/checks.ts';
+import { liveCluster } from '../../../src/kubernetes/health/doctor.ts';
+import { KUBELET_CERTIFICATE } from '../../../src/kubernetes/model/paths.ts';
 
 const DAY = 86_400_000;
 const NOW = Date.parse('2027-01-01T00:00:00Z');
@@ -176,7 +177,7 @@ const CASES = [
         plane.pods['kube-apiserver'].spec.containers[0].command[1] = '--etcd-servers=https://db:2379';
       }),
   ],
-  ['workers without their masters', (scene) => (scene.hosts.splice(0, 3), delete scene.cluster), 'no-control-plane'],
+  ['workers without their masters', (given) => (given.hosts.splice(0, 3), delete given.cluster), 'no-control-plane'],
   ["a master's certificate that was copied to a worker", ({ w }) => w.certificates.push(certificate(LEAF, -1))],
   ['a manifest that is gone', ({ planes }) => delete planes[1].pods['kube-scheduler'], 'static-pod-missing b'],
   [
@@ -222,15 +223,23 @@ const CASES = [
   ],
 ];
 
+/** Puts what was found on a host where the observer does. */
+function observed({ found, ...host }) {
+  if (!found) return host;
+  const { addresses, ca, certificates, ...components } = found;
+  const facts = { addresses: addresses.map((address) => ({ address })) };
+  return { ...host, state: { facts, ca, certificates, unfinished: null, components } };
+}
+
 describe("doctor's checks of a cluster", () => {
   for (const [name, change, ...expected] of CASES) {
     it(`${expected.length > 0 ? 'name' : 'say nothing of'} ${name}`, () => {
-      const scene = healthy();
-      change(scene);
-      const named = checkCluster(scene).map(({ id, severity, hosts }) =>
-        `${id}${severity === 'warning' ? '?' : ''} ${hosts}`.trim(),
+      const given = healthy();
+      change(given);
+      const named = runChecks(liveCluster({ hosts: given.hosts.map(observed), objects: given.cluster })).map(
+        ({ id, severity, hosts }) => `${id}${severity === 'warning' ? '?' : ''} ${hosts}`.trim(),
       );
-      assert.deepEqual(named, expected);
+      assert.deepEqual(named.sort(), expected.sort());
     });
   }
 });

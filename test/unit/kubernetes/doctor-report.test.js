@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { CRASH_LOOP } from '../../../src/kubernetes/checks/diagnosis/causes.ts';
-import { diagnosis, inPod } from '../../../src/kubernetes/checks/diagnosis/diagnosis.ts';
-import { pullFault } from '../../../src/kubernetes/checks/diagnosis/rules/pulls.ts';
-import { CAUSES } from '../../../src/kubernetes/checks/index.ts';
-import { asFinding } from '../../../src/doctor/diagnoses.ts';
-import { concerning, fold, SYMPTOMS, unwaived } from '../../../src/doctor/folding.ts';
-import { Scrubber } from '../../../src/doctor/scrubber.ts';
-import { scrubbedSettings } from '../../../src/doctor/support-files.ts';
+import { CRASH_LOOP } from '../../../src/kubernetes/diagnosis/causes.ts';
+import { diagnosis, inPod } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
+import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
+import { CAUSES } from '../../../src/kubernetes/health/checks.ts';
+import { inGeneralWords } from '../../../src/kubernetes/health/doctor.ts';
+import { concerning, fold, SYMPTOMS, withoutSkipped } from '../../../src/kubernetes/health/root-causes.ts';
+import { scrubbedSettings } from '../../../src/kubernetes/health/support/files.ts';
+import { Scrubber } from '../../../src/kubernetes/health/support/scrubber.ts';
 import { formatCheckup } from '../../../src/report/findings.ts';
 
 const fault = (id, subject, ...hosts) => ({ id, subject, hosts, severity: 'fault', summary: id, fix: 'mend it' });
@@ -59,7 +59,7 @@ describe("doctor's report", () => {
   });
 
   it('waives a check only on the hosts that say so', () => {
-    const left = unwaived(
+    const left = withoutSkipped(
       findings.slice(5, 7),
       new Map([
         ['w1', ['swap-on']],
@@ -83,7 +83,7 @@ describe("doctor's report", () => {
 
   it('reads the same for the same diagnosis on any host', () => {
     const said = (fault, namespace, pod) => {
-      const { subject, summary } = asFinding(inPod({ namespace, pod }, fault));
+      const { subject, summary } = inGeneralWords(inPod({ namespace, pod }, fault));
       return `${subject}: ${summary}`;
     };
     const exiting = (namespace, pod) => {

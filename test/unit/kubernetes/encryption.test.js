@@ -1,7 +1,12 @@
 import assert from 'node:assert/strict';
-import { keysFor, lostKeys, NO_ENCRYPTION, parseEncryption } from '../../../src/kubernetes/encryption.ts';
-import { writeConflict } from '../../../src/kubernetes/key-changes.ts';
-import { resourceAt } from '../../../src/kubernetes/stored-objects.ts';
+import { resourceAt } from '../../../src/kubernetes/clients/etcd-keys.ts';
+import {
+  keysFor,
+  lostKeys,
+  NO_ENCRYPTION,
+  parseEncryption,
+} from '../../../src/kubernetes/control-plane/encryption/config.ts';
+import { writeConflict } from '../../../src/kubernetes/control-plane/encryption/key-changes.ts';
 
 const provider = (name) =>
   name === 'identity' ? { identity: {} } : { aesgcm: { keys: [{ name: name[0], secret: btoa(name) }] } };

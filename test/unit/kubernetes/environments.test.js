@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { parseConfig } from '../../../src/kubernetes/containerd-config.ts';
-import { httpProxyOf, proxyEnvironment } from '../../../src/kubernetes/http-proxy.ts';
-import { hostsToml, loginsOf, registriesOf } from '../../../src/kubernetes/registries.ts';
-import { hostFindings } from '../../../src/kubernetes/checks/hosts/index.ts';
-import { listFindings } from '../../../src/kubernetes/checks/hosts/refusal.ts';
-import { chooseContainerd } from '../../../src/kubernetes/requirements.ts';
-import { hostState } from '../../support/host-state.js';
+import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
+import { parseConfig } from '../../../src/kubernetes/clients/containerd-config.ts';
+import { listFindings, preflightFindings } from '../../../src/kubernetes/health/preflight.ts';
+import { httpProxyOf, proxyEnvironment } from '../../../src/kubernetes/host/http-proxy.ts';
+import { chooseContainerd } from '../../../src/kubernetes/runtime/choose-package.ts';
+import { hostsToml, loginsOf, registriesOf } from '../../../src/kubernetes/runtime/registries.ts';
+import { hostState, settingsWith } from '../../support/host-state.js';
 
 const NETWORK = {
   kubernetes_pod_network: { cni: 'flannel', cidr: '10.244.0.0/16' },
@@ -14,7 +14,7 @@ const NETWORK = {
   kubernetes_api_endpoint: 'api.example:8443',
   kubernetes_config_kubelet_configuration: {},
 };
-const controller = (vars) => ({ variable: (name) => ({ ...NETWORK, ...vars })[name] });
+const controller = (vars) => ({ variable: (name) => ({ ...KUBERNETES_DEFAULTS, ...NETWORK, ...vars })[name] });
 
 describe('kubernetes_registries', () => {
   const read = (given) => registriesOf(controller({ kubernetes_registries: given }));
@@ -74,13 +74,15 @@ describe('kubernetes_http_proxy', () => {
 });
 
 describe("a host's platform", () => {
-  const node = (state, given, standing = 'clean') => ({
+  const node = (state, given, membership = 'clean') => ({
     name: 'n1',
-    standing,
-    stage: standing === 'clean' ? 'new' : 'serving',
+    membership,
+    stage: membership === 'clean' ? 'new' : 'serving',
+    settings: settingsWith(given?.settings),
     state: { ...hostState('10.0.0.1', given), ...state },
   });
-  const unmet = (...args) => listFindings(hostFindings([node(...args)], { purpose: 'apply', version: '1.34' }));
+  const spec = { purpose: 'apply', version: '1.34', podRanges: [], serviceRanges: [] };
+  const unmet = (...args) => listFindings(preflightFindings({ hosts: [], checked: [node(...args)], spec }));
   const pi = { memoryCgroup: false, bootOptionsFile: '/boot/firmware/cmdline.txt' };
 
   const cases = [
@@ -88,10 +90,10 @@ describe("a host's platform", () => {
     [{ firewalls: ['ufw'] }, /ufw would block [^]* Set kubernetes_firewall/, { firewall: 'disabled' }],
     [pi, /Set kubernetes_allow_reboot/, { allowsReboot: true }],
   ];
-  for (const [state, refusal, wishes] of cases) {
-    it(`is refused until ${Object.keys(wishes)} is decided`, () => {
+  for (const [state, refusal, settings] of cases) {
+    it(`is refused until ${Object.keys(settings)} is decided`, () => {
       assert.match(unmet(state), refusal);
-      assert.equal(unmet(state, { wishes }), '');
+      assert.equal(unmet(state, { settings }), '');
     });
   }
 
@@ -103,15 +105,13 @@ describe("a host's platform", () => {
     assert.equal(unmet({}, { facts: { architecture: 'arm64' } }), '');
     assert.match(unmet({ is32Bit: true }, { facts: { architecture: 'arm64' } }), /32-bit/);
     assert.match(unmet({}, { facts: { architecture: 'riscv64' } }), /riscv64/);
-    assert.match(unmet({ memoryCgroup: false }, { wishes: { allowsReboot: true } }), /kernel's command line/);
+    assert.match(unmet({ memoryCgroup: false }, { settings: { allowsReboot: true } }), /kernel's command line/);
   });
 
   it('decides where containerd comes from, and how its version is spelt', () => {
     const pin = (id, family) =>
-      chooseContainerd(
-        node({}, { facts: { os: { id, family } }, wishes: { containerdVersion: '2.2.1' } }).state,
-        '1.34',
-      ).pin;
+      chooseContainerd(node({}, { facts: { os: { id, family } }, settings: { containerdVersion: '2.2.1' } }), '1.34')
+        .pin;
     assert.deepEqual(
       [pin('rocky', 'redhat'), pin('fedora', 'redhat'), pin('ubuntu', 'debian'), pin('debian', 'debian')],
       ['containerd.io=2.2.1-*', 'containerd=2.2.1-*', 'containerd=2.2.1-*', 'containerd=2.2.1~*'],

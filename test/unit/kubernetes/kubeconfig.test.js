@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rootCertificates } from 'node:tls';
 import { parse, stringify } from 'yaml';
-import { adminKubeconfig, mergeKubeconfig } from '../../../src/kubernetes/kubeconfig.ts';
+import { adminKubeconfig, mergeKubeconfig } from '../../../src/kubernetes/pki/kubeconfig.ts';
 
 /** Any two certificates will do as the CAs of two clusters. */
 function configFor(ca, name, server = '10.0.0.1:6443') {

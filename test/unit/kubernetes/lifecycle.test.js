@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
 import { inexpressibleEdits, withHandEdits } from '../../../src/kubernetes/adoption/hand-edits.ts';
-import { unclaimed, withInherited } from '../../../src/kubernetes/adoption/inheritance.ts';
-import { isDue } from '../../../src/kubernetes/certificates.ts';
-import { membershipRefusals } from '../../../src/kubernetes/departures.ts';
-import { namedFiles, notingRestarts, parseStaticPod } from '../../../src/kubernetes/static-pod.ts';
+import { notingRestarts } from '../../../src/kubernetes/control-plane/manifests.ts';
+import { membershipRefusals } from '../../../src/kubernetes/etcd/remove-member.ts';
+import { isDue } from '../../../src/kubernetes/model/certificates.ts';
+import { unclaimed, withInherited } from '../../../src/kubernetes/model/inheritance.ts';
+import { namedFiles, parseStaticPod } from '../../../src/kubernetes/model/static-pod.ts';
 
 const DAY = 86_400_000;
 
@@ -17,16 +18,16 @@ function pod(flags, mounts = {}, more = {}) {
 
 describe("etcd's members", () => {
   /** Members cp1, cp2 and so on, each healthy or not. */
-  function refusals(health, { absent = [], newcomers = [], serving = true }) {
+  function refusals(health, { absent = [], new_masters = [], serving = true }) {
     const members = health.map((healthy, i) => ({ name: `cp${i + 1}`, ip: `10.0.0.${i + 1}`, votes: true, healthy }));
-    const departures = absent.map((name) => ({ name, cleans: members.find((member) => member.name === name).healthy }));
-    return membershipRefusals(members, { departures, newcomers, serving, nodes: {} }).join();
+    const removals = absent.map((name) => ({ name, cleans: members.find((member) => member.name === name).healthy }));
+    return membershipRefusals(members, { removals, new_masters, serving, nodes: {} }).join();
   }
 
   it('may lose a dead one, a live one, or all but one', () => {
-    assert.equal(refusals([true, true, false], { absent: ['cp3'], newcomers: ['cp4'] }), '');
+    assert.equal(refusals([true, true, false], { absent: ['cp3'], new_masters: ['cp4'] }), '');
     assert.equal(refusals([true, true, true], { absent: ['cp2', 'cp3'] }), '');
-    assert.equal(refusals([false, true, true], { newcomers: ['cp1'] }), '');
+    assert.equal(refusals([false, true, true], { new_masters: ['cp1'] }), '');
   });
 
   it('keep their quorum', () => {
@@ -34,12 +35,15 @@ describe("etcd's members", () => {
   });
 
   it('take no new one while another is dead', () => {
-    assert.match(refusals([true, true, false], { newcomers: ['cp4'] }), /no master can join while cp3 is down/);
+    assert.match(refusals([true, true, false], { new_masters: ['cp4'] }), /no master can join while cp3 is down/);
   });
 
   it('need a restore once half of them are gone', () => {
-    assert.match(refusals([false, false], { newcomers: ['cp2'], serving: false }), /lost its quorum for good with cp2/);
-    assert.equal(refusals([false, false, false], { newcomers: ['cp2'], serving: false }), '');
+    assert.match(
+      refusals([false, false], { new_masters: ['cp2'], serving: false }),
+      /lost its quorum for good with cp2/,
+    );
+    assert.equal(refusals([false, false, false], { new_masters: ['cp2'], serving: false }), '');
   });
 });
 

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { configureCalico } from '../../../src/kubernetes/calico.ts';
-import { ciliumValues } from '../../../src/kubernetes/cilium.ts';
-import { chooseCniRelease } from '../../../src/kubernetes/cni-release.ts';
-import { floatingAddressIn, floatingIpOf, keepalivedConfig } from '../../../src/kubernetes/floating-ip.ts';
-import { awaitFloatingIp } from '../../../src/modules/kubernetes/network/floating-ip.ts';
-import { awaitNode } from '../../../src/modules/kubernetes/waits.ts';
+import { configureCalico } from '../../../src/kubernetes/network/calico.ts';
+import { ciliumValues } from '../../../src/kubernetes/network/cilium.ts';
+import { floatingIpOf } from '../../../src/kubernetes/network/floating-ip/address.ts';
+import { waitForAddress } from '../../../src/kubernetes/network/floating-ip/floating-ip.ts';
+import { floatingAddressIn, keepalivedConfig } from '../../../src/kubernetes/network/floating-ip/keepalived.ts';
+import { chooseCniRelease } from '../../../src/kubernetes/network/release.ts';
+import { nodeReady } from '../../../src/kubernetes/node/waits.ts';
 
 describe("a pod network's release", () => {
   function choose(cni, vars, live) {
@@ -39,7 +40,7 @@ describe('Calico', () => {
 });
 
 describe("Cilium's values", () => {
-  const site = { podCidr: '10.9.0.0/16', nodes: 5 };
+  const site = { podRanges: ['10.9.0.0/16'], nodes: 5 };
 
   it("keep kprov's beside the user's", () => {
     const { operator, kubeProxyReplacement } = ciliumValues(site, { operator: { rollOutPods: false } });
@@ -62,15 +63,11 @@ describe("the wait for a node's network", () => {
     status: { phase: 'Running', containerStatuses: [{ ready, restartCount: 0, state: { running: {} } }] },
   });
   function awaited(cni, items) {
-    const bodies = [node, { spec: { renewTime: '2027-01-01T00:00:00Z' } }, { items }];
-    const wanted = {
-      cluster: { cni, nodes: { w1: { action: 'keep' } } },
-      name: 'w1',
-      version: '1.34.3',
-      restarted: false,
-      hasProxy: false,
-    };
-    return awaitNode.diff(wanted, { kubelet: { runs: true, startedAt: 0 }, now: 0, bodies }).waiting?.for;
+    const cluster = { cni, nodes: { w1: { action: 'keep' } } };
+    const shared = { kubernetes_config_init_configuration: { skipPhases: ['addon/kube-proxy'] } };
+    const lease = { spec: { renewTime: '2027-01-01T00:00:00Z' } };
+    const observed = { kubelet: { runs: true, startedAt: 0 }, now: 0, node, lease, pods: items };
+    return nodeReady.diff({ cluster, shared, name: 'w1', version: '1.34.3' }, observed).waiting?.for;
   }
 
   it("needs the network's agent", () => {
@@ -111,13 +108,13 @@ describe('the floating address', () => {
       () => floating('10.0.0.50', { kubernetes_api_endpoint: '10.0.0.50:6443' }),
       /cannot be the API endpoint/,
     );
-    assert.throws(() => floating('10.0.0.21', {}, { w1: { ip: '10.0.0.21' } }), /is the address of w1/);
+    assert.throws(() => floating('10.0.0.21', {}, { w1: { ips: ['10.0.0.21'] } }), /is the address of w1/);
     assert.throws(() => config('192.168.4.11'), /is an address of cp1/);
     assert.throws(() => config('192.168.5.255'), /broadcast/);
   });
 
   it('does not work while two masters hold it', () => {
-    const { waiting } = awaitFloatingIp.diff(
+    const { waiting } = waitForAddress.diff(
       { address: '10.0.0.50' },
       { seconds: 9, answers: true, holders: ['a', 'b'] },
     );

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { recordedForm } from '../../../src/kubernetes/cluster-settings.ts';
-import { nextRestore } from '../../../src/kubernetes/old-masters.ts';
-import { formatRecord, parseRecord } from '../../../src/kubernetes/record.ts';
-import { planRestore } from '../../../src/kubernetes/restore-plan.ts';
-import { splitOff, statusRows } from '../../../src/kubernetes/status.ts';
-import { decide } from '../../../src/kubernetes/survey.ts';
+import { nextRestore } from '../../../src/kubernetes/backup/old-masters.ts';
+import { planRestore } from '../../../src/kubernetes/backup/restore-plan.ts';
+import { splitOff, statusRows } from '../../../src/kubernetes/health/status.ts';
+import { recordedForm } from '../../../src/kubernetes/model/cluster-settings.ts';
+import { NO_SETTINGS } from '../../../src/kubernetes/model/inventory-host.ts';
+import { formatRecord, parseRecord } from '../../../src/kubernetes/model/record.ts';
+import { planCluster } from '../../../src/kubernetes/plan/cluster.ts';
 import { hostState } from '../../support/host-state.js';
 
 const IPS = { cp1: '10.0.0.1', cp2: '10.0.0.2', cp3: '10.0.0.3', w1: '10.0.0.4' };
@@ -19,7 +20,16 @@ const recordOf = (name, restore) => ({
 });
 
 function unread(name, more) {
-  return { name, address: IPS[name], role: roleOf(name), works: name === 'w1', selected: true, absent: false, ...more };
+  return {
+    name,
+    address: IPS[name],
+    role: roleOf(name),
+    works: name === 'w1',
+    selected: true,
+    absent: false,
+    settings: NO_SETTINGS,
+    ...more,
+  };
 }
 
 function blank(name, state) {
@@ -33,26 +43,26 @@ function node(name, restore, among = restore ? ['cp1', 'w1'] : Object.keys(IPS))
   return blank(name, {
     ...{ record: recordOf(name, restore), ca: 'A', has: { ca: true, kubeletConf: true }, kubeletRuns: true },
     containerd: { source: 'distribution', version: '1.7.24' },
-    ...(roleOf(name) === 'master' && { api: { members }, etcd: at(...among.filter((one) => one !== 'w1')) }),
+    ...(roleOf(name) === 'master' && { api: { nodes: members }, etcd: at(...among.filter((one) => one !== 'w1')) }),
   });
 }
 
-const survey = (...candidates) =>
-  decide({
+const planned = (...candidates) =>
+  planCluster({
     name: 'prod',
     candidates,
     shared: KUBERNETES_DEFAULTS,
-    settings: { ...KUBERNETES_DEFAULTS, kubernetes_max_unavailable: '1' },
+    others: { ...KUBERNETES_DEFAULTS, kubernetes_max_unavailable: '1' },
   });
 
 describe('masters that missed a restore', () => {
   const [restored, worker] = [node('cp1', RESTORE), node('w1', RESTORE)];
 
   it('are cleaned before anything relies on them, absent or not', () => {
-    const cluster = survey(node('cp2'), { ...node('cp3'), absent: true }, restored, worker);
+    const cluster = planned(node('cp2'), { ...node('cp3'), absent: true }, restored, worker);
     assert.deepEqual([cluster.leader, cluster.masters, Object.keys(cluster.nodes)], ['cp1', at('cp1'), ['cp1', 'w1']]);
     assert.deepEqual(
-      cluster.departures.map(({ name, outdated }) => [name, outdated]),
+      cluster.removals.map(({ name, outdated }) => [name, outdated]),
       [
         ['cp2', true],
         ['cp3', true],
@@ -62,28 +72,28 @@ describe('masters that missed a restore', () => {
   });
 
   it("stay out of the nodes' proxies while they cannot be read", () => {
-    const cluster = survey(restored, unread('cp2'), blank('cp3'), worker);
+    const cluster = planned(restored, unread('cp2'), blank('cp3'), worker);
     assert.deepEqual([cluster.masters, cluster.restore.old_masters], [at('cp1', 'cp3'), at('cp2')]);
   });
 
   it('are not taken for the cluster while its own master is down', () => {
-    assert.throws(() => survey(unread('cp1'), node('cp2'), node('cp3'), worker), /was restored without cp2, cp3/);
+    assert.throws(() => planned(unread('cp1'), node('cp2'), node('cp3'), worker), /was restored without cp2, cp3/);
   });
 
   it('include those of an earlier restore, but no host of another cluster', () => {
     const earlier = node('cp2', { ...RESTORE, revision: 5 }, ['cp2']);
-    assert.equal(survey(restored, earlier).departures[0].name, 'cp2');
+    assert.equal(planned(restored, earlier).removals[0].name, 'cp2');
     const other = node('cp2');
     other.state.ca = other.state.record.ca = 'B';
-    assert.throws(() => survey(restored, other), /belong to different clusters/);
+    assert.throws(() => planned(restored, other), /belong to different clusters/);
   });
 
   it('make status report a split, from the view of the restored master', () => {
     const host = (name, restore, nodes) => ({
       ...{ name, role: 'master' },
-      report: { record: recordOf(name, restore), nodes, rivals: [] },
+      state: { record: recordOf(name, restore), api: { nodes }, splitOff: [] },
     });
-    const hosts = [host('cp2', undefined, [{ metadata: { name: 'gone' } }]), host('cp1', RESTORE, [])];
+    const hosts = [host('cp2', undefined, { gone: {} }), host('cp1', RESTORE, {})];
     assert.deepEqual(splitOff('prod', hosts), ['cp2']);
     assert.deepEqual(
       statusRows('prod', hosts).map(({ status }) => status),

@@ -1,43 +1,71 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { hostFindings, kubeadmWaivers } from '../../../src/kubernetes/checks/hosts/index.ts';
-import { blockedPaths, pathsToTry } from '../../../src/kubernetes/checks/hosts/paths.ts';
-import { cniPortsOf } from '../../../src/kubernetes/checks/hosts/pod-network.ts';
-import { hostState, on } from '../../support/host-state.js';
+import { kubeadmChecksToIgnore } from '../../../src/kubernetes/health/checks.ts';
+import { plannedCluster, preflightFindings } from '../../../src/kubernetes/health/preflight.ts';
+import { rangesOf } from '../../../src/kubernetes/model/cluster-settings.ts';
+import { blockedPaths, pathsToTry } from '../../../src/kubernetes/network/ports/paths.ts';
+import { hostState, settingsWith, on } from '../../support/host-state.js';
 
-const SITE = {
-  ...{ purpose: 'apply', founding: true, version: '1.34.3', cni: 'flannel', tunnelPort: 8472 },
-  ...{ podCidr: '10.244.0.0/16', serviceCidr: '10.96.0.0/12', endpoint: '127.0.0.1:6444', proxied: true },
-};
+const SITE = { founding: true, version: '1.34.3', cni: 'flannel', endpoint: '127.0.0.1:6444', proxied: true };
+
+/** What `apply` knows of a cluster of these hosts, or what `doctor` does. */
+function clusterOf(checked, given) {
+  const {
+    purpose = 'apply',
+    founding,
+    version,
+    goal,
+    kubeletConfig = {},
+    etcdTag,
+    vars,
+    ...rest
+  } = { ...SITE, ...given };
+  const all = {
+    ...KUBERNETES_DEFAULTS,
+    kubernetes_config_kubelet_configuration: kubeletConfig,
+    kubernetes_config_cluster_configuration: { etcd: { local: { imageTag: etcdTag } } },
+    ...vars,
+  };
+  const plan = { ...rest, minor: '1.34', version, upgrade: goal && { goal }, nodes: {}, removals: [] };
+  const { today, ...planned } = plannedCluster(plan, [], all, all).spec;
+  const spec = purpose === 'apply' ? planned : { purpose, version, ...rangesOf(all) };
+  return { hosts: [], checked, spec: { ...spec, isNew: founding } };
+}
 const DOCTOR = { purpose: 'doctor', founding: false };
 
 /** A healthy host, the Nth of its network. Names that start with "cp" are masters. */
-function host(name, n, { seen, wishes, state, stage = 'new' } = {}) {
+function host(name, n, { seen, settings, state, stage = 'new' } = {}) {
   const ip = `10.0.${n >> 8}.${n & 255}`;
+  const { cpus = 2, nodeName, ...inspected } = seen ?? {};
+  const own = { ...hostState(ip), ...state };
   return {
-    ...{ name, ip, stage, role: name.startsWith('cp') ? 'master' : 'worker' },
-    state: { ...hostState(ip, { wishes }), ...state },
-    seen: {
-      ...{ hostname: name, cpus: 2, memoryMb: 2000, ids: { machine: name }, clock: { least: 0, most: 0.1 } },
-      ...{ disks: [], missingModules: [], programs: [], otherRuntimes: [], etcdEntries: [], swaps: [] },
-      ...{
-        routes: [],
-        hasDefaultRoute: true,
-        macs: {},
-        listeners: [],
-        proxy: null,
-        forwards: '1',
-        filtersBridges: '1',
+    ...{ name, ip, stage, role: name.startsWith('cp') ? 'master' : 'worker', settings: settingsWith(settings) },
+    state: {
+      ...own,
+      facts: { ...own.facts, hostname: name, cpus, memory_mb: 2000 },
+      credentials: nodeName && { node: nodeName },
+      inspection: {
+        ...{ ids: { machine: name }, clock: { least: 0, most: 0.1 } },
+        ...{ disks: [], missingModules: [], programs: [], otherRuntimes: [], etcdEntries: [], swaps: [] },
+        ...{
+          routes: [],
+          hasDefaultRoute: true,
+          macs: {},
+          listeners: [],
+          proxy: null,
+          forwards: '1',
+          filtersBridges: '1',
+        },
+        ...{ resolved: { localhost: ['127.0.0.1'] }, resolvers: { path: '/etc/resolv.conf', servers: ['10.0.0.250'] } },
+        ...{ kubeletFiles: [], cniFiles: [], legacyRepositories: [], contrarySysctls: [] },
+        ...inspected,
       },
-      ...{ resolved: { localhost: ['127.0.0.1'] }, resolvers: { path: '/etc/resolv.conf', servers: ['10.0.0.250'] } },
-      ...{ kubeletFiles: [], cniFiles: [], legacyRepositories: [], contrarySysctls: [] },
-      ...seen,
     },
   };
 }
 
 const found = (hosts, site) =>
-  hostFindings(hosts, { ...SITE, ...site }).map(({ id, severity }) => (severity === 'fault' ? id : `${id}?`));
+  preflightFindings(clusterOf(hosts, site)).map(({ id, severity }) => (severity === 'fault' ? id : `${id}?`));
 
 describe('the checks of hosts', () => {
   const route = (cidr, indirect, link = 'eth0') => ({ routes: [{ cidr, indirect, link }] });
@@ -86,7 +114,7 @@ describe('the checks of hosts', () => {
     'a port that kubeadm is told to ignore': [
       { listeners: [{ port: 6443, program: 'x' }] },
       [],
-      { wishes: { ignoredChecks: ['port-6443'] } },
+      { settings: { ignoredChecks: ['port-6443'] } },
     ],
     'what apply replaces': [{ ...kubelet('1.35.0'), ...flags('network-plugin'), swaps: ['/swap'], forwards: '0' }, []],
     "a flag in kubeadm's file that an upgrade leaves there": [
@@ -141,8 +169,7 @@ describe('the checks of hosts', () => {
   it("knows the ports of each pod network, unless the user's settings may have moved them", () => {
     const isRefused = (cni, port, address, vars) => {
       const seen = { listeners: [{ port, address, program: 'x' }] };
-      const cniPorts = cniPortsOf(cni, { ...KUBERNETES_DEFAULTS, ...vars });
-      return found([host('w1', 1, { seen })], { cniPorts }).includes('cni-port-in-use');
+      return found([host('w1', 1, { seen })], { cni, vars }).includes('cni-port-in-use');
     };
     assert.ok(isRefused('flannel', 8081, '127.0.0.1'));
     assert.ok(!isRefused('flannel', 8081, '*', { kubernetes_flannel_sha256: 'other' }));
@@ -171,15 +198,15 @@ describe('the checks of hosts', () => {
     assert.deepEqual(found([host('w1', 1, twin), host('w2', 2, twin)], DOCTOR), ['duplicate-node-name']);
   });
 
-  it("waives kubeadm's checks with kprov's", () => {
-    assert.deepEqual(kubeadmWaivers(['Mem'], ['cpu-count', 'memory-size', 'clock-skew']), ['Mem', 'NumCPU']);
-    assert.deepEqual(kubeadmWaivers(['all'], ['cpu-count']), ['all']);
+  it("skips kubeadm's checks with kprov's", () => {
+    assert.deepEqual(kubeadmChecksToIgnore(['Mem'], ['cpu-count', 'memory-size', 'clock-skew']), ['Mem', 'NumCPU']);
+    assert.deepEqual(kubeadmChecksToIgnore(['all'], ['cpu-count']), ['all']);
   });
 });
 
 describe('the paths that preflight tries', () => {
   const tried = (hosts, site) =>
-    pathsToTry(hosts, { ...SITE, ...site }).map(({ from, to, ip, port }) => `${from} ${to ?? ip} ${port}`);
+    pathsToTry(clusterOf(hosts, site)).map(({ from, to, ip, port }) => `${from} ${to ?? ip} ${port}`);
   const serving = { stage: 'serving' };
 
   it('are three for each worker of a single master', () => {
@@ -190,12 +217,12 @@ describe('the paths that preflight tries', () => {
   it('leave out serving nodes, and a firewall that is to go', () => {
     assert.deepEqual(tried([host('cp1', 1, serving), host('cp2', 2, serving), host('w1', 3, serving)]), []);
     const walled = (firewall) =>
-      tried([host('cp1', 1), host('w1', 2, { state: { firewalls: ['ufw'] }, wishes: { firewall } })]);
+      tried([host('cp1', 1), host('w1', 2, { state: { firewalls: ['ufw'] }, settings: { firewall } })]);
     assert.deepEqual([walled('disabled').length, walled('keep').length], [0, 4]);
   });
 
   it('lead a worker to the load balancer, once there is a cluster behind it', () => {
-    const site = { proxied: false, endpoint: 'lb:443', tunnelPort: undefined };
+    const site = { proxied: false, endpoint: 'lb:443', cni: 'bridge' };
     const hosts = [host('cp1', 1, serving), host('w1', 2)];
     assert.deepEqual(tried(hosts, { ...site, founding: false }), ['cp1 w1 10250', 'w1 lb 443']);
     assert.deepEqual(tried(hosts, site), ['cp1 w1 10250']);

@@ -1,16 +1,15 @@
 // What upstream's releases do differently, as their source and release notes give it. The lab ends at 1.34.
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { hostFindings } from '../../../src/kubernetes/checks/hosts/index.ts';
-import { checkedHosts, siteOf } from '../../../src/kubernetes/checks/hosts/subjects.ts';
-import { recordedForm } from '../../../src/kubernetes/cluster-settings.ts';
-import { clusterConfigurationOf, imagesOf, kubeProxyManifestOf } from '../../../src/kubernetes/generator.ts';
-import { initObjects } from '../../../src/kubernetes/kubeadm-config.ts';
-import { parseManifest } from '../../../src/kubernetes/manifests.ts';
-import { hostState } from '../../support/host-state.js';
+import { initObjects } from '../../../src/kubernetes/clients/kubeadm-config.ts';
+import { clusterConfigurationOf, imagesOf, kubeProxyManifestOf } from '../../../src/kubernetes/clients/kubeadm.ts';
+import { parseManifest } from '../../../src/kubernetes/clients/server-side-apply.ts';
+import { plannedCluster, preflightFindings } from '../../../src/kubernetes/health/preflight.ts';
+import { recordedForm } from '../../../src/kubernetes/model/cluster-settings.ts';
+import { hostState, settingsWith } from '../../support/host-state.js';
 
 const nodeAt = (version) => ({
-  ...{ version, name: 'cp1', plan: { ip: '10.0.0.1' }, taints: [], ignoredChecks: [] },
+  ...{ version, name: 'cp1', plan: { ips: ['10.0.0.1'], ignored_checks: [] } },
   ...{ cluster: { name: 'prod', endpoint: '127.0.0.1:6444' }, shared: KUBERNETES_DEFAULTS },
 });
 
@@ -58,19 +57,18 @@ describe("kubeadm's config", () => {
 describe('the settings for a release', () => {
   /** The faults of a master that is new, or that an upgrade takes to `goal` from the settings in `applied`. */
   function faults(goal, { vars, applied, state, inherited }) {
-    const wishes = { skippedChecks: ['cgroup-v1'] };
+    const settings = settingsWith({ skippedChecks: ['cgroup-v1'] });
     const record = applied && { settings: recordedForm({ ...KUBERNETES_DEFAULTS, ...applied }) };
-    const plan = { role: 'master', ip: '10.0.0.1', action: applied ? 'keep' : 'init', behind: true, inherited };
-    const surveyed = {
-      cluster: {
-        ...{ leader: 'cp1', minor: goal, nodes: { cp1: plan }, departures: [], endpoint: '127.0.0.1:6444' },
-        upgrade: applied ? { goal } : null,
-      },
-      candidates: [{ name: 'cp1', state: { ...hostState('10.0.0.1', { wishes }), record, ...state } }],
-      shared: { ...KUBERNETES_DEFAULTS, ...vars },
-      settings: KUBERNETES_DEFAULTS,
+    const cp1 = { ips: ['10.0.0.1'], action: applied ? 'keep' : 'init', upgrades: true, inherited };
+    const plan = {
+      leader: 'cp1',
+      minor: goal,
+      nodes: { cp1 },
+      endpoint: '127.0.0.1:6444',
+      upgrade: applied ? { goal } : null,
     };
-    return hostFindings(checkedHosts(surveyed), siteOf(surveyed))
+    const hosts = [{ name: 'cp1', role: 'master', settings, state: { ...hostState('10.0.0.1'), record, ...state } }];
+    return preflightFindings(plannedCluster(plan, hosts, { ...KUBERNETES_DEFAULTS, ...vars }, KUBERNETES_DEFAULTS))
       .filter(({ severity }) => severity === 'fault')
       .map(({ summary, fix }) => `${summary}. ${fix}`)
       .join('\n');

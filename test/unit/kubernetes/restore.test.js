@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { restoreImageOf, restoreSnapshot } from '../../../src/kubernetes/etcd.ts';
-import { planRestore } from '../../../src/kubernetes/restore-plan.ts';
+import { planRestore } from '../../../src/kubernetes/backup/restore-plan.ts';
+import { restoreImageOf, restoreSnapshot } from '../../../src/kubernetes/clients/etcd-snapshot.ts';
 import { hostState } from '../../support/host-state.js';
 
 describe("the tool that restores etcd's snapshot", () => {
@@ -35,13 +35,13 @@ describe('the master that starts from a backup', () => {
       state: { ...hostState(`10.0.0.${i + 1}`), has: {}, ...state },
     }));
     const declared = { ...KUBERNETES_DEFAULTS, ...vars };
-    const { founder, founder_is_new, destroys } = planRestore({
+    const { first_master, first_master_is_new, destroys } = planRestore({
       name: 'prod',
       backup: { record },
       candidates,
       declared,
     });
-    return [founder, founder_is_new, destroys];
+    return [first_master, first_master_is_new, destroys];
   }
 
   it("is the backup's own", () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { IN_SCRATCH } from '../../../src/kubernetes/scratch.ts';
+import { IN_SCRATCH } from '../../../src/kubernetes/clients/shell.ts';
 import { Project } from '../../support/project.js';
 
 describe("a script's scratch folder", () => {

@@ -2,15 +2,16 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { RECORD_FOLDER } from '../../../src/kubernetes/record.ts';
-import { etcdSnapshot } from '../../../src/modules/kubernetes/etcd-snapshot.ts';
+import { RECORD_FOLDER } from '../../../src/kubernetes/model/paths.ts';
+import { snapshotEtcd } from '../../../src/kubernetes/upgrade/etcd-snapshot.ts';
 import { Project } from '../../support/project.js';
 
 describe('the snapshot before an upgrade', () => {
   function changesOf({ hasBegun = false, noted, image = 'etcd:3.5' }) {
-    const manifest = Buffer.from(JSON.stringify({ spec: { containers: [{ image, command: [] }] } }));
-    const wanted = { path: `${RECORD_FOLDER}/etcd-before-1.34.3.db`, from: '1.33.4', hasBegun };
-    return etcdSnapshot.diff(wanted, [{ path: '/x/origin', text: noted }, manifest]).changes;
+    const etcd = { spec: { containers: [{ image, command: [] }] } };
+    const masters = [{ state: { apiServerVersion: hasBegun ? '1.34.3' : '1.33.4' } }];
+    const input = { version: '1.34.3', cluster: { upgrade: { from: '1.33.4' } }, masters };
+    return snapshotEtcd.diff(input, [{ path: '/x/origin', text: noted }, etcd]).changes;
   }
   const savedTo = (situation) => changesOf(situation)[0].summary.replace(/.*\//, '');
 

@@ -1,4 +1,4 @@
-# What the survey found on this host.
+# What was read on this host.
 kubernetes_host: "{{ kubernetes_found.state }}"
 
 kubernetes_apt_url: "{{ kubernetes_repository_url }}/v{{ kubernetes_cluster.minor }}/deb/"

@@ -1,3 +1,0 @@
-kubernetes_bundle: null
-kubernetes_bundle_images: []
-kubernetes_bundle_packages: []

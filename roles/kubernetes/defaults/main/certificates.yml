@@ -1,2 +1,0 @@
-kubernetes_cert_sans: []
-kubernetes_certificate_renew_days: 90

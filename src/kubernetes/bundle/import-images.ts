@@ -1,0 +1,90 @@
+import type { Change, HostReader } from '../../modules/module.ts';
+import { lines, sh, type Script } from '../../remote/script.ts';
+import { CRI_SOCKET, RECORD_FOLDER } from '../model/paths.ts';
+import type { NodeRole } from '../model/record.ts';
+import { step } from '../role/module.ts';
+import { clusterPlan, nodePlan } from '../role/variables.ts';
+import { deliver } from './deliver.ts';
+import { MASTER_IMAGES, memberOf, NODE_IMAGES, openBundle, type Bundle } from './format.ts';
+import { requireBundlePath } from './variables.ts';
+
+const CTR = sh`ctr --address ${CRI_SOCKET} --namespace k8s.io`;
+/** containerd reports an image with this label as pinned, and the kubelet never collects such an image. */
+const PINNED = 'io.cri-containerd.pinned';
+/** Its value is the checksum of the archive that the image came from. */
+const ORIGIN = 'kprov.bundle';
+
+/** The origin of each image that came from a bundle; undefined if containerd does not answer. */
+export async function importedImages(host: HostReader): Promise<Map<string, string> | undefined> {
+  const { status, stdout } = await host.query(sh`${CTR} --timeout 60s images list ${`labels."${ORIGIN}"`}`, {
+    slow: true,
+  });
+  const rows = stdout.toString().matchAll(/^(\S+) .*\bkprov\.bundle=(\w+)/gm);
+  return status === 0 ? new Map([...rows].map(([, image = '', origin = '']) => [image, origin])) : undefined;
+}
+
+function archivesFor(role: NodeRole): (keyof Bundle['index']['images'])[] {
+  return role === 'master' ? [NODE_IMAGES, MASTER_IMAGES] : [NODE_IMAGES];
+}
+
+export function imagesFor({ index }: Bundle, role: NodeRole): string[] {
+  return archivesFor(role).flatMap((archive) => index.images[archive]);
+}
+
+/** Holds the boot id and the images of an import, until what it has unpacked is on disk. */
+const IMPORTING = `${RECORD_FOLDER}/importing-v1`;
+
+/**
+ * Before 1.7.26 containerd cannot sync what an import unpacks. After a power cut it would take the empty files for
+ * complete and never unpack them again, so the images of that import go first, with all their names and its lease.
+ */
+export function importDurably(images: readonly string[], load: Script): Script {
+  return sh`boot=$(cat /proc/sys/kernel/random/boot_id)
+    if [ -e ${IMPORTING} ] && read -r earlier unsynced <${IMPORTING} && [ "$earlier" != "$boot" ]; then
+      ${CTR} leases list | awk '/containerd.io.gc.expire/ { print $1 }' | xargs -r ${CTR} leases delete --sync
+      ${CTR} images list | awk -v names=" $unsynced " '
+        { digest[$1] = $3; if (index(names, " " $1 " ")) lost[$3] }
+        END { for (name in digest) if (digest[name] in lost) print name }' | xargs -r ${CTR} images delete --sync
+    fi
+    mkdir -p ${RECORD_FOLDER}; echo "$boot" ${images} >${IMPORTING}; sync -f ${IMPORTING}
+    ${load}
+    sync -f "$(containerd config dump 2>/dev/null | sed -n 's/^root = .\(.*\).$/\1/p')"
+    rm ${IMPORTING}; sync -d ${RECORD_FOLDER}`;
+}
+
+/** The labels come last, so they also tell that the import was finished. */
+export function importChanges(bundle: Bundle, role: NodeRole, imported: Map<string, string> | undefined): Change[] {
+  return archivesFor(role).flatMap((archive) => {
+    const [member, images] = [memberOf(bundle, archive), bundle.index.images[archive]];
+    if (images.every((image) => imported?.get(image) === member.sha256)) return [];
+    const labels = images.map((image) => sh`${CTR} images label ${image} ${PINNED}=pinned ${ORIGIN}=${member.sha256}`);
+    // An image lists every platform, and the archive holds one. Without the flag ctr also wants 386 on amd64, and arm on arm64.
+    const platform = `linux/${bundle.index.architecture}`;
+    const script = lines([
+      importDurably(images, sh`${CTR} images import --local --platform ${platform} "$member"`),
+      ...labels,
+    ]);
+    return [deliver(member, `import ${images.join(', ')}`, script)];
+  });
+}
+
+/** An empty value removes a label. The pause image stays pinned, as it is after a pull. */
+export function unpin(images: readonly string[]): Change[] {
+  const scripts = images.map(
+    (image) => sh`${CTR} images label ${image} ${ORIGIN}= ${!image.includes('/pause:') && `${PINNED}=`}`,
+  );
+  return images.length > 0 ? [{ summary: `unpin ${images.join(', ')}`, predicts: [], apply: lines(scripts) }] : [];
+}
+
+/** Keeps the bundle's images on a node that has joined, and unpins those of earlier bundles. */
+export const keepImages = step({
+  variables: { path: requireBundlePath, cluster: clusterPlan, plan: nodePlan },
+  probe: ({ path }, host) => Promise.all([openBundle(path), importedImages(host)]),
+  diff({ cluster, plan: { role } }, [bundle, imported]) {
+    // Failing here would keep the role from repairing containerd.
+    if (!imported) return { message: 'containerd does not answer, so the next apply will check its images' };
+    const current = imagesFor(bundle, role);
+    const outdated = cluster.upgrade ? [] : [...imported.keys()].filter((image) => !current.includes(image));
+    return { changes: [...importChanges(bundle, role, imported), ...unpin(outdated)] };
+  },
+});

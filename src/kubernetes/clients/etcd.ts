@@ -1,0 +1,96 @@
+import type { HostReader } from '../../modules/module.ts';
+import { sh, type Script } from '../../remote/script.ts';
+import type { EtcdMember, MemberStatus } from '../model/components.ts';
+import { PKI } from '../model/paths.ts';
+import { endpointAt, hostOf } from '../model/ranges.ts';
+
+// etcd is asked itself, never through the API server, since it matters most when that is down.
+
+export interface CheckedMember extends EtcdMember {
+  healthy: boolean;
+}
+
+export const ETCD_TLS = [
+  ...['--cacert', `${PKI}/etcd/ca.crt`],
+  ...['--cert', `${PKI}/etcd/healthcheck-client.crt`],
+  ...['--key', `${PKI}/etcd/healthcheck-client.key`],
+];
+
+const OWN_MEMBER = '127.0.0.1';
+
+/** Prints the answer of the member at `ip`. With a `body`, it is a call of the v3 API. */
+export function etcdRequest(path: string, body?: object, { ip = OWN_MEMBER, seconds = 3, fails = true } = {}): Script {
+  const options = [fails && '--fail', body && ['-d', JSON.stringify(body)]];
+  return sh`curl -q -sS --noproxy '*' --max-time ${seconds} ${ETCD_TLS} ${options} ${`https://${endpointAt(ip, 2379)}${path}`}`;
+}
+
+interface MemberList {
+  header: { cluster_id: string };
+  members: { ID: string; name?: string; peerURLs: [string]; isLearner?: boolean }[];
+}
+
+/** A cluster's etcd, as one master reaches it. Only this folder knows where etcd runs and how it is spoken to. */
+export class Etcd {
+  constructor(private readonly master: HostReader) {}
+
+  /** Undefined if the member does not answer. */
+  async #call<Answer>(path: string, options: { ip?: string; seconds?: number }): Promise<Answer | undefined> {
+    const { status, stdout } = await this.master.query(etcdRequest(`/v3/${path}`, {}, options), { slow: true });
+    return status === 0 ? (JSON.parse(stdout.toString()) as Answer) : undefined;
+  }
+
+  /** As the master's own member knows them, which needs no quorum. */
+  async members(): Promise<EtcdMember[] | undefined> {
+    const list = await this.#call<MemberList>('cluster/member/list', {});
+    return list?.members.map(({ ID: id, name = '', peerURLs, isLearner }) => ({
+      id,
+      name,
+      ip: hostOf(peerURLs[0]),
+      votes: !isLearner,
+    }));
+  }
+
+  async membersWithHealth(): Promise<CheckedMember[] | undefined> {
+    const check = async (member: EtcdMember): Promise<CheckedMember> => {
+      const { status } = await this.master.query(etcdRequest('/health', undefined, { ip: member.ip }), { slow: true });
+      return { ...member, healthy: status === 0 };
+    };
+    const members = await this.members();
+    return members && Promise.all(members.map(check));
+  }
+
+  /** The names of the members that count for the quorum and are down, with the master's own if that is silent. */
+  async unhealthyVoters(): Promise<string[]> {
+    const members = await this.membersWithHealth();
+    return members?.filter(({ votes, healthy }) => votes && !healthy).map(({ name }) => name) ?? [this.master.name];
+  }
+
+  async statusOf({ ip }: EtcdMember, seconds: number): Promise<MemberStatus | undefined> {
+    const told = await this.#call<{ leader?: string; dbSize?: string; errors?: string[] }>('maintenance/status', {
+      ip,
+      seconds,
+    });
+    return (
+      told && {
+        hasLeader: Number(told.leader ?? 0) !== 0,
+        bytes: Number(told.dbSize ?? 0),
+        alarms: told.errors?.flatMap((error) => /alarm: ?(\w+)/.exec(error)?.[1] ?? []) ?? [],
+      }
+    );
+  }
+
+  /** Undefined unless a member answers there that has a certificate from this cluster's CA. */
+  async clusterId(ip?: string): Promise<string | undefined> {
+    return (await this.#call<MemberList>('cluster/member/list', { ip }))?.header.cluster_id;
+  }
+
+  /** etcd turns a change of members down until it has been in touch with the others for five seconds. */
+  removal({ id }: EtcdMember): Script {
+    return sh`for try in $(seq 20); do
+      answer=$(${etcdRequest('/v3/cluster/member/remove', { ID: id }, { seconds: 10, fails: false })}) || :
+      case $answer in *'"header"'* | *'member not found'*) exit 0 ;; esac
+      sleep 1
+    done
+    echo "$answer" >&2; exit 1`;
+  }
+}

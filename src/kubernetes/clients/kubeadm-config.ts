@@ -1,0 +1,122 @@
+import { stringify } from 'yaml';
+import { isMap, mergeMaps } from '../../schema/types.ts';
+import type { ClusterNode, ClusterPlan } from '../model/cluster-plan.ts';
+import { extraArgsOf, rangesOf, skipsAddon } from '../model/cluster-settings.ts';
+import { CRI_SOCKET } from '../model/paths.ts';
+import { START_MINUTES } from '../model/static-pod.ts';
+import { releaseOf } from '../model/versions.ts';
+
+/** Marks the bootstrap tokens that kprov made for a node. */
+export function tokenDescription(node: string): string {
+  return `kprov: for ${node}`;
+}
+
+/** kubeadm reads YAML 1.1, in which `on` and `no` need their quotes. */
+function documents(...objects: object[]): string {
+  return objects
+    .map((object) => stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }))
+    .join('---\n');
+}
+const TIMEOUTS = { controlPlaneComponentHealthCheck: `${START_MINUTES}m`, kubeletHealthCheck: `${START_MINUTES}m` };
+
+function registration({ name, plan }: ClusterNode, taints: readonly object[] | undefined): object {
+  return { name, criSocket: `unix://${CRI_SOCKET}`, taints, ignorePreflightErrors: plan.ignored_checks };
+}
+
+interface Overrides {
+  /** For the run that registers the node. */
+  taints?: readonly object[];
+  /** For runs that only generate something. */
+  cluster?: Record<string, unknown>;
+  kubelet?: Record<string, unknown>;
+}
+
+export function initConfig(node: ClusterNode, overrides?: Overrides): string {
+  return documents(...initObjects(node, overrides));
+}
+
+export function initObjects(node: ClusterNode, overrides: Overrides = {}): object[] {
+  const { cluster, name, plan, version, shared } = node;
+  const apiVersion = releaseOf(version).kubeadmApi;
+  const { podRanges, serviceRanges } = rangesOf(shared);
+  const init = {
+    apiVersion,
+    kind: 'InitConfiguration',
+    // kubeadm insists on making a token. Nobody learns this one, and the role revokes it.
+    bootstrapTokens: [{ ttl: '10m', description: tokenDescription(name) }],
+    localAPIEndpoint: { advertiseAddress: plan.ips[0] },
+    nodeRegistration: registration(node, overrides.taints),
+    timeouts: TIMEOUTS,
+  };
+  const clusterConfiguration = {
+    apiVersion,
+    kind: 'ClusterConfiguration',
+    clusterName: cluster.name,
+    kubernetesVersion: `v${version}`,
+    controlPlaneEndpoint: cluster.endpoint,
+    imageRepository: shared.kubernetes_image_repository,
+    networking: {
+      podSubnet: podRanges.join(),
+      serviceSubnet: serviceRanges.join(),
+      dnsDomain: shared.kubernetes_dns_domain,
+    },
+    apiServer: {
+      certSANs: shared.kubernetes_cert_sans,
+      extraArgs: extraArgsOf(shared, 'kube-apiserver'),
+      extraVolumes: shared.kubernetes_apiserver_extra_volumes,
+    },
+    dns: { disabled: skipsAddon(shared, 'coredns') },
+    proxy: { disabled: skipsAddon(shared, 'kube-proxy') },
+    controllerManager: { extraArgs: extraArgsOf(shared, 'kube-controller-manager') },
+    scheduler: { extraArgs: extraArgsOf(shared, 'kube-scheduler') },
+    etcd: { local: { extraArgs: extraArgsOf(shared, 'etcd') } },
+  };
+  const kubelet = {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
+    cgroupDriver: 'systemd',
+  };
+  const proxy = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' };
+  return [
+    mergeMaps(init, shared.kubernetes_config_init_configuration),
+    [shared.kubernetes_config_cluster_configuration, overrides.cluster ?? {}].reduce(mergeMaps, clusterConfiguration),
+    [overrides.kubelet ?? {}, shared.kubernetes_config_kubelet_configuration, plan.inherited?.kubelet ?? {}].reduce(
+      mergeMaps,
+      kubelet,
+    ),
+    mergeMaps(proxy, shared.kubernetes_config_kube_proxy_configuration),
+  ];
+}
+
+export function joinConfig(node: ClusterNode, discoveryFile: string, taints: readonly object[]): string {
+  const { patches, timeouts } = node.shared.kubernetes_config_init_configuration;
+  return documents({
+    apiVersion: releaseOf(node.version).kubeadmApi,
+    kind: 'JoinConfiguration',
+    patches,
+    discovery: { file: { kubeConfigPath: discoveryFile } },
+    nodeRegistration: registration(node, taints),
+    timeouts: mergeMaps(TIMEOUTS, isMap(timeouts) ? timeouts : {}),
+    ...(node.plan.role === 'master' && { controlPlane: { localAPIEndpoint: { advertiseAddress: node.plan.ips[0] } } }),
+  });
+}
+
+/**
+ * The CA comes over SSH, so the node need not wait for the controller manager to sign `cluster-info` for the token,
+ * which costs discovery by token five seconds or more.
+ */
+export function discoveryConfig({ name, endpoint }: ClusterPlan, caCertificate: Buffer, token: string): string {
+  return documents({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [
+      {
+        name,
+        cluster: { server: `https://${endpoint}`, 'certificate-authority-data': caCertificate.toString('base64') },
+      },
+    ],
+    users: [{ name: 'bootstrap', user: { token } }],
+    contexts: [{ name, context: { cluster: name, user: 'bootstrap' } }],
+    'current-context': name,
+  });
+}

@@ -1,0 +1,159 @@
+import type { Diagnoser, HostReader } from '../../modules/module.ts';
+import { lines, sh } from '../../remote/script.ts';
+import { ask } from '../clients/api.ts';
+import type { ClusterPlan } from '../model/cluster-plan.ts';
+import { COMPONENTS, type Component } from '../model/flags.ts';
+import { shapeOf } from '../model/log-lines.ts';
+import type { Pod } from '../model/objects.ts';
+import { componentOf, type PodName } from '../model/pod-names.ts';
+import { PULLED, readEvidence } from '../observe/evidence.ts';
+import { COMPONENT_FLAG, CRASH_LOOP, ENDPOINT_DEAD, KUBELET_REJECTED } from './causes.ts';
+import { explainController, explainNode, explainPods } from './chains.ts';
+import type { DiagnosisContext } from './context.ts';
+import {
+  combined,
+  explanation,
+  leadingTo,
+  revised,
+  toWaitDiagnosis,
+  uncertain,
+  type Explanation,
+} from './diagnosis.ts';
+import { explainEvidence } from './host.ts';
+import { endpointDead, runtimeDown } from './rules/services.ts';
+
+// What each kind of wait looks into. Only what it waits for can end it.
+
+/** For a wait on the API's objects. */
+export function throughLeader(
+  cluster: ClusterPlan,
+  explain: (view: DiagnosisContext) => Promise<Explanation>,
+): Diagnoser {
+  return async (host, elapsedMs) => {
+    const master = await host.on(cluster.leader);
+    return toWaitDiagnosis(
+      await explain({ master, elapsedMs, expected: Object.keys(cluster.nodes), cni: cluster.cni }),
+    );
+  };
+}
+
+/** Why a master's own static pods do not come up. They need no way to the API for that. */
+export async function explainComponents(
+  master: HostReader,
+  components: readonly string[],
+  elapsedMs = Infinity,
+): Promise<Explanation> {
+  const concerns = (name: PodName): boolean => components.includes(componentOf(name) ?? '');
+  const evidence = await readEvidence(master, concerns);
+  const found = explainEvidence(evidence, { concerns, since: evidence.now - elapsedMs, needsNetwork: false });
+  return {
+    ...found,
+    diagnoses: found.diagnoses.filter(({ id }) => ![ENDPOINT_DEAD.id, KUBELET_REJECTED.id].includes(id)),
+  };
+}
+
+export function ofComponents(components: readonly string[]): Diagnoser {
+  return async (master, elapsedMs) => toWaitDiagnosis(await explainComponents(master, components, elapsedMs));
+}
+
+/** The job that replaces a static pod sees for itself when the new one exits. */
+export function ofReplacement(component: string): Diagnoser {
+  return async (master, elapsedMs) => {
+    const found = await explainComponents(master, [component], elapsedMs);
+    return toWaitDiagnosis(
+      revised(found, (each) => ([COMPONENT_FLAG.id, CRASH_LOOP.id].includes(each.id) ? uncertain(each) : each)),
+    );
+  };
+}
+
+export function ofNode(cluster: ClusterPlan, name: string): Diagnoser {
+  return throughLeader(cluster, (view) => explainNode(view, name));
+}
+
+export function ofControllerManager(cluster: ClusterPlan): Diagnoser {
+  return throughLeader(cluster, (view) => explainController(view, 'kube-controller-manager'));
+}
+
+/** Without pods to look at, the controller manager has yet to make them. */
+export function ofPods(cluster: ClusterPlan, pods: readonly Pod[]): Diagnoser {
+  return pods.length > 0 ? throughLeader(cluster, (view) => explainPods(view, pods)) : ofControllerManager(cluster);
+}
+
+export const API_COMPONENTS = ['etcd', 'kube-apiserver'];
+
+export function ofLeadersApi(cluster: ClusterPlan): Diagnoser {
+  return throughLeader(cluster, ({ master, elapsedMs }) => explainComponents(master, API_COMPONENTS, elapsedMs));
+}
+
+/** For what only helps to explain a wait, or what this run may be mending at this moment. */
+export function neverCertain(inquiry: Diagnoser): Diagnoser {
+  return async (host, elapsedMs) => {
+    const { suspects, marks } = await inquiry(host, elapsedMs);
+    return { suspects: suspects.map((suspect) => ({ ...suspect, certainAfter: undefined })), marks };
+  };
+}
+
+/** Each new step that a starting containerd logs is progress. */
+export const ofRuntime: Diagnoser = async (host) => {
+  const evidence = await readEvidence(host, () => false);
+  const marks = evidence.runtimeLog.filter(({ text }) => text.includes('level=info')).map(({ text }) => shapeOf(text));
+  return toWaitDiagnosis({ ...explanation(runtimeDown(evidence)), marks });
+};
+
+/** What an earlier attempt left may fail as it likes, until this one has written it anew. */
+async function explainKubeadm(
+  host: HostReader,
+  elapsedMs: number,
+  endpoint: string,
+  apiIsUp: boolean,
+): Promise<Explanation> {
+  const evidence = await readEvidence(host, (name) => componentOf(name) !== undefined, endpoint);
+  const began = evidence.now - elapsedMs;
+  if (!(evidence.configuredAt >= began)) return explanation(endpointDead(evidence, apiIsUp));
+  const concerns = (name: PodName): boolean => (evidence.manifests[componentOf(name) ?? ''] ?? 0) >= began;
+  return explainEvidence(evidence, { concerns, since: evidence.configuredAt, needsNetwork: false, apiIsUp });
+}
+
+export function ofInit({ endpoint }: ClusterPlan): Diagnoser {
+  return async (host, elapsedMs) => toWaitDiagnosis(await explainKubeadm(host, elapsedMs, endpoint, false));
+}
+
+export function ofJoin({ endpoint, leader }: ClusterPlan): Diagnoser {
+  return async (host, elapsedMs) => {
+    const master = await host.on(leader);
+    const apiIsUp = (await ask(master, '/readyz')).problem === undefined;
+    const [own, ofCluster] = await Promise.all([
+      explainKubeadm(host, elapsedMs, endpoint, apiIsUp),
+      apiIsUp
+        ? explainController({ master, elapsedMs }, 'kube-controller-manager')
+        : explainComponents(master, API_COMPONENTS, elapsedMs),
+    ]);
+    return toWaitDiagnosis(combined([own, leadingTo(`${host.name} gets no certificate to join with`, ofCluster)]));
+  };
+}
+
+/** Only kubeadm can take etcd back to its old data, so no fault there or in the kubelet may stop it. */
+export const ofUpgrade: Diagnoser = async (master, elapsedMs) => {
+  const evidence = await readEvidence(master, (name) => componentOf(name) !== undefined);
+  const since = evidence.now - elapsedMs;
+  const replaced = COMPONENTS.filter((component) => (evidence.manifests[component] ?? 0) >= since);
+  const concerns = (name: PodName): boolean => replaced.some((component) => component === componentOf(name));
+  const found = explainEvidence(evidence, { concerns, since, needsNetwork: false });
+  return toWaitDiagnosis(
+    revised(found, (each) => (each.pod && componentOf(each.pod) !== 'etcd' ? each : uncertain(each))),
+  );
+};
+
+/** While it unpacks an image, nothing else shows that containerd is at work. */
+const MEGABYTES_WRITTEN = sh`bytes=$(sed -n 's/^write_bytes: //p' "/proc/$(systemctl show --value -p MainPID containerd)/io")
+  echo $((\${bytes:-0} >> 20))`;
+
+/** A pull reports its own errors, so only its progress is of interest. */
+export const ofPulls: Diagnoser = async (host) => ({
+  suspects: [],
+  marks: [(await host.query(lines([PULLED, MEGABYTES_WRITTEN]))).stdout.toString()],
+});
+
+export function ofComponentOn(master: string, component: Component): Diagnoser {
+  return async (host, elapsedMs) => ofComponents([component])(await host.on(master), elapsedMs);
+}

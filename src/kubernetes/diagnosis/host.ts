@@ -1,0 +1,75 @@
+import type { HostReader } from '../../modules/module.ts';
+import type { Contact, Evidence } from '../model/evidence.ts';
+import { shapeOf } from '../model/log-lines.ts';
+import { componentOf, depthOf, type PodName } from '../model/pod-names.ts';
+import { readEvidence } from '../observe/evidence.ts';
+import { uncertain, type Diagnosis, type Explanation } from './diagnosis.ts';
+import { cniFault } from './rules/cni.ts';
+import { containerFaults, cutOffFromApi } from './rules/containers.ts';
+import { endpointDead, kubeletDown, kubeletRejected, runtimeDown } from './rules/services.ts';
+import { startFaults } from './rules/starts.ts';
+
+/** What is asked of a host, and what is known from elsewhere. */
+export interface Question {
+  /** The pods whose faults count. */
+  concerns: (pod: PodName) => boolean;
+  /** What happened before this time, by the host's clock, may have been mended, and is never certain. */
+  since: number;
+  /** Whether a node without a pod network is at fault. */
+  needsNetwork: boolean;
+  /** Since when the pod network's agent runs there. */
+  networkSince?: number | undefined;
+  /** Whether a master's API server answers. */
+  apiIsUp?: boolean;
+  /** The pods that run but are not ready, each with what came of trying the API from there. */
+  unready?: readonly (readonly [PodName, Contact | undefined])[];
+}
+
+const SYSTEM_NAMESPACES = ['kube-system', 'kube-flannel', 'calico-system', 'tigera-operator'];
+
+function faultsIn(evidence: Evidence, question: Question): Diagnosis[] {
+  const { concerns, needsNetwork, networkSince, apiIsUp = false, unready = [] } = question;
+  const [runtime, kubelet] = [runtimeDown(evidence), kubeletDown(evidence)];
+  // A kubelet exits when there is no runtime.
+  if (runtime) return [runtime];
+  if (kubelet) return [kubelet];
+  const ofPods = [
+    ...containerFaults(evidence),
+    ...startFaults(evidence, concerns, networkSince),
+    ...unready.flatMap(([name, contact]) => cutOffFromApi(evidence, name, contact) ?? []),
+  ].sort((a, b) => (a.pod && b.pod ? depthOf(a.pod) - depthOf(b.pod) : 0));
+  return [
+    endpointDead(evidence, apiIsUp),
+    kubeletRejected(evidence),
+    ...ofPods,
+    needsNetwork ? cniFault(evidence, networkSince !== undefined) : undefined,
+  ].filter((fault) => fault !== undefined);
+}
+
+/** A container's first start counts, and what the control plane says for the first time. Restarts do not. */
+function marksIn({ host, runs, pulled, ownApi }: Evidence): string[] {
+  const ofRuns = runs.flatMap((run) => {
+    const news = run.state === 'running' && componentOf(run) ? run.log : [];
+    return ['', ...news.map(({ text }) => shapeOf(text).slice(0, 60))].map((said) => `${run.pod} ${run.name} ${said}`);
+  });
+  return [`pulled ${pulled}`, `API ${ownApi?.status ?? ''}`, ...ofRuns].map((mark) => `${host} ${mark}`);
+}
+
+export function explainEvidence(evidence: Evidence, question: Question): Explanation {
+  const asked = { ...evidence, runs: evidence.runs.filter(question.concerns) };
+  const diagnoses = faultsIn(asked, question).map((fault) =>
+    fault.at === undefined || fault.at >= question.since ? fault : { ...uncertain(fault), at: undefined },
+  );
+  return { diagnoses, marks: marksIn(asked) };
+}
+
+/**
+ * What is wrong with a kubeadm node now, from its own host alone, with the deepest cause first.
+ * A host on which kubeadm has never started a kubelet has nothing wrong.
+ */
+export async function diagnoseNode(host: HostReader, { apiIsUp = false } = {}): Promise<Diagnosis[]> {
+  const concerns = ({ namespace }: PodName): boolean => SYSTEM_NAMESPACES.includes(namespace);
+  const evidence = await readEvidence(host, concerns);
+  if (Number.isNaN(evidence.configuredAt) && !evidence.kubelet.runs) return [];
+  return explainEvidence(evidence, { concerns, since: 0, needsNetwork: true, apiIsUp }).diagnoses;
+}

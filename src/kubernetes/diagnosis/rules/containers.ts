@@ -1,0 +1,112 @@
+import { groupsOf } from '../../../groups-of.ts';
+import type { Contact, Ending, Evidence, Run } from '../../model/evidence.ts';
+import { errorIn, gistOf, isTransient, quoted, type LogLine } from '../../model/log-lines.ts';
+import { componentOf, fullName, type PodName } from '../../model/pod-names.ts';
+import * as causes from '../causes.ts';
+import { AT_ONCE, diagnosis, inPod, type Diagnosis } from '../diagnosis.ts';
+
+// Containers that started, and ended.
+
+/** The longest that a kubelet holds a container back, and some more. */
+const BACK_OFF_MS = 6 * 60_000;
+
+const FINAL_ERRORS = [
+  [/plugin\/loop: Loop/, causes.DNS_LOOP],
+  [/does(n't| not) contain .*PodCIDR/i, causes.POD_RANGE],
+  [/exec format error/, causes.IMAGE_MISSING],
+  [
+    /unknown (shorthand )?flag|flag provided but not defined|invalid (argument|(boolean )?value) .* flag/,
+    causes.COMPONENT_FLAG,
+  ],
+] as const;
+
+/** These name a cause, but may pass: the controller manager or another container may be about to supply what is missing. */
+const LIKELY_ERRORS = [[/pod cidr not assigned|has no pod CIDR/i, causes.POD_RANGE]] as const;
+
+type Ended = Run & { ending: Ending };
+
+function wasStopped(id: string, runtimeLog: readonly LogLine[], before: number): boolean {
+  return runtimeLog.some(({ at, text }) => at <= before && text.includes('StopContainer') && text.includes(id));
+}
+
+function stopped(run: Ended, isBack: boolean, { host, runtimeLog }: Evidence): Diagnosis | undefined {
+  // Once is how any pod is replaced or deleted.
+  if (run.attempt === 0) return undefined;
+  const lostSandbox = runtimeLog.some(({ text }) => text.includes('StopPodSandbox') && text.includes(run.sandbox));
+  const why = lostSandbox ? 'to make its sandbox anew' : 'because it fails its probes';
+  const seconds = Math.round((run.ending.at - run.createdAt) / 1000);
+  return diagnosis(lostSandbox ? causes.SANDBOX_CHURN : causes.PROBE_KILLS, host, {
+    summary: ({ pod }) => `the kubelet keeps stopping ${pod(run)}, ${why}`,
+    evidence: `Run ${run.attempt + 1} was stopped after ${seconds} s. Its last line: ${quoted(run.log.at(-1)?.text ?? 'none')}`,
+    severity: isBack ? 'warning' : 'fault',
+    at: run.ending.at,
+    certainAfter: run.attempt >= 2 ? { times: 2 } : undefined,
+  });
+}
+
+function crashed(run: Ended, { host }: Evidence): Diagnosis {
+  const { at, status, reason, message } = run.ending;
+  // The first restart comes at once, so only the third run shows that time does not mend it.
+  const repeated = run.attempt >= 2 ? { times: 2 } : undefined;
+  if (reason === 'OOMKilled') {
+    return diagnosis(causes.OUT_OF_MEMORY, host, {
+      summary: ({ pod }) => `${pod(run)} is killed for lack of memory`,
+      at,
+      certainAfter: repeated,
+    });
+  }
+  const line = message || errorIn(run.log.map(({ text }) => text));
+  const error = line ? gistOf(line) : `status ${status}, and it logged nothing`;
+  const isFileOfFlag = componentOf(run) !== undefined && /no such file or directory/.test(error);
+  const final = isFileOfFlag ? causes.COMPONENT_FLAG : FINAL_ERRORS.find(([pattern]) => pattern.test(line ?? ''))?.[1];
+  const likely = LIKELY_ERRORS.find(([pattern]) => pattern.test(error))?.[1];
+  return diagnosis(final ?? likely ?? causes.CRASH_LOOP, host, {
+    summary: ({ pod }) => `${pod(run)} exits: ${error}`,
+    evidence: line && quoted(line),
+    at,
+    certainAfter: final ? AT_ONCE : isTransient(line ?? '') ? undefined : repeated,
+  });
+}
+
+/** `runs` are those of one container, oldest first. */
+function containerFault(runs: readonly Run[], evidence: Evidence): Diagnosis | undefined {
+  const latest = runs.at(-1);
+  const run = runs.findLast((each): each is Ended => each.ending !== undefined && each.podUid === latest?.podUid);
+  if (!run || !evidence.podUids.includes(run.podUid) || run.ending.at < evidence.now - BACK_OFF_MS) return undefined;
+  // It ran by an earlier manifest, or ended with its host or runtime.
+  if (run.createdAt < (evidence.manifests[componentOf(run) ?? ''] ?? 0) || run.ending.reason === 'Unknown')
+    return undefined;
+  if (wasStopped(run.id, evidence.runtimeLog, run.ending.at)) return stopped(run, run !== latest, evidence);
+  return run === latest && run.ending.status !== 0 ? crashed(run, evidence) : undefined;
+}
+
+export function containerFaults(evidence: Evidence): Diagnosis[] {
+  return [...groupsOf(evidence.runs, (run) => `${fullName(run)}/${run.name}`).values()].flatMap((runs) => {
+    const fault = containerFault(runs, evidence);
+    return fault ? inPod(runs[0], fault) : [];
+  });
+}
+
+const CURL_CANNOT_CONNECT = [7, 28];
+
+/** `contact` was tried from the network of a pod that runs but is not ready, while the API is up. */
+export function cutOffFromApi(
+  { host, runs }: Evidence,
+  name: PodName,
+  contact: Contact | undefined,
+): Diagnosis | undefined {
+  if (!contact || contact.connected || !CURL_CANNOT_CONNECT.includes(contact.code)) return undefined;
+  const isRejected = /No route to host|not permitted/.test(contact.error);
+  // A Service refuses while it has no endpoint, as after the API server was away, and is silent until kube-proxy is done.
+  const mayPass = contact.error.includes('Connection refused') || !runs.some(isRunningProxy);
+  const fault = diagnosis(causes.POD_CUT_OFF, host, {
+    summary: ({ pod }) => `${pod(name)} cannot reach the API's Service at ${quoted(contact.url)}`,
+    evidence: quoted(contact.error),
+    certainAfter: mayPass ? undefined : { seconds: isRejected ? 10 : 90 },
+  });
+  return inPod(name, fault);
+}
+
+function isRunningProxy({ name, state }: Run): boolean {
+  return name === 'kube-proxy' && state === 'running';
+}

@@ -1,0 +1,38 @@
+import { TaskFailure } from '../../modules/module.ts';
+
+/** A kind of fault. docs/checks.md is made from these. */
+export interface Cause {
+  /** In kebab case. Users skip checks by it, so it never changes. */
+  id: string;
+  /** What a user would see if nobody named the cause. */
+  symptom: string;
+  fix: string;
+  /** What it breaks, where that is always the same. */
+  subject?: string | undefined;
+}
+
+export interface Finding {
+  id: string;
+  /** A warning stops nothing, and leaves the exit status alone. */
+  severity: 'fault' | 'warning';
+  /** Those that have the fault. None if it is the cluster's. */
+  hosts: readonly string[];
+  /** What is broken, so that `doctor` can tell a consequence from its cause: `kubelet`, `runtime`, `etcd`, `cni`, a pod. */
+  subject?: string | undefined;
+  /** One sentence that names the cause, and where it is. */
+  summary: string;
+  /** The host's own words, or what was measured. */
+  evidence?: string | undefined;
+  fix: string;
+}
+
+type Particulars = Pick<Finding, 'hosts' | 'summary'> & Partial<Omit<Finding, 'id'>>;
+
+export function finding({ id, fix, subject }: Cause, particulars: Particulars): Finding {
+  return { id, severity: 'fault', subject, fix, ...particulars };
+}
+
+/** Fails a task for one cause. */
+export function failureOf({ id, summary, evidence, fix }: Finding): TaskFailure {
+  return new TaskFailure(`${summary} [${id}]`, { detail: evidence, hint: fix });
+}

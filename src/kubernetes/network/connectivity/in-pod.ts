@@ -1,0 +1,99 @@
+import { TaskFailure, type HostReader } from '../../../modules/module.ts';
+import { sh, type Script } from '../../../remote/script.ts';
+import type { Connection, FailedConnection } from './connections.ts';
+import { dnsComplaint, dnsQuestion } from './dns-message.ts';
+
+// The pause image holds no tools, so the host's own run in the pod's network namespace.
+
+/** The variable that holds a pod's uid, by which its process is found whatever the runtime. */
+export const UID_VARIABLE = 'KPROV_PROOF_POD';
+const ECHO_PORT = 7007;
+/** IPv4, and TCP with timestamps. */
+const HEADER_BYTES = 52;
+
+export interface RunningPod {
+  host: HostReader;
+  uid: string;
+  pid: number;
+  address: string;
+  mtu: number;
+}
+
+/**
+ * Waits a moment for the pod's process, which is there a second before the API says so, and has the pod echo what it
+ * is sent. The listener is in the pod's PID namespace, so it ends with the pod. A second one ends at once.
+ */
+export async function enterPod(host: HostReader, uid: string): Promise<RunningPod | undefined> {
+  const { status, stdout, stderr } = await host.query(
+    sh`for try in $(seq 20); do
+      pid=$(grep -lszxF ${`${UID_VARIABLE}=${uid}`} /proc/[0-9]*/environ | cut -d / -f 3 | head -n 1)
+      [ -z "$pid" ] || break
+      sleep 0.1
+    done
+    [ -n "$pid" ] || exit 0
+    for tool in nsenter bash systemd-socket-activate; do command -v $tool >/dev/null || { echo $tool >&2; exit 127; }; done
+    nsenter -t "$pid" -n -p setsid -f systemd-socket-activate --accept --inetd -l ${`0.0.0.0:${ECHO_PORT}`} cat >/dev/null 2>&1
+    echo "pid $pid"; nsenter -t "$pid" -n ip -4 address show scope global; true`,
+    { slow: true },
+  );
+  if (status === 127) throw new TaskFailure(`the connectivity test needs ${stderr.toString().trim()} on ${host.name}`);
+  const [, pid, mtu, address] = /^pid (\d+)[^]*? mtu (\d+)[^]*? inet ([\d.]+)/.exec(stdout.toString()) ?? [];
+  return address === undefined ? undefined : { host, uid, pid: Number(pid), address, mtu: Number(mtu) };
+}
+
+async function runIn(pod: RunningPod, seconds: number, script: Script): Promise<{ output: Buffer; words: string }> {
+  const { stdout, stderr } = await pod.host.query(
+    sh`timeout ${seconds} nsenter -t ${pod.pid} -n bash -c ${script.text}`,
+    { slow: true },
+  );
+  const complaint = stderr.toString().split('\n')[0]?.split(': ').at(-1) ?? '';
+  return { output: stdout, words: complaint || `no answer within ${seconds} s` };
+}
+
+type Try = Promise<Omit<FailedConnection, 'connection' | 'address'> | undefined>;
+
+/** The large packet is one full segment. More would travel as one offloaded batch, which virtual links let through. */
+async function tryEcho(pod: RunningPod, address: string, seconds: number): Try {
+  const size = pod.mtu - HEADER_BYTES;
+  const script = sh`exec 3<>${`/dev/tcp/${address}/${ECHO_PORT}`} || exit
+    for size in 1 ${size}; do dd if=/dev/zero bs=$size count=1 status=none >&3; head -c $size <&3 | wc -c; done`;
+  const { output, words } = await runIn(pod, seconds, script);
+  const [small, large] = output.toString().split('\n').map(Number);
+  if (large === size) return undefined;
+  return small === 1
+    ? { stage: 'large', words: `to a packet of ${pod.mtu} bytes, ${words}` }
+    : { stage: 'reach', words };
+}
+
+/** Any status will do, and nothing secret is sent, so the certificate does not matter. */
+async function tryApi(pod: RunningPod, address: string, seconds: number): Try {
+  const script = sh`curl -q -sSk --noproxy '*' -o /dev/null -w '%{http_code}' ${`https://${address}/livez`}`;
+  const { output, words } = await runIn(pod, seconds, script);
+  return Number(output.toString()) > 0 ? undefined : { stage: 'reach', words };
+}
+
+/** Each write is a datagram, and uutils' base64 writes line by line, so dd sends the question. */
+async function tryDns(pod: RunningPod, address: string, name: string, seconds: number): Try {
+  const script = sh`exec 3<>${`/dev/udp/${address}/53`} || exit
+    # shellcheck disable=SC3011
+    base64 -d <<<${dnsQuestion(name).toString('base64')} | dd bs=512 iflag=fullblock status=none >&3 &&
+      dd bs=512 count=1 status=none <&3`;
+  const { output, words } = await runIn(pod, seconds, script);
+  if (output.length === 0) return { stage: 'reach', words };
+  const complaint = dnsComplaint(output);
+  return complaint === undefined ? undefined : { stage: 'answer', words: `the answer is ${complaint}` };
+}
+
+/** Undefined if the leg works. */
+export async function tryConnection(
+  connection: Connection,
+  podOn: (node: string) => RunningPod,
+  seconds: number,
+): Promise<FailedConnection | undefined> {
+  const pod = podOn(connection.from);
+  const address = connection.kind === 'pod' ? podOn(connection.to).address : connection.address;
+  const failure = await (connection.kind === 'dns'
+    ? tryDns(pod, address, connection.name, seconds)
+    : (connection.kind === 'pod' ? tryEcho : tryApi)(pod, address, seconds));
+  return failure && { connection, address, ...failure };
+}

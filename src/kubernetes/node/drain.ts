@@ -1,0 +1,143 @@
+import { TaskFailure, type Change, type HostReader } from '../../modules/module.ts';
+import { sh } from '../../remote/script.ts';
+import { fields, Type } from '../../schema/types.ts';
+import { deleteOrphan, deletion, get, KUBECTL, list, mergePatch } from '../clients/api.ts';
+import { Etcd } from '../clients/etcd.ts';
+import { membershipRefusals } from '../etcd/remove-member.ts';
+import { refusal } from '../model/inventory-host.ts';
+import { NODES, OUR_CORDON, podsOnPath, type Node, type Pod } from '../model/objects.ts';
+import type { Values } from '../model/schemas.ts';
+import { oneOf, roleModule, step, type Step } from '../role/module.ts';
+import { clusterPlan, type Variable } from '../role/variables.ts';
+import { drainFlags, findDrainBlockers, type DrainRules } from './drain-blockers.ts';
+import { NODE_VARIABLES } from './variables.ts';
+
+/** The mark and the cordon change together, so a run that dies leaves no cordon that the next cannot tell is its own. */
+function setCordon(node: string, cordoned: boolean): Change {
+  const body = {
+    metadata: { annotations: { [OUR_CORDON]: cordoned ? 'true' : null } },
+    spec: { unschedulable: cordoned },
+  };
+  return {
+    summary: `${cordoned ? 'cordon' : 'uncordon'} ${node}`,
+    apply: (master) => mergePatch(master, `${NODES}/${node}`, body),
+  };
+}
+
+function eviction(name: string, rules: DrainRules): Change {
+  // kubectl gives up at the first error, as when the API server has just restarted and still answers 403.
+  const script = sh`left() { echo $((deadline - $(date +%s))); }
+    deadline=$(expr "$(date +%s)" + ${rules.timeout})
+    for try in 1 2 3; do
+      seconds=$(left); [ "$seconds" -gt 0 ] || break
+      ${KUBECTL} drain ${name} --timeout="$seconds"s ${drainFlags(rules)} && exit
+      until [ "$(left)" -le 0 ] || ${KUBECTL} get --raw /readyz --request-timeout 5s >/dev/null 2>&1; do sleep 1; done
+    done
+    exit 1`;
+  return {
+    summary: `drain ${name}`,
+    disruption: 'drain',
+    apply: (master) => master.run(script, { timeout: rules.timeout + 60 }).then(() => undefined),
+  };
+}
+
+const NODE = { node: Type.String() };
+const RULES = { rules: fields(NODE_VARIABLES.kubernetes_drain.properties) };
+
+function readNode({ node }: Values<typeof NODE>, master: HostReader): Promise<Node | undefined> {
+  return get<Node>(master, `${NODES}/${node}`);
+}
+
+/** Someone else's cordon is left as it is. */
+const cordoned = step({
+  params: NODE,
+  probe: readNode,
+  diff: ({ node }, found) => ({ changes: found?.spec.unschedulable ? [] : [setCordon(node, true)] }),
+});
+
+const uncordoned = step({
+  params: NODE,
+  probe: readNode,
+  diff: ({ node }, found) => ({ changes: found?.metadata.annotations?.[OUR_CORDON] ? [setCordon(node, false)] : [] }),
+});
+
+const drained = step({
+  params: { ...NODE, ...RULES },
+  diff: ({ node, rules }) => ({ changes: [eviction(node, rules)] }),
+});
+
+/** Deletes the Node if it is there, and the pods that are left on it, as the controller manager would within a minute. */
+const absent = step({
+  params: NODE,
+  probe: (input, master) => Promise.all([readNode(input, master), list<Pod>(master, podsOnPath(input.node))]),
+  diff: ({ node }, [found, pods]) => ({
+    changes: [...(found ? [deletion(`delete the Node ${node}`, `${NODES}/${node}`)] : []), ...pods.map(deleteOrphan)],
+  }),
+});
+
+/** For a Node that someone has deleted, and that may register again at any moment. */
+const withoutPods = step({
+  params: NODE,
+  probe: ({ node }, master) => list<Pod>(master, podsOnPath(node)),
+  diff: (_, pods) => ({ changes: pods.map(deleteOrphan) }),
+});
+
+export const nodeObject = roleModule(
+  { name: 'kubernetes_node', summary: 'Cordons, drains, uncordons or deletes a Node. It runs on a master.' },
+  oneOf('state', { cordoned, drained, uncordoned, absent, without_pods: withoutPods }),
+);
+
+/** `what` completes "refusing to". */
+function beforeRollingUpdate(what: string, nodes: Variable<string[]>): Step {
+  return step({
+    params: RULES,
+    variables: { cluster: clusterPlan, nodes },
+    probe: async ({ cluster, nodes, rules }, host) =>
+      findDrainBlockers(await host.on(cluster.leader), new Set(nodes), rules),
+    diff(_, blockers) {
+      if (blockers.length === 0) return {};
+      const hint = 'move or change these, or set the key in brackets to true in kubernetes_drain';
+      throw new TaskFailure([`refusing to ${what}, since the nodes could not be drained:`, ...blockers].join('\n- '), {
+        hint,
+      });
+    },
+  });
+}
+
+const updatedNodes: Variable<string[]> = (controller) =>
+  Object.entries(clusterPlan(controller).nodes).flatMap(([name, { upgrades, containerd }]) =>
+    upgrades || containerd.update.step === 'drain and replace' ? name : [],
+  );
+
+const maintainedNodes: Variable<string[]> = (controller) =>
+  controller.peers('kubernetes_to_drain').flatMap(({ name, value }) => (value ? name : []));
+
+/** etcd must also keep its quorum while masters leave and join. */
+const beforeScaling = step({
+  params: RULES,
+  variables: { cluster: clusterPlan },
+  async probe({ cluster, rules }, host) {
+    const master = await host.on(cluster.leader);
+    const leaving = new Set(cluster.removals.filter(({ alive }) => alive).map(({ name }) => name));
+    return Promise.all([new Etcd(master).membersWithHealth(), findDrainBlockers(master, leaving, rules)]);
+  },
+  diff({ cluster }, [members, blockers]) {
+    const ofDrains = blockers.map((blocker) => `by kubernetes_drain, ${blocker}`);
+    const refusals = [...(members ? membershipRefusals(members, cluster) : []), ...ofDrains];
+    if (refusals.length > 0) throw refusal(refusals);
+    return {};
+  },
+});
+
+export const disruptionCheck = roleModule(
+  {
+    name: 'kubernetes_disruption_check',
+    summary: 'Refuses work whose drains are sure to fail, or that would cost etcd its quorum.',
+  },
+  oneOf('before', {
+    upgrade: beforeRollingUpdate('upgrade', updatedNodes),
+    containerd: beforeRollingUpdate('update containerd', updatedNodes),
+    maintenance: beforeRollingUpdate('go on', maintainedNodes),
+    scaling: beforeScaling,
+  }),
+);

@@ -1,0 +1,74 @@
+import { isSeq, parse, parseDocument, stringify, type Document } from 'yaml';
+import { InputError } from '../../diagnostics/diagnostic.ts';
+import { TaskFailure } from '../../modules/module.ts';
+import { fingerprint } from '../model/certificates.ts';
+
+interface Entry {
+  name: string;
+  cluster?: Record<string, string>;
+  user?: Record<string, string>;
+  context?: { cluster?: string; user?: string };
+}
+
+export interface Kubeconfig {
+  apiVersion: 'v1';
+  kind: 'Config';
+  clusters: Entry[];
+  users: Entry[];
+  contexts: Entry[];
+  'current-context': string;
+}
+
+const CA_DATA = 'certificate-authority-data';
+
+/** A master's `admin.conf`, named after the cluster and pointed at `server`, which is `HOST:PORT`. */
+export function adminKubeconfig(adminConf: string, name: string, server: string): Kubeconfig {
+  const { clusters, users } = parse(adminConf) as Kubeconfig;
+  const [ca, user] = [clusters[0]?.cluster?.[CA_DATA], users[0]?.user];
+  if (ca === undefined || !user) throw new TaskFailure("the master's admin.conf holds no credentials");
+  return {
+    apiVersion: 'v1',
+    kind: 'Config',
+    // The certificate always has this name, whereas the address may be one that NAT put in front of the master.
+    clusters: [{ name, cluster: { server: `https://${server}`, 'tls-server-name': 'kubernetes', [CA_DATA]: ca } }],
+    users: [{ name: `${name}-admin`, user }],
+    contexts: [{ name, context: { cluster: name, user: `${name}-admin` } }],
+    'current-context': name,
+  };
+}
+
+export function formatKubeconfig(config: Kubeconfig): string {
+  return stringify(config, { version: '1.1', lineWidth: 0 });
+}
+
+/** Adds `config` to the text of the user's file. Entries of the same name are replaced only if they are this cluster's. */
+export function mergeKubeconfig(path: string, text: string, config: Kubeconfig): string {
+  const document: Document = parseDocument(text);
+  const [error] = document.errors;
+  const existing = (error ? undefined : (document.toJS() ?? undefined)) as Partial<Kubeconfig> | undefined;
+  if (error || (existing && existing.kind !== 'Config'))
+    throw new InputError({ message: `${path} is not a kubeconfig` });
+  if (!existing) return formatKubeconfig(config);
+
+  const name = config['current-context'];
+  const caOf = ({ clusters }: Partial<Kubeconfig>): string | undefined =>
+    fingerprint(Buffer.from(clusters?.find((entry) => entry.name === name)?.cluster?.[CA_DATA] ?? '', 'base64'));
+  const servesAnother = (entry: Entry): boolean =>
+    (entry.name === name || entry.context?.user === `${name}-admin`) && entry.context?.cluster !== name;
+  const isOurs = caOf(existing) === caOf(config) && !existing.contexts?.some(servesAnother);
+
+  for (const section of ['clusters', 'users', 'contexts'] as const) {
+    const [entry] = config[section];
+    const index = existing[section]?.findIndex((other) => other.name === entry?.name) ?? -1;
+    if (index >= 0 && !isOurs) {
+      const hint = `if that cluster is gone, remove it with kubectl config delete-cluster, delete-user and delete-context`;
+      throw new TaskFailure(`${path} has an entry "${entry?.name ?? name}" that belongs to another cluster`, { hint });
+    }
+    if (!isSeq(document.get(section))) document.set(section, document.createNode([]));
+    if (index < 0) document.addIn([section], document.createNode(entry));
+    // A context may have been given a namespace since.
+    else if (section !== 'contexts') document.setIn([section, index], document.createNode(entry));
+  }
+  if (!existing['current-context']) document.set('current-context', name);
+  return document.toString({ lineWidth: 0 });
+}

@@ -1,0 +1,140 @@
+import { sh, type Script } from '../../../remote/script.ts';
+import { CONTAINERD_PACKAGES } from '../../model/node-state.ts';
+import {
+  API_SERVER_MANIFEST,
+  CONTAINERD_CONFIG,
+  CRI_SOCKET,
+  NEW_FOLDER,
+  OLD_FOLDER,
+  STAGE_FILE,
+  UPDATE_FOLDER,
+} from '../../model/paths.ts';
+import type { PackageManager } from './packages.ts';
+
+// The update is one job on the host, so the node gets back to a working runtime even if the controller is gone.
+// stdout is for the cause of a failure, and stderr for progress.
+
+/** The status of `updateScript` when the new containerd failed and the old one works again. */
+export const ROLLED_BACK = 3;
+
+const SECONDS = { runtime: 60, apiServer: 240 };
+
+/** `cri METHOD [ID [GRACE]]` prints the reply. Ids have 64 characters, and GRACE is an encoded field of two bytes. */
+const CRI_CALL = sh`cri() {
+    case $# in
+      1) printf '\0\0\0\0\0' ;;
+      2) printf '\0\0\0\0\102\n\100%s' "$2" ;;
+      3) printf '\0\0\0\0\104\n\100%s%b' "$2" "$3" ;;
+    esac | curl -q -sS -i --noproxy '*' --max-time 30 --http2-prior-knowledge --unix-socket ${CRI_SOCKET} \
+      -H 'content-type: application/grpc' -H 'te: trailers' --data-binary @- "http://localhost/runtime.v1.RuntimeService/$1" 2>&1
+  }`;
+
+/**
+ * Ends what a drain leaves: DaemonSets' pods and static pods. A shim outlives containerd, so it would keep the old code
+ * running, and containerd 1.7 cannot talk to the shims of 2.x at all. Containers get 15 s to exit. Pods with their own
+ * network go first, while the network's agent and the API server are there to release their addresses. Where containerd
+ * does not answer, the shims are killed, and the next containerd removes their containers when it starts.
+ */
+const STOP_NODE = sh`containers() { ctr --connect-timeout 2s --timeout 20s --namespace k8s.io containers "$@" 2>/dev/null; }
+  of_kind() { containers list --quiet "labels.\"io.cri-containerd.kind\"==$1"; }
+  remove_pods() {
+    [ $# != 0 ] || return 0
+    for id in $(of_kind container); do
+      pod=$(containers info "$id" | sed -n 's/.*"io.kubernetes.cri.sandbox-id": "\(.*\)".*/\1/p')
+      case " $* " in *" $pod "*) cri StopContainer "$id" '\020\017' >/dev/null & ;; esac
+    done
+    wait
+    for pod; do { cri StopPodSandbox "$pod"; cri RemovePodSandbox "$pod"; } >/dev/null & done
+    wait
+  }
+  stop_node() {
+    echo 'stopping the kubelet and the remaining pods' >&2
+    systemctl stop kubelet 2>/dev/null
+    remove_pods $(for pod in $(of_kind sandbox); do containers info "$pod" | grep -q /netns/ && echo "$pod"; done)
+    remove_pods $(of_kind sandbox)
+    systemctl stop containerd 2>/dev/null
+    for process in $(grep -ls '^containerd-shim' /proc/[0-9]*/comm | cut -d / -f 3); do
+      ! grep -qsxz k8s.io "/proc/$process/cmdline" || kill -KILL "$process"
+    done
+  }`;
+
+/** Packages start containerd as they are installed, so the config is there before. rpm may then set it aside. */
+const INSTALL = sh`place_config() {
+    config=$(readlink -m ${CONTAINERD_CONFIG})
+    mkdir -p "\${config%/*}" && cp -p "$1/config.toml" "$config.next" && sync -d "$config.next" && mv "$config.next" "$config"
+  }
+  swap_packages() {
+    if [ "$2" = ${CONTAINERD_PACKAGES.docker} ]; then remove_packages ${CONTAINERD_PACKAGES.distribution} runc
+    else remove_packages ${CONTAINERD_PACKAGES.docker}; fi &&
+      systemctl unmask containerd && place_config "$1" && install_packages "$1" "$2" && place_config "$1" && sync
+  }
+  install_from() {
+    read -r package version <"$1/package" || return
+    echo "installing $package $version" >&2
+    said=$(swap_packages "$1" "$package" 2>&1) && return
+    echo 'its package could not be installed'; echo "$said" | tail -n 8; return 1
+  }`;
+
+/** On a master, the API server that comes back shows that the runtime can run pods. */
+const START_NODE = sh`api_lives() {
+    server=$(sed -n 's/.*advertise-address.endpoint: //p' ${API_SERVER_MANIFEST} 2>/dev/null) &&
+      curl -q -sk --noproxy '*' --max-time 5 -o /dev/null "https://\${server:-127.0.0.1:6443}/livez"
+  }
+  start_runtime() {
+    systemctl daemon-reload; systemctl reset-failed containerd 2>/dev/null
+    systemctl enable --quiet containerd && systemctl restart containerd 2>/dev/null || { echo 'it does not start'; return 1; }
+    limit=$(expr "$(date +%s)" + ${SECONDS.runtime})
+    until cri Status | grep -aq 'grpc-status: 0'; do
+      if cri Status | grep -aq 'unknown service' || ! systemctl is-active --quiet containerd || [ "$(date +%s)" -ge "$limit" ]
+      then echo 'it does not serve the CRI'; return 1; fi
+      sleep 0.2
+    done
+  }
+  start_node() {
+    start_runtime || return
+    [ -e /etc/kubernetes/kubelet.conf ] || return 0
+    systemctl start kubelet || { echo 'the kubelet does not start'; return 1; }
+    $had_api || return 0
+    echo 'waiting for the API server' >&2
+    limit=$(expr "$(date +%s)" + ${SECONDS.apiServer})
+    until api_lives; do
+      [ "$(date +%s)" -lt "$limit" ] || { echo 'the API server did not come back'; return 1; }
+      sleep 0.5
+    done
+  }`;
+
+function functionsFor(manager: PackageManager): Script {
+  return sh`${manager.functions}
+  ${CRI_CALL}
+  ${STOP_NODE}
+  ${INSTALL}
+  ${START_NODE}
+  set_stage() { printf %s "$1" >${STAGE_FILE}.next && sync -d ${STAGE_FILE}.next && mv ${STAGE_FILE}.next ${STAGE_FILE} && sync -d ${UPDATE_FOLDER}; }
+  last_errors() {
+    journalctl --quiet --no-pager -o cat --since "@$began" --unit containerd |
+      grep -E 'level=(fatal|error)|failed to load plugin.*cri|^containerd: |^panic|Main process exited|Failed at step' |
+      grep -v 'failed to load cni' | tail -n 4
+  }
+  switch_to() { set_stage installing || return; stop_node; began=$(date +%s); install_from "$1"; }
+  roll_back() {
+    switch_to ${OLD_FOLDER} && rm ${STAGE_FILE} && sync -d ${UPDATE_FOLDER} && start_node && return
+    last_errors; return 1
+  }
+  await_packages >&2 || exit
+  had_api=false; ! api_lives || had_api=true`;
+}
+
+/** Replaces containerd with the downloaded one. If that fails, it prints why and goes back to the old one. */
+export function updateScript(manager: PackageManager): Script {
+  return sh`${functionsFor(manager)}
+  switch_to ${NEW_FOLDER} && start_node && set_stage installed && exit
+  last_errors
+  said=$(roll_back) && exit ${ROLLED_BACK}
+  echo "The rollback failed too: $said"
+  exit 1`;
+}
+
+export function rollbackScript(manager: PackageManager): Script {
+  return sh`${functionsFor(manager)}
+  roll_back`;
+}
