@@ -46,6 +46,13 @@ describe('a field that a result lacks', () => {
       `${TASKS}:5:16 "r.stder" is undefined (did you mean "stderr"?)`,
       `${TASKS}:6:17 "r.stdot" is undefined (did you mean "stdout"?)`,
     ],
+    'after an include that only reads the result': [
+      {
+        ...tasks(STAT, '- include_tasks: "for-{{ s.stat.pw_name }}.yml"\n', when('s.stat.exsits')),
+        'roles/app/tasks/for-root.yml': when('s.stat.exists'),
+      },
+      `${TASKS}:4:10 "s.stat.exsits" ${MEANT}`,
+    ],
     'through hostvars': [
       tasks(STAT, when('hostvars.h1.s.stat.exsits')),
       `${TASKS}:3:10 "hostvars.h1.s.stat.exsits" ${MEANT}`,
@@ -130,6 +137,18 @@ describe('a read of a result is valid', () => {
     'if a loop has the name too': [tasks(STAT, when('s.a'), '  loop: [{ a: 1 }]\n  loop_control: { loop_var: s }\n')],
     'if a file that only a run opens registers the name too': [
       { ...tasks(STAT, LATER, when('s.rc')), 'roles/app/tasks/debian.yml': '- { command: x, register: s }\n' },
+    ],
+    'if a file whose name depends on a result registers the name too': [
+      {
+        ...tasks(STAT, '- include_tasks: "for-{{ s.stat.pw_name }}.yml"\n', when('s.rc')),
+        'roles/app/tasks/for-root.yml': '- { command: x, register: s }\n',
+      },
+    ],
+    'if a role whose name depends on a result registers the name too': [
+      {
+        ...tasks(STAT, '- include_role: { name: "for-{{ s.stat.pw_name }}" }\n', when('s.rc')),
+        'roles/for-root/tasks/main.yml': '- { command: x, register: s }\n',
+      },
     ],
     'for a header of a response': [
       tasks('- { uri: { url: "http://a" }, register: r }\n', when('r.x_request_id and r.json.a.b')),
