@@ -44,16 +44,17 @@ export function wrongNames(
   return [...direct.flatMap(undefinedIn), ...withVariables(direct, scope).flatMap((one) => foreignIn(one, isSet))];
 }
 
-/** Adds the templates in the variables that the expressions read, at any depth. */
-export function withVariables(expressions: Evaluable[], scope: Scope): Evaluable[] {
-  const all = new Set(expressions);
+/** Adds the templates in the variables that the expressions read, at any depth. It skips and adds to those `seen`. */
+export function withVariables(expressions: Evaluable[], scope: Scope, seen = new Set<Evaluable>()): Evaluable[] {
+  const isNew = (expression: Evaluable): boolean => seen.size < seen.add(expression).size;
+  const all = expressions.filter(isNew);
   for (const { references } of all) {
     for (const [name = ''] of references) {
       const layer = scope.layers.find(({ values }) => Object.hasOwn(values, name));
-      for (const inner of expressionsIn(layer?.values[name])) all.add(inner);
+      all.push(...expressionsIn(layer?.values[name]).filter(isNew));
     }
   }
-  return [...all];
+  return all;
 }
 
 function optionalNames({ references, required }: Evaluable): (string | number)[] {

@@ -14,6 +14,7 @@ import type { Expression } from '../../template/expression.ts';
 import { formatPath, type Path } from '../../template/lookup.ts';
 import { Template } from '../../template/template.ts';
 import { expressionsOf } from '../evaluate/expressions.ts';
+import type { Evaluable } from '../evaluate/expressions.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import { withVariables } from './check-references.ts';
 
@@ -65,8 +66,10 @@ export class ResultCheck {
   /** Once any expression tests whether a field exists, no read of it is a mistake, since the test may guard them all. */
   mistakes(project: Project): Diagnostic[] {
     if (this.#tasks.size === 0) return [];
+    // Many tasks share a variable or an enclosing `when`. Each is checked with the first of them.
+    const seen = new Set<Evaluable>();
     const reads = [...this.#readers.values()].flatMap((reader) =>
-      withVariables(expressionsOf(reader.frame, reader.files), reader.scope)
+      withVariables(expressionsOf(reader.frame, reader.files), reader.scope, seen)
         .flatMap(({ uses }) => uses)
         .flatMap((use) => {
           const walk = this.#walk(use.path, reader);
