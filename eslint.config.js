@@ -15,11 +15,9 @@ const USES = {
   modules: ['diagnostics', 'local', 'schema', 'template', 'remote'],
   config: ['diagnostics', 'local', 'schema', 'template', 'modules'],
   engine: ['diagnostics', 'graph', 'local', 'schema', 'template', 'remote', 'modules', 'config'],
-  kubernetes: ['diagnostics', 'graph', 'local', 'schema', 'remote', 'modules', 'config'],
-  'modules/kubernetes': ['diagnostics', 'local', 'schema', 'remote', 'modules', 'kubernetes'],
-  doctor: ['diagnostics', 'local', 'schema', 'remote', 'modules', 'engine', 'kubernetes', 'modules/kubernetes'],
+  kubernetes: ['diagnostics', 'graph', 'local', 'schema', 'remote', 'modules', 'config', 'engine'],
   init: ['diagnostics', 'local', 'schema', 'remote', 'config', 'kubernetes'],
-  report: ['diagnostics', 'local', 'config', 'engine', 'kubernetes', 'doctor'],
+  report: ['diagnostics', 'local', 'config', 'engine', 'kubernetes'],
 };
 /** The same for the rooms of src/engine. All may import the files at its top level. */
 const ENGINE_USES = {
@@ -30,6 +28,12 @@ const ENGINE_USES = {
   hosts: [],
   run: ['secrets', 'evaluate', 'compile', 'validate', 'hosts'],
 };
+/** Each part of src/kubernetes may import those before it. */
+const KUBERNETES = [
+  ...['model', 'clients', 'observe', 'diagnosis', 'role'],
+  ...['host', 'runtime', 'etcd', 'pki', 'control-plane', 'addons', 'network', 'bundle', 'node', 'upgrade'],
+  ...['adoption', 'backup', 'features.ts', 'health', 'plan', 'index.ts'],
+].map((part) => `./src/kubernetes/${part}`);
 /** These put the parts together. */
 const TOP = ['built-in-modules.ts', 'load.ts', 'index.ts', 'cli'];
 
@@ -46,6 +50,17 @@ const engineZones = Object.entries(ENGINE_USES).map(([room, uses]) => ({
   message: 'See ENGINE_USES in eslint.config.js.',
 }));
 
+const kubernetesZones = KUBERNETES.slice(0, -1).map((target, index) => ({
+  target,
+  from: KUBERNETES.slice(index + 1),
+  message: 'See KUBERNETES in eslint.config.js.',
+}));
+kubernetesZones.push({
+  target: KUBERNETES.filter((part) => !part.endsWith('health')),
+  from: './src/engine',
+  message: 'Only health/ reads the hosts outside a run, and so needs the engine.',
+});
+
 const layers = Object.entries(USES).map(([part, uses]) => {
   const forbidden = [...Object.keys(USES), ...TOP].filter((other) => other !== part && !uses.includes(other));
   const zone = {
@@ -55,7 +70,12 @@ const layers = Object.entries(USES).map(([part, uses]) => {
   };
   return {
     files: [`src/${part}/**`],
-    rules: { 'import-x/no-restricted-paths': ['error', { zones: [zone, ...engineZones, ...templateZones] }] },
+    rules: {
+      'import-x/no-restricted-paths': [
+        'error',
+        { zones: [zone, ...engineZones, ...templateZones, ...kubernetesZones] },
+      ],
+    },
   };
 });
 
@@ -71,8 +91,10 @@ export default defineConfig(
     files: ['src/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     plugins: { 'import-x': importX },
+    settings: { 'import-x/extensions': ['.ts'], 'import-x/parsers': { '@typescript-eslint/parser': ['.ts'] } },
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
+      'import-x/no-cycle': ['error', { ignoreExternal: true }],
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-confusing-void-expression': [
         'error',
