@@ -1,7 +1,7 @@
 import type { Location } from '../diagnostics/diagnostic.ts';
-import type { Module } from '../modules/module.ts';
 import type { Condition } from '../template/condition.ts';
 import type { Template } from '../template/template.ts';
+import type { BuiltInModule } from './module-table.ts';
 import type { Layer } from './scope.ts';
 import type { Sourced } from './sourced.ts';
 
@@ -39,7 +39,7 @@ export interface Loop {
 
 export interface ActionTask extends Keywords {
   kind: 'action';
-  module: Module;
+  module: BuiltInModule;
   /** As the task spells it: `apt`, not `package`. */
   moduleName: string;
   /** Checked as far as their templates allow. */

@@ -32,6 +32,16 @@ describe('a handler that is pending from an earlier run', () => {
     assert.equal(await lab.sh(1, 'ls /var/lib/kprov/pending-v2'), '');
   });
 
+  it("sees the present result of a role's private module", async () => {
+    const tasks = `[{ os_patch_reboot_pending: {}, register: reboot }, ${CONF}, ${BREAK}]`;
+    const one = project(tasks, log('{{ reboot.pending }}'), { 'roles/test/meta/main.yml': 'copy_of: os_patch' });
+    await lab.sh(1, 'touch /run/reboot-required');
+    await one.apply({ status: 1 }).finally(() => lab.sh(1, 'rm /run/reboot-required'));
+    await fix();
+    await one.apply();
+    assert.deepEqual(await logged(), ['false']);
+  });
+
   it('sees the facts that follow from those results, whatever the tags', async () => {
     const tasks = `
 - ${CONF}

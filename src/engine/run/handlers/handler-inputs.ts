@@ -16,6 +16,11 @@ export function idFor({ id, use }: Setter, handler: Handler): string {
   return use === handler.use ? id : `${use}/${id}`;
 }
 
+/** The result of a role's private module has no fixed format, so a later run works it out anew. */
+export function isRecorded({ frame }: Setter): boolean {
+  return frame.task.module.owner === undefined;
+}
+
 function byPosition(a: Setter, b: Setter): number {
   return (a.after?.index ?? -1) - (b.after?.index ?? -1);
 }
@@ -115,7 +120,7 @@ export class HandlerInputs {
     const setters = this.settersOf(handler);
     return this.#log
       .slice(start)
-      .filter(({ setter }) => setters.has(setter))
+      .filter(({ setter }) => setters.has(setter) && isRecorded(setter))
       .map((entry) => {
         const task = idFor(entry.setter, handler);
         if ('change' in entry) return { task, change: this.#stored(entry.change) };

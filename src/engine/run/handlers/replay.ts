@@ -4,7 +4,7 @@ import type { Result } from '../../../modules/module.ts';
 import { memoize } from '../../../memoize.ts';
 import { isMap } from '../../../schema/types.ts';
 import type { Evaluator } from '../../evaluate/evaluator.ts';
-import { idFor, type HandlerInputs } from './handler-inputs.ts';
+import { idFor, isRecorded, type HandlerInputs } from './handler-inputs.ts';
 import { factsSetBy } from '../../evaluate/invocation.ts';
 import type { RecordEntry, PendingRecord, StoredValue } from '../../hosts/pending-store.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
@@ -33,7 +33,7 @@ export class Replay {
     const setters = [...this.inputs.settersOf(handler)].filter(({ after }) => (after?.index ?? -1) < index);
     for (const setter of setters) {
       const restore = (later: readonly Assignment[], record: PendingRecord): readonly Assignment[] =>
-        this.#restore(setter, handler, record, later);
+        isRecorded(setter) ? this.#restore(setter, handler, record, later) : later;
       if (!setter.isDerived) evaluator.assign(records.reduceRight(restore, this.inputs.assignedBy(setter)));
       else if (setter.step ? setter.step.status : chosen.has(idFor(setter, handler))) setFactsAgain(setter, evaluator);
     }
