@@ -47,7 +47,7 @@ describe('a master and two workers on 1.34.3', function () {
       const [dns] = await cluster.items('deployments -n kube-system');
       assert.ok(dns.status.availableReplicas > 0);
       const { httpGet, periodSeconds, failureThreshold } = dns.spec.template.spec.containers[0].readinessProbe;
-      assert.deepEqual([httpGet.path, periodSeconds, failureThreshold], ['/ready', 1, 30]);
+      assert.deepEqual([httpGet.path, periodSeconds, failureThreshold], ['/ready', 10, 3]);
 
       const processLists = (await Promise.all(watchers)).join('\n');
       assert.match(processLists, /^kubeadm join --config/m);
@@ -187,7 +187,7 @@ describe('a master and two workers on 1.34.3', function () {
         drift: 'sysctl -w net.ipv4.ip_forward=0',
         shows: /set net.ipv4.ip_forward from 0 to 1/,
         tasks: ['w2: Kernel settings'],
-        unknown: /proof|The network works/,
+        unknown: /connectivity test|test pods|DNS works|The network works/,
         state: 'sysctl net.ipv4.ip_forward',
       }));
 
@@ -231,7 +231,7 @@ describe('a master and two workers on 1.34.3', function () {
   });
 
   describe('changing the inventory', () => {
-    it('rolls new kubelet args: the master, one worker, then the rest, each restarted once', async () => {
+    it('rolls out new kubelet args: the master, one worker, then the rest, each restarted once', async () => {
       const before = await cluster.processes();
       cluster.describe({
         vars: {
@@ -240,16 +240,16 @@ describe('a master and two workers on 1.34.3', function () {
         },
       });
       const { tasks } = await cluster.apply();
-      const roll = tasks
+      const order = tasks
         .filter(({ task }) => ['restart kubelet', 'The node is back'].includes(task))
         .map(({ host }) => host);
-      assert.match(roll.join(' '), /^cp1 cp1 (w1 w1 w2 w2|w2 w2 w1 w1)$/);
+      assert.match(order.join(' '), /^cp1 cp1 (w1 w1 w2 w2|w2 w2 w1 w1)$/);
       assert.deepEqual(await cluster.restartedSince(before), ['h1 kubelet', 'h2 kubelet', 'h3 kubelet']);
       const args = (await lab.sh(2, 'cat /proc/$(pidof kubelet)/cmdline')).split('\0');
       assert.ok(args.includes('--max-pods=200') && args.includes(`--provider-id=it's "a $b" \\c`), args.join('\n'));
     });
 
-    it('stops a roll at the first kubelet that does not come back, shows its own words, and rolls it back', async () => {
+    it('stops a rolling update at the first kubelet that does not come back, shows its own words, and rolls it back', async () => {
       const before = await cluster.processes();
       const broken = { kubernetes_kubelet_extra_args: { 'no-such-flag': 1 } };
       await cluster.withInventory({ hostVars: { w1: broken, w2: broken } }, async () => {

@@ -18,7 +18,7 @@ describe('doctor on hosts without a cluster', function () {
     assert.deepEqual(await states(), before);
   });
 
-  it('names a fault of both hosts once, a writer and a host that refuses, and honours limits and waivers', async () => {
+  it('names a fault of both hosts once, a writer and a host that refuses, and honours limits and skipped checks', async () => {
     const spoil = `cp /etc/hosts /tmp/hosts; echo '10.9.9.9 localhost' >/etc/hosts`;
     await Promise.all([1, 2].map((i) => lab.sh(i, spoil)));
     await lab.sh(
@@ -35,8 +35,8 @@ describe('doctor on hosts without a cluster', function () {
       assert.deepEqual(named, ['host-unreachable shut', 'localhost-name cp,w'], story);
       assert.deepEqual([status, summary.ok, summary.failed, summary.unreachable, summary.faults], [1, 0, 2, 1, 2]);
       assert.match(events[0].message, /^ann@laptop is changing these hosts/);
-      const waived = await doctor(project, '--limit', 'w', '-e', 'kubernetes_skip_checks=[localhost-name]');
-      assert.deepEqual([waived.status, waived.named, waived.summary.ok], [0, [], 1], waived.story);
+      const skipped = await doctor(project, '--limit', 'w', '-e', 'kubernetes_skip_checks=[localhost-name]');
+      assert.deepEqual([skipped.status, skipped.named, skipped.summary.ok], [0, [], 1], skipped.story);
     } finally {
       await Promise.all([1, 2].map((i) => lab.sh(i, 'cat /tmp/hosts >/etc/hosts; systemctl stop writer; true')));
     }

@@ -152,7 +152,7 @@ describe('package with apt', function () {
     assert.equal(await lab.sh(1, status('footing tower')), 'footing ii 1\ntower ii 1');
   });
 
-  for (const [fault, name, mend] of [
+  for (const [fault, name, fix] of [
     ['a killed dpkg', 'brittle', ':'],
     ['a full disk', 'bulky', 'mount -o remount,size=4m /opt/small'],
   ]) {
@@ -161,7 +161,7 @@ describe('package with apt', function () {
       await lab.sh(1, 'mkdir /opt/small && mount -t tmpfs -o size=64k small /opt/small || :');
       const project = task({ name: `${name}=2`, hold: true });
       await project.apply({ status: 1 });
-      await lab.sh(1, mend);
+      await lab.sh(1, fix);
       await project.apply();
       assert.equal(await lab.sh(1, status(name)), `${name} hi 2`);
     });

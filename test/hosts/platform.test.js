@@ -41,7 +41,7 @@ describe('a host with SELinux, firewalld and no memory cgroup', function () {
     assert.equal(summary.changed, 0);
   });
 
-  it('is neither weakened nor rebooted for having its checks waived', () =>
+  it('is neither weakened nor rebooted for having its checks skipped', () =>
     cluster.withInventory(
       { vars: { kubernetes_skip_checks: ['memory-cgroup', 'selinux-enforcing', 'firewall-on'] } },
       () => cluster.assertSettled(),

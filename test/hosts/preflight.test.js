@@ -323,7 +323,7 @@ describe('preflight', function () {
 
     it("does not show the proxy's password", () => assert.doesNotMatch(JSON.stringify(failure), /hunter2/));
 
-    it('waives a check by its id, on the host that says so', async () => {
+    it('skips a check by its id, on the host that says so', async () => {
       const others = ids(failure.message).filter((id) => id !== 'disk-space' && id !== 'cpu-count');
       const { message, hint } = await refusal({
         vars: { kubernetes_skip_checks: [...others, 'end-of-life'], kubernetes_ignore_preflight_errors: ['NumCPU'] },
@@ -333,9 +333,9 @@ describe('preflight', function () {
       assert.match(hint, /kubernetes_skip_checks: \[disk-space\]/);
     });
 
-    it('goes on once the faults are waived, and still gives the warnings', async () => {
-      const waived = /\[(.*)\]/.exec(failure.hint)[1].split(', ');
-      const said = await passes({ vars: { kubernetes_skip_checks: [...waived, 'end-of-life'] } });
+    it('goes on once the faults are skipped, and still gives the warnings', async () => {
+      const skipped = /\[(.*)\]/.exec(failure.hint)[1].split(', ');
+      const said = await passes({ vars: { kubernetes_skip_checks: [...skipped, 'end-of-life'] } });
       assert.deepEqual(ids(said).sort(), [
         'duplicate-hostname',
         'etcd-disk-slow',

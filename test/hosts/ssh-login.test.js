@@ -144,7 +144,7 @@ describe('logging in over SSH', () => {
       assert.deepEqual((await as('IdentitiesOnly yes\nBatchMode yes')).asked, []);
     });
 
-    it('names the keys that it tried when sshd loses patience', async () => {
+    it('names the keys that it tried when sshd stops accepting attempts', async () => {
       const { error } = await visit(keyless, { env: withAgent });
       assert.match(error, /Too many authentication failures; tried the agent's key decoy0, /);
     });

@@ -5,7 +5,7 @@ import { Cluster, CLUSTER_TEST_MS, eventually } from '../support/cluster.js';
 const REJECT_FORWARD = 'FORWARD -j REJECT --reject-with icmp-host-prohibited';
 const LEFTOVERS = `ls ${UNPROVEN} 2>/dev/null; grep -lsz ^KPROV_PROOF_POD= /proc/[0-9]*/environ; pidof systemd-socket-activate; true`;
 
-describe('the network proof', function () {
+describe('the connectivity test', function () {
   this.timeout(CLUSTER_TEST_MS);
   const lab = useLab({ hosts: 3 });
   let cluster;
@@ -21,41 +21,41 @@ describe('the network proof', function () {
   });
 
   const system = (args, options) => cluster.kubectl(`-n kube-system ${args}`, options);
-  const proofPods = () => cluster.items('pods -A -l kprov/network-proof');
-  const proved = ({ changes }) => changes.includes('prove the network');
-  /** A change on w1 that apply mends, and that so calls for a proof. */
+  const testPods = () => cluster.items('pods -A -l kprov/network-proof');
+  const tested = ({ changes }) => changes.includes('test the pod network');
+  /** A change on w1 that apply repairs, and that so calls for a test. */
   const drift = () => lab.sh(2, 'sysctl -w net.bridge.bridge-nf-call-ip6tables=0');
 
   async function assertNothingLeft() {
-    assert.deepEqual(await proofPods(), []);
+    assert.deepEqual(await testPods(), []);
     const leftovers = async () => (await Promise.all(cluster.hosts.map((i) => lab.sh(i, LEFTOVERS)))).join('');
     await eventually("the pods' processes and the marks to go", async () => (await leftovers()) === '', 30);
   }
 
   async function assertProves(options) {
     const result = await cluster.apply(options);
-    assert.ok(proved(result), result.story);
+    assert.ok(tested(result), result.story);
     assert.deepEqual(result.messages, []);
     await assertNothingLeft();
     return result;
   }
 
-  /** After the mend nothing else is to change, so only the debt makes the second apply prove. */
-  async function assertNames({ host, fault, mend, args, message, detail }) {
+  /** After the fix nothing else is to change, so only the pending mark makes the second apply test. */
+  async function assertNames({ host, fault, fix, args, message, detail }) {
     await Promise.all([drift(), lab.sh(host, fault)]);
-    const { failure } = await cluster.apply({ status: 1, args }).finally(() => lab.sh(host, mend));
+    const { failure } = await cluster.apply({ status: 1, args }).finally(() => lab.sh(host, fix));
     assert.match(failure.message, message);
     assert.match(failure.detail, detail);
-    assert.deepEqual(await proofPods(), []);
+    assert.deepEqual(await testPods(), []);
     assert.equal((await assertProves({ args })).summary.changed, 0);
   }
 
   it('ends a build with a pod on every node, and does not run when nothing changes', async () => {
     await assertProves();
     const started = await cluster.items('events -n kube-system --field-selector reason=Started');
-    const ofProof = started.filter(({ involvedObject }) => involvedObject.name.startsWith('kprov-proof-'));
-    assert.deepEqual(ofProof.map(({ source }) => source.host).sort(), ['cp1', 'w1', 'w2']);
-    assert.ok(!proved(await cluster.apply()));
+    const ofTest = started.filter(({ involvedObject }) => involvedObject.name.startsWith('kprov-proof-'));
+    assert.deepEqual(ofTest.map(({ source }) => source.host).sort(), ['cp1', 'w1', 'w2']);
+    assert.ok(!tested(await cluster.apply()));
   });
 
   it('passes with a cordoned and tainted node under the restricted Pod Security level, and not in plan', async () => {
@@ -64,7 +64,7 @@ describe('the network proof', function () {
     await cluster.kubectl('taint node w2 dedicated:NoSchedule');
     await drift();
     try {
-      assert.match((await cluster.plan({ status: 2 })).messages.join(), /would prove the network/);
+      assert.match((await cluster.plan({ status: 2 })).messages.join(), /would test the pod network/);
       await assertNothingLeft();
       await assertProves();
     } finally {
@@ -77,7 +77,7 @@ describe('the network proof', function () {
       host: 1,
       // The bridge plugin turns it on for each new pod, so it takes an agent to keep it off.
       fault: `systemd-run --unit harden sh -c 'while sleep 0.05; do echo 0 >/proc/sys/net/ipv4/ip_forward; done'`,
-      mend: 'systemctl stop harden; sysctl -w net.ipv4.ip_forward=1',
+      fix: 'systemctl stop harden; sysctl -w net.ipv4.ip_forward=1',
       args: ['--limit', 'w1'],
       message: /^a pod on cp1 cannot reach a pod on w1: net.ipv4.ip_forward is 0 on cp1 \[pod-forwarding-off\]/,
       detail: /also, a pod on w1 cannot reach a pod on cp1/,
@@ -89,7 +89,7 @@ describe('the network proof', function () {
     await assertNames({
       host: 1,
       fault: 'sysctl -w net.bridge.bridge-nf-call-iptables=0',
-      mend: 'sysctl -w net.bridge.bridge-nf-call-iptables=1',
+      fix: 'sysctl -w net.bridge.bridge-nf-call-iptables=1',
       args: ['--limit', 'w1'],
       message:
         /^a pod on cp1 cannot look up \S+ through DNS at 10.96.0.10 \(served on cp1\).*\[pod-bridge-unfiltered\]/,
@@ -101,7 +101,7 @@ describe('the network proof', function () {
     assertNames({
       host: 3,
       fault: `iptables -I ${REJECT_FORWARD}`,
-      mend: `iptables -D ${REJECT_FORWARD}`,
+      fix: `iptables -D ${REJECT_FORWARD}`,
       message: /^a pod on w1 cannot reach a pod on w2: the firewall on w2 .*\[pod-traffic-firewalled\]/,
       detail: new RegExp(`^on w2: iptables -A ${REJECT_FORWARD}`),
     }));
@@ -111,7 +111,7 @@ describe('the network proof', function () {
       host: 3,
       fault: `nft 'table netdev narrow { chain in { type filter hook ingress device eth0 priority 0
         ip saddr 10.244.0.0/16 ip length > 1400 drop; udp dport 8472 ip length > 1400 drop; }; }'`,
-      mend: 'nft delete table netdev narrow',
+      fix: 'nft delete table netdev narrow',
       message: /^a pod on w1 cannot exchange full-size packets with a pod on w2: .*\[pod-mtu\]/,
       detail: new RegExp(`MTUs on w2: .*eth0 1500[^]*a packet of ${lab.hasFlannel ? 1450 : 1500} bytes`),
     }));
@@ -122,7 +122,7 @@ describe('the network proof', function () {
     await assertNames({
       host: 3,
       fault: `iptables -I ${rule}`,
-      mend: `iptables -D ${rule}`,
+      fix: `iptables -D ${rule}`,
       message: /^a pod on w1 cannot reach a pod on w2: UDP port 8472 is filtered from w1 to w2 \[pod-tunnel-filtered\]/,
       detail: /received 0 on w2\non w2: iptables -A INPUT .*8472/,
     });
@@ -146,13 +146,13 @@ describe('the network proof', function () {
     await assertNothingLeft();
   });
 
-  it('is still owed after a kill, and then takes away the pods of that run', async () => {
+  it('is still pending after a kill, and then takes away the pods of that run', async () => {
     await Promise.all([drift(), lab.sh(3, `iptables -I ${REJECT_FORWARD}`)]);
     const run = cluster.start(['apply', 'inventory.yml', '--json']);
-    await eventually('the proof to run', async () => (await lab.exec(3, 'pidof systemd-socket-activate')).status === 0);
+    await eventually('the test to run', async () => (await lab.exec(3, 'pidof systemd-socket-activate')).status === 0);
     run.kill('SIGKILL');
     await lab.sh(3, `iptables -D ${REJECT_FORWARD}`);
-    assert.equal((await proofPods()).length, 3);
+    assert.equal((await testPods()).length, 3);
     await eventually(
       'the lock to be free',
       async () => !(await cluster.plan()).stdout.includes('is changing these hosts'),
@@ -176,7 +176,7 @@ describe('the network proof', function () {
     const { messages } = await cluster.apply().finally(() => lab.sh(3, 'nft delete table inet deny'));
     assert.match(
       messages.join(),
-      /not fully proven: a pod on w1 cannot reach a pod on w2, which the NetworkPolicy deny may/,
+      /not fully tested: a pod on w1 cannot reach a pod on w2, which the NetworkPolicy deny may/,
     );
     await assertNothingLeft();
   });
@@ -184,15 +184,15 @@ describe('the network proof', function () {
   it('only warns where admission refuses its pods', async () => {
     await Promise.all([drift(), system('create quota full --hard pods=0')]);
     await system('wait quota/full --for=jsonpath={.status.hard.pods}=0');
-    assert.match((await cluster.apply()).messages.join(), /not fully proven: no pod may run on cp1, w1, w2: .*quota/);
+    assert.match((await cluster.apply()).messages.join(), /not fully tested: no pod may run on cp1, w1, w2: .*quota/);
     await assertNothingLeft();
   });
 
-  it('is skipped when waived', () =>
+  it('does not run when the inventory skips it', () =>
     cluster.withInventory({ vars: { kubernetes_skip_checks: ['end-of-life', 'network-proof'] } }, async () => {
       await drift();
       const result = await cluster.apply();
-      assert.deepEqual([proved(result), result.messages], [false, []]);
+      assert.deepEqual([tested(result), result.messages], [false, []]);
       await assertNothingLeft();
     }));
 });

@@ -73,7 +73,7 @@ describe('a control plane', function () {
     await cluster.apply();
   });
 
-  it('whose new API server exits during an upgrade gets its old one back, and is upgraded after the mend', async () => {
+  it('whose new API server exits during an upgrade gets its old one back, and is upgraded after the fix', async () => {
     // kubeadm would not upgrade a node without a pod network.
     const passedOver = ['CreateJob', 'ControlPlaneNodesReady'];
     cluster.describe({ vars: { kubernetes_version: '1.34.3', kubernetes_ignore_preflight_errors: passedOver } });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { useLab } from '../lab/hooks.js';
 import { CLUSTER_TEST_MS } from '../support/cluster.js';
-import { assertDiagnosed, assertMended, clusterForFaults, FAULTS, provoke } from '../support/faults.js';
+import { assertDiagnosed, assertFixed, clusterForFaults, FAULTS, provoke } from '../support/faults.js';
 
 describe('faults that show during a wait', function () {
   this.timeout(CLUSTER_TEST_MS);
@@ -17,7 +17,7 @@ describe('faults that show during a wait', function () {
     for (const fault of faults) {
       it(`${group}, names ${fault.name}`, async () => {
         await assertDiagnosed(cluster, fault, (await provoke(cluster, fault)).result);
-        await assertMended(cluster, fault);
+        await assertFixed(cluster, fault);
       });
     }
   }

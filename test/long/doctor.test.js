@@ -40,14 +40,14 @@ describe('doctor on a cluster that plain kubeadm built', function () {
     }
   }
 
-  /** Runs one script on a host to break it and another to mend it, and returns what doctor said in between. */
-  async function injecting({ on, fault, mend, named, below }) {
+  /** Runs one script on a host to break it and another to fix it, and returns what doctor said in between. */
+  async function injecting({ on, fault, fix, named, below }) {
     let result;
     try {
       await lab.sh(on, `set -e; ${fault}`);
       result = await finds(named, below);
     } finally {
-      await lab.sh(on, mend);
+      await lab.sh(on, fix);
     }
     await finds([]);
     return result;
@@ -108,7 +108,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
         ${KUBECTL} patch node h2 -p '{"metadata":{"annotations":{"kprov/cordoned-v1":"true"}},"spec":{"unschedulable":true}}'
         ${KUBECTL} -n kube-system create pdb dns --selector k8s-app=kube-dns --max-unavailable 0`,
       named: ['budget-blocks-drain', 'cordon-left w', 'init-unfinished', 'pod-range-mismatch'],
-      mend: `kubeadm init phase bootstrap-token; ${KUBECTL} uncordon h2; ${KUBECTL} -n kube-system delete pdb dns
+      fix: `kubeadm init phase bootstrap-token; ${KUBECTL} uncordon h2; ${KUBECTL} -n kube-system delete pdb dns
         ${KUBECTL} -n kube-flannel get configmap kube-flannel-cfg -o yaml | sed s/10.99.0.0/10.244.0.0/ | ${KUBECTL} replace -f -`,
     }));
 
@@ -123,7 +123,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
         ${resign(`${PKI}/apiserver-kubelet-client.crt`, '+9 days')}
         ${etcd('cluster/member/add', `'{"peerURLs":["https://10.213.0.77:2380"],"isLearner":true}'`)} >/root/added`,
       named: ['certificate-expiring cp', 'etcd-learner', 'stale-kubeconfig cp', 'two-pod-networks'],
-      mend: `rm -r /root/.kube; ${restore(`${PKI}/apiserver-kubelet-client.crt`)}; ${KUBECTL} -n kube-system delete daemonset calico-node
+      fix: `rm -r /root/.kube; ${restore(`${PKI}/apiserver-kubelet-client.crt`)}; ${KUBECTL} -n kube-system delete daemonset calico-node
         ${etcd('cluster/member/remove', `"{$(grep -o '"ID":"[0-9]*"' /root/added | head -n 1)}"`)}`,
     }));
 
@@ -132,7 +132,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
       on: 1,
       fault: etcd('maintenance/alarm', `'{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"1"}'`),
       named: ['etcd-alarm'],
-      mend: etcd('maintenance/alarm', `'{"action":"DEACTIVATE","alarm":"NOSPACE","memberID":"1"}'`),
+      fix: etcd('maintenance/alarm', `'{"action":"DEACTIVATE","alarm":"NOSPACE","memberID":"1"}'`),
     }));
 
   it('names a blocked port, and an endpoint that the certificate lacks', () =>
@@ -142,7 +142,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
         ${keep('/etc/kubernetes/kubelet.conf')}; sed -i s/${lab.address(1)}/api.test/ /etc/kubernetes/kubelet.conf`,
       named: ['endpoint-not-in-certificate w', 'port-blocked cp,w'],
       below: ['endpoint-dead'],
-      mend: `iptables -D INPUT -p tcp --dport 10250 -j REJECT; ${restore('/etc/hosts')}; ${restore('/etc/kubernetes/kubelet.conf')}`,
+      fix: `iptables -D INPUT -p tcp --dport 10250 -j REJECT; ${restore('/etc/hosts')}; ${restore('/etc/kubernetes/kubelet.conf')}`,
     }));
 
   it('names a flag that stops the kubelet, and an address that the host has lost', () =>
@@ -150,7 +150,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
       on: 2,
       fault: `echo 'KUBELET_EXTRA_ARGS=--no-such-flag --node-ip=10.213.0.99' >/etc/default/kubelet; systemctl restart kubelet`,
       named: ['address-changed w', 'kubelet-flag w'],
-      mend: ': >/etc/default/kubelet; systemctl restart kubelet',
+      fix: ': >/etc/default/kubelet; systemctl restart kubelet',
     }));
 
   it('names a cgroup driver that differs, and a sandbox image from elsewhere', () =>
@@ -162,7 +162,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
         ${REPLACE_PROXY_POD}`,
       named: ['cgroup-driver-mismatch w', 'sandbox-image w'],
       below: ['image-unreachable'],
-      mend: `${restore('/etc/containerd/config.toml')}; systemctl restart containerd`,
+      fix: `${restore('/etc/containerd/config.toml')}; systemctl restart containerd`,
     }));
 
   it('follows a NotReady node to an invalid CNI file', () =>
@@ -171,7 +171,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
       fault: 'echo { >/etc/cni/net.d/00-bad.conflist; systemctl restart containerd',
       named: ['cni-invalid w'],
       below: ['node-silent'],
-      mend: 'rm /etc/cni/net.d/00-bad.conflist',
+      fix: 'rm /etc/cni/net.d/00-bad.conflist',
     }));
 
   it('follows an API that nobody trusts to its expired certificate', () =>
@@ -180,7 +180,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
       fault: resign(`${PKI}/apiserver.crt`, '-1 day'),
       named: ['certificate-expired cp'],
       below: ['api-down'],
-      mend: restore(`${PKI}/apiserver.crt`),
+      fix: restore(`${PKI}/apiserver.crt`),
     }));
 
   it("follows a dead API to the server's bad flag", async () => {
@@ -190,7 +190,7 @@ describe('doctor on a cluster that plain kubeadm built', function () {
       fault: `${keep(manifest)}; sed 's/^    - kube-apiserver$/&\\n    - --no-such-flag/' ${manifest} >/root/new; mv /root/new ${manifest}`,
       named: ['component-flag cp'],
       below: ['api-down'],
-      mend: restore(manifest),
+      fix: restore(manifest),
     });
     assert.match(findings[0].summary, /^kube-apiserver exits: .*unknown flag: --no-such-flag/);
   });

@@ -79,7 +79,7 @@ describe('maintenance of a live cluster', function () {
   it('stops at a block that fails, with the node cordoned, and goes on at the next apply', async () => {
     await lab.sh(2, 'touch /run/broken');
     const result = await tune(['w1', 'w2'], { kubernetes_drain: undefined }).apply({ status: 1 });
-    assert.ok(result.messages.includes('w1 stays cordoned; mend the cause and apply again'), result.story);
+    assert.ok(result.messages.includes('w1 stays cordoned; fix the cause and apply again'), result.story);
     assert.deepEqual([await cordoned(), await gatesPassed()], [['w1'], 'before w1']);
 
     await lab.sh(2, 'rm /run/broken');

@@ -32,7 +32,7 @@ systemctl restart containerd`;
 const RESOLVED = `mkdir -p /run/systemd/resolve; cp /etc/resolv.conf /run/systemd/resolve
 systemd-run -q --unit systemd-resolved sleep infinity`;
 
-describe('spoilt hosts', function () {
+describe('misconfigured hosts', function () {
   this.timeout(CLUSTER_TEST_MS);
   const lab = useLab({ hosts: 3 });
   let cluster;

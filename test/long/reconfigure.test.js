@@ -109,7 +109,7 @@ describe('reconfiguring a live cluster', function () {
       );
     });
     await assertInEffect();
-    // The pods were replaced, so a proof of the network is owed, and nothing else.
+    // The pods were replaced, so a connectivity test is pending, and nothing else.
     assert.equal((await cluster.apply()).summary.changed, 0);
     await cluster.assertSettled();
   });

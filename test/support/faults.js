@@ -7,11 +7,11 @@ import { write } from './host-faults.js';
 
 // A fault has:
 //   vars, hostVars, args   what the failing apply gets
-//   inject, mend           scripts for the master, or functions of the cluster
+//   inject, fix           scripts for the master, or functions of the cluster
 //   id, message, detail, hint   what the failure must say
 //   evidence               the first trace of it in the journal of `host`; without one, the failed task's start counts
 //   showsWhen              in its place, for a fault that is in no journal: a script that succeeds from then on
-//   mendedBy               'next' where the next fault's apply is the one that shows the mend
+//   fixedBy               'next' where the next fault's apply is the one that shows the fix
 
 const KUBECTL = 'kubectl --kubeconfig /etc/kubernetes/admin.conf';
 const NEW_DNS_PODS = `${KUBECTL} -n kube-system delete pod -l k8s-app=kube-dns --force --wait=false 2>/dev/null`;
@@ -32,20 +32,20 @@ const patchFlannel = (spec) =>
 
 const firewall = (rule, then = '') => ({
   inject: `iptables -I ${rule}; ${then}`,
-  mend: `iptables -D ${rule}; ${then}`,
+  fix: `iptables -D ${rule}; ${then}`,
 });
 
 const dropIn = (unit, setting, then = '') => {
   const folder = `/etc/systemd/system/${unit}.service.d`;
   return {
     inject: `${write(`${folder}/30-own.conf`, `[Service]\n${setting}`)}\nsystemctl daemon-reload; ${then}`,
-    mend: `rm ${folder}/30-own.conf; systemctl daemon-reload; ${then}`,
+    fix: `rm ${folder}/30-own.conf; systemctl daemon-reload; ${then}`,
   };
 };
 
 export const kubeadmPatch = (component, container) => ({
   inject: `echo '${JSON.stringify({ spec: { containers: [{ name: component, ...container }] } })}' >${PATCHES}/${component}.json`,
-  mend: `rm ${PATCHES}/${component}.json`,
+  fix: `rm ${PATCHES}/${component}.json`,
 });
 
 const DURING_INIT = [
@@ -131,7 +131,7 @@ const DURING_INIT = [
       },
     },
     // Or a healthy control plane would come up before the next fault is in place.
-    mend: 'systemctl stop kubelet',
+    fix: 'systemctl stop kubelet',
     id: 'image-missing',
     message: /^cp1 cannot pull registry.k8s.io\/pause:0.0: the registry does not have it/,
     evidence: 'pause:0.0.*not found',
@@ -187,7 +187,7 @@ const DURING_INIT = [
     // Until then no endpoint could answer.
     showsWhen: 'curl -fsk -m 1 https://127.0.0.1:6443/readyz',
   },
-].map((fault) => ({ ...fault, mendedBy: 'next' }));
+].map((fault) => ({ ...fault, fixedBy: 'next' }));
 
 const IN_THE_NETWORK = [
   {
@@ -206,7 +206,7 @@ const IN_THE_NETWORK = [
       );
       await eventually('the node to be NotReady', async () => (await cluster.nodes())[0].endsWith('NotReady'));
     },
-    mend: 'rm /etc/cni/net.d/05-broken.conflist',
+    fix: 'rm /etc/cni/net.d/05-broken.conflist',
     id: 'cni-invalid',
     message: /^the CNI file \/etc\/cni\/net.d\/05-broken.conflist on cp1 is invalid: it is not JSON/,
     detail: /Because of that, cp1 is NotReady/,
@@ -215,7 +215,7 @@ const IN_THE_NETWORK = [
     name: 'a cniVersion that the plugins do not support',
     inject: `echo '{"cniVersion":"0.9.9","name":"old","plugins":[{"type":"ptp"}]}' >/etc/cni/net.d/05-old.conflist
       ${NEW_DNS_PODS}`,
-    mend: `rm /etc/cni/net.d/05-old.conflist; ${NEW_DNS_PODS}`,
+    fix: `rm /etc/cni/net.d/05-old.conflist; ${NEW_DNS_PODS}`,
     id: 'cni-invalid',
     message: /^pods on cp1 get no network from \/etc\/cni\/net.d\/05-old.conflist: incompatible CNI versions/,
     detail: /Because of that, the pod coredns-\S+ does not start/,
@@ -223,21 +223,21 @@ const IN_THE_NETWORK = [
   {
     name: 'a CNI plugin that is missing',
     inject: `mv /opt/cni/bin/portmap /root; ${NEW_DNS_PODS}`,
-    mend: `mv /root/portmap /opt/cni/bin; ${NEW_DNS_PODS}`,
+    fix: `mv /root/portmap /opt/cni/bin; ${NEW_DNS_PODS}`,
     id: 'cni-plugin-missing',
     message: /failed to find plugin "portmap" in path \[\/opt\/cni\/bin\]/,
   },
   {
     name: 'a bridge with the address of an earlier cluster',
     inject: `ip address flush dev cni0; ip address add 10.99.0.1/24 dev cni0; ${NEW_DNS_PODS}`,
-    mend: `ip link delete cni0; ${NEW_DNS_PODS}`,
+    fix: `ip link delete cni0; ${NEW_DNS_PODS}`,
     id: 'cni-stale',
     message: /"cni0" already has an IP address different from 10.244.0.1\/24/,
   },
   {
     name: 'a DaemonSet for another architecture',
     inject: patchFlannel({ nodeSelector: { 'kubernetes.io/arch': 's390x' } }),
-    mend: patchFlannel({ nodeSelector: null }),
+    fix: patchFlannel({ nodeSelector: null }),
     id: 'daemonset-unmatched',
     message: /^the DaemonSet kube-flannel\/kube-flannel-ds does not select cp1/,
     detail: /kubernetes.io\/arch In s390x, and the node has amd64/,
@@ -245,7 +245,7 @@ const IN_THE_NETWORK = [
   {
     name: "an image of the pod network's that does not exist",
     inject: patchFlannel({ initContainers: [{ name: 'extra', image: `${IMAGE}-none` }] }),
-    mend: patchFlannel({ initContainers: [{ name: 'extra', $patch: 'delete' }] }),
+    fix: patchFlannel({ initContainers: [{ name: 'extra', $patch: 'delete' }] }),
     id: 'image-missing',
     message: /^cp1 cannot pull \S+busybox:lab-none: the registry does not have it/,
     evidence: 'lab-none.*not found',
@@ -258,7 +258,7 @@ const IN_THE_NETWORK = [
       await cluster.apply();
       await cluster.lab.sh(1, NEW_DNS_PODS);
     },
-    mend: `cat /etc/resolv.conf >/etc/loop.conf; ${NEW_DNS_PODS}`,
+    fix: `cat /etc/resolv.conf >/etc/loop.conf; ${NEW_DNS_PODS}`,
     id: 'dns-loop',
     message: /^the pod kube-system\/coredns-\S+ on cp1 exits: .*Loop .* detected/,
     evidence: creationOf('coredns'),
@@ -277,7 +277,7 @@ const IN_THE_NETWORK = [
   {
     name: 'a cloud taint that no controller takes off',
     inject: `${KUBECTL} taint node cp1 node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule; ${NEW_DNS_PODS}`,
-    mend: `${KUBECTL} taint node cp1 node.cloudprovider.kubernetes.io/uninitialized-`,
+    fix: `${KUBECTL} taint node cp1 node.cloudprovider.kubernetes.io/uninitialized-`,
     id: 'cloud-taint',
     message: /^every node has the taint node.cloudprovider/,
     detail: /Because of that, the pod coredns-\S+ is Pending/,
@@ -309,13 +309,13 @@ const DURING_JOIN = [
     args: ['--limit', 'w1'],
     inject: 'mv /etc/kubernetes/manifests/kube-controller-manager.yaml /root',
     // The join that follows needs neither a signed token nor cluster-info.
-    mend: `${KUBECTL} -n kube-public delete configmap cluster-info`,
+    fix: `${KUBECTL} -n kube-public delete configmap cluster-info`,
     id: 'controller-absent',
     message: /^no kube-controller-manager runs: cp1 has no manifest for it/,
     detail: /Because of that, w1 gets no certificate to join with/,
-    mendedBy: 'apply',
+    fixedBy: 'apply',
   },
-].map((fault) => ({ mendedBy: 'next', host: 2, workers: { w1: 2 }, ...fault }));
+].map((fault) => ({ fixedBy: 'next', host: 2, workers: { w1: 2 }, ...fault }));
 
 export const FAULTS = {
   'during kubeadm init': DURING_INIT,
@@ -349,11 +349,11 @@ async function timeOf(lab, script, child) {
   return undefined;
 }
 
-/** Injects the fault, applies, and mends. Returns the result, and when the apply began, the fault showed, and it was named. */
+/** Injects the fault, applies, and fixes. Returns the result, and when the apply began, the fault showed, and it was named. */
 export async function provoke(
   cluster,
-  { vars, hostVars, workers = {}, args = [], inject, mend, showsWhen },
-  patienceMs = 240_000,
+  { vars, hostVars, workers = {}, args = [], inject, fix, showsWhen },
+  timeoutMs = 240_000,
 ) {
   const changes = { vars: typeof vars === 'function' ? vars(cluster.lab) : vars, hostVars };
   try {
@@ -362,15 +362,15 @@ export async function provoke(
       const times = { began: Date.now() };
       const child = cluster.start(['apply', 'inventory.yml', '--json', ...args]);
       child.stdout.on('data', (text) => (times.named ??= text.includes('"status":"failed"') ? Date.now() : undefined));
-      const patience = setTimeout(() => child.kill('SIGKILL'), patienceMs);
+      const timer = setTimeout(() => child.kill('SIGKILL'), timeoutMs);
       const [result, showed] = await Promise.all([
-        child.result.finally(() => clearTimeout(patience)),
+        child.result.finally(() => clearTimeout(timer)),
         showsWhen && timeOf(cluster.lab, showsWhen, child),
       ]);
       return { result, showed, ...times };
     });
   } finally {
-    await perform(cluster, mend);
+    await perform(cluster, fix);
   }
 }
 
@@ -388,6 +388,6 @@ export async function assertDiagnosed(
   assert.equal((await lab.exec(host, 'pidof kubeadm')).stdout, '', 'kubeadm still runs');
 }
 
-export async function assertMended(cluster, { mendedBy }) {
-  if (mendedBy !== 'next') await cluster.apply();
+export async function assertFixed(cluster, { fixedBy }) {
+  if (fixedBy !== 'next') await cluster.apply();
 }

@@ -1,4 +1,3 @@
-import type { ApiResponse } from '../clients/api.ts';
 import type { Component } from './flags.ts';
 import type { Budget, DaemonSet, Node, Pod } from './objects.ts';
 import type { StaticPod } from './static-pod.ts';
@@ -20,7 +19,7 @@ export interface ControlPlane {
   /** What the API server's certificate is good for. */
   servingNames: string[] | undefined;
   /** The API server's answer to /readyz. */
-  api: Pick<ApiResponse, 'status' | 'problem'>;
+  api: { status: number; problem: string | undefined };
   /** The controller manager and scheduler, if they fail their own health checks. */
   unhealthy: { component: Component; problem: string }[];
   /** As this master's member knows them. A status is missing where a member does not answer. */

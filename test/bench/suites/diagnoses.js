@@ -1,6 +1,6 @@
 // The seconds from each fault's first evidence to the message that names it. The faults build on each other, so each
 // is run once, whatever the number of rounds. KPROV_FAULTS is a pattern for the names of those to run.
-import { assertDiagnosed, assertMended, clusterForFaults, FAULTS, provoke } from '../../support/faults.js';
+import { assertDiagnosed, assertFixed, clusterForFaults, FAULTS, provoke } from '../../support/faults.js';
 import { report, withLab } from '../measure.js';
 
 const wanted = new RegExp(process.env.KPROV_FAULTS ?? '');
@@ -17,7 +17,7 @@ async function timeDiagnosis(cluster, fault) {
   const outcome = await provoke(cluster, fault);
   await assertDiagnosed(cluster, fault, outcome.result);
   const seconds = (outcome.named - (await firstEvidence(cluster.lab, fault, outcome))) / 1000;
-  await assertMended(cluster, fault);
+  await assertFixed(cluster, fault);
   return { seconds };
 }
 
