@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve, sep } from 'node:path';
 import { InputError, wholeOf, type Location } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 import { memoize } from '../memoize.ts';
+import { textsIn } from '../schema/types.ts';
 import { Template } from '../template/template.ts';
 import { namesIn, readSource } from '../local/files.ts';
 import type { ModuleTable } from './module-table.ts';
@@ -56,8 +57,12 @@ export class Library {
       .map((entry) => join(entry.parentPath, entry.name));
   }
 
+  /** Those that an include may yet name. The files of `backup` and the like are for other runs. */
   get unopenedTaskFiles(): string[] {
-    return this.filesIn('tasks').filter((path) => !this.#opened.has(path));
+    const forCommands = this.loadedRoles.flatMap(({ folder, commands }) =>
+      textsIn(commands?.value).map((name) => join(folder, 'tasks', name)),
+    );
+    return this.filesIn('tasks').filter((path) => !this.#opened.has(path) && !forCommands.includes(path));
   }
 
   role(name: string, at: Location): Role {

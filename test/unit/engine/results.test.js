@@ -1,4 +1,4 @@
-import { itReports, TASKS } from '../config/offline.js';
+import { CLUSTER, itReports, TASKS } from '../config/offline.js';
 
 const STAT = '- { stat: { path: /a }, register: s }\n';
 const STATS = '- { stat: { path: "{{ item }}" }, loop: [/a, /b], register: s }\n';
@@ -23,6 +23,13 @@ const NODES = `result: fields({
 describe('a field that a result lacks', () => {
   itReports({
     'in a condition': [tasks(STAT, when('s.stat.exsits')), `${TASKS}:3:10 "s.stat.exsits" ${MEANT}`],
+    "of the kubernetes role's plan": [
+      {
+        'inventory.yml': CLUSTER.replace('kubernetes', 'kubernetes, app'),
+        ...tasks(when('kubernetes_cluster.leeder')),
+      },
+      `${TASKS}:2:10 "kubernetes_cluster.leeder" is undefined (did you mean "leader"?)`,
+    ],
     'in a parameter': [tasks(STAT, shows('a {{ s.stat.exsits }}')), `${TASKS}:3:16 "s.stat.exsits" ${MEANT}`],
     'in a template file': [
       {
