@@ -11,7 +11,7 @@ import {
 import { applyChange } from '../../modules/system/apply-change.ts';
 import { giveWayAfter } from '../../remote/give-way.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
-import { apiAnswersAt, KUBECTL } from '../clients/api.ts';
+import { KUBECTL } from '../clients/api.ts';
 import { discoveryConfig, initConfig, joinConfig } from '../clients/kubeadm-config.ts';
 import { ofInit, ofJoin } from '../diagnosis/diagnosers.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
@@ -123,7 +123,7 @@ async function runJoin(
   if (isMaster) await copyControlPlaneFiles(leader, host);
   return runKubeadm(
     host,
-    afresh(node, record, lines([isMaster && wakeKubelet(node.plan.ips[0]), sh`kubeadm join ${CONFIG}`])),
+    afresh(node, record, sh`kubeadm join ${CONFIG}`),
     {
       'discovery.yaml': discoveryConfig(node.cluster, ca, token),
       'config.yaml': joinConfig(tolerant(node), `${WORK}/discovery.yaml`, taints),
@@ -136,17 +136,6 @@ async function runJoin(
 export const UNBIND_POLICY = sh`while sleep 1; kill -0 $$; do
     if ${KUBECTL} delete validatingadmissionpolicybinding ${OLD_MASTERS_POLICY} --ignore-not-found --request-timeout 5s; then break; fi
   done </dev/null >/dev/null 2>&1 &`;
-
-/**
- * A joining master's kubelet asks its own API server, which it has yet to start, and each failure doubles its pauses.
- * So it would stay idle for up to half a minute after that server is ready. This runs beside `kubeadm join`, and
- * restarts it at that moment. A kubelet that is stopped stays so, as kubeadm may not have written its files yet.
- */
-export function wakeKubelet(ip: string): Script {
-  return sh`while sleep 0.5; kill -0 $$; do
-      if ${apiAnswersAt(ip)}; then exec systemctl try-restart kubelet; fi
-    done </dev/null >/dev/null 2>&1 &`;
-}
 
 const CONFIG = ['--config', `${WORK}/config.yaml`];
 
