@@ -1,12 +1,12 @@
 // Runs shellcheck on all shell: the scripts that travel to hosts as POSIX sh, and those of the tests and CI.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import ts from 'typescript';
 
 const listed = execFileSync('git', ['ls-files', '--cached', '--others', '--exclude-standard'], { encoding: 'utf8' });
-const files = listed.split('\n').filter((file) => existsSync(file));
+const files = listed.split('\n').filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
 const hasShebang = (file) => /^#!\/bin\/(ba)?sh\n/.test(readFileSync(file, 'latin1'));
 const scripts = files.filter((file) => file.endsWith('.sh') || hasShebang(file));
 

@@ -2,12 +2,12 @@ import type { BuiltInModule } from './config/module-table.ts';
 import { command, script, shell } from './modules/control/command.ts';
 import { setFact } from './modules/control/set-fact.ts';
 import { assert, debug, fail } from './modules/control/talk.ts';
-import { fileModules } from './modules/files/index.ts';
+import * as files from './modules/files/index.ts';
 import { clusterModules, kubernetesRoleModules } from './kubernetes/index.ts';
 import type { Module } from './modules/module.ts';
-import { networkModules } from './modules/network/index.ts';
-import { packageModules } from './modules/packages/index.ts';
-import { systemModules } from './modules/system/index.ts';
+import * as network from './modules/network/index.ts';
+import * as packages from './modules/packages/index.ts';
+import * as system from './modules/system/index.ts';
 import { rebootPending } from './modules/system/reboot-pending.ts';
 
 /** Those that users' roles may call, and that the reference describes. */
@@ -19,10 +19,10 @@ export const publicModules: readonly Module[] = [
   assert,
   fail,
   debug,
-  ...fileModules,
-  ...networkModules,
-  ...packageModules,
-  ...systemModules,
+  ...Object.values(files),
+  ...Object.values(network),
+  ...Object.values(packages),
+  ...Object.values(system),
   ...clusterModules,
 ];
 

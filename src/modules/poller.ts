@@ -30,7 +30,7 @@ export class Poller {
   /** The cause that ends the wait early, once there is one. */
   certain: TaskFailure | undefined;
   /** The likeliest cause at the last diagnosis. */
-  suspect: TaskFailure | undefined;
+  likeliest: TaskFailure | undefined;
   readonly #began: number;
   #movedAt: number;
   #dueAt: number;
@@ -83,7 +83,7 @@ export class Poller {
       (this.#occurrences.get(key)?.length ?? 0) >= (certainAfter.times ?? 0) &&
       now - (this.#presentSince.get(key) ?? now) >= (certainAfter.seconds ?? 0) * 1000;
     this.certain = suspects.find(isCertain)?.failure;
-    this.suspect = suspects[0]?.failure;
+    this.likeliest = suspects[0]?.failure;
   }
 
   hasLasted(seconds: number): boolean {
@@ -96,14 +96,14 @@ export class Poller {
 
   /** Transient errors are part of any healthy start, so one is mentioned only when nothing has moved for a while. */
   describe(subject: string): string {
-    const cause = this.suspect && this.hasStalled(15) ? ` (so far, ${this.suspect.message})` : '';
+    const cause = this.likeliest && this.hasStalled(15) ? ` (so far, ${this.likeliest.message})` : '';
     return `waiting for ${subject}${cause}`;
   }
 
   /** The failure at a deadline, led by the likeliest cause. */
   givingUp(subject: string, seconds: number, detail?: string): TaskFailure {
     const gaveUp = `gave up after ${seconds} s of waiting for ${subject}`;
-    return this.suspect ? withNote(this.suspect, `kprov ${gaveUp}`) : new TaskFailure(gaveUp, { detail });
+    return this.likeliest ? withNote(this.likeliest, `kprov ${gaveUp}`) : new TaskFailure(gaveUp, { detail });
   }
 }
 

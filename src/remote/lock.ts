@@ -65,7 +65,7 @@ export function reasonToWait(claim: Claim, holder: Holder, contestedMs: number):
 }
 
 /** Goes on trying a lock that `first` holds while there is reason to. Returns the holder that it gave way to. */
-export async function outwait(
+export async function waitForLock(
   shell: Shell,
   claim: Claim,
   first: Holder,

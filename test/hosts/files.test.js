@@ -189,7 +189,7 @@ describe('file modules', function () {
       assert.deepEqual(changes, (await project.apply()).changes);
     });
 
-    it('keeps no copy of a large file for each turn of a loop', async () => {
+    it('keeps no copy of a large file for each iteration of a loop', async () => {
       await sh("seq -f '%0400g' 10000 >f");
       const loop = Array.from({ length: 40 }, (_, i) => i);
       const project = roleProject(lab, [{ lineinfile: { path: '/srv/t/f', line: 'line {{ item }}' }, loop }]);

@@ -3,7 +3,7 @@ import { TaskFailure, type ProtectedFile } from '../../modules/module.ts';
 import { memoize } from '../../memoize.ts';
 import { DISPATCHER, MAX_OUTPUT_BYTES } from '../../remote/dispatcher.ts';
 import type { Link } from '../../remote/link.ts';
-import { LOCK_HOLDER, LockFault, outwait, takeLock, type Claim } from '../../remote/lock.ts';
+import { LOCK_HOLDER, LockFault, waitForLock, takeLock, type Claim } from '../../remote/lock.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { Shell, type Exit, type Request } from '../../remote/shell.ts';
 import { asUser, withEnvironment } from '../../remote/wrappers.ts';
@@ -168,7 +168,7 @@ async function initialise(link: Link, writer: LockRequest | undefined): Promise<
   try {
     // Both are sent at once, and the dispatcher takes the lock before it reads the second.
     const [holder, early] = await Promise.all([writer && takeLock(shell, writer.claim), read()]);
-    const winner = writer && holder && (await outwait(shell, writer.claim, holder, writer.onWait));
+    const winner = writer && holder && (await waitForLock(shell, writer.claim, holder, writer.onWait));
     if (winner) {
       throw new Locked(`another run holds the lock: ${winner.name}`, {
         hint: 'it frees itself once that run and its commands have ended',

@@ -94,7 +94,7 @@ async function rollOut(master: HostWriter, cluster: ClusterPlan, data: ConfigDat
     const log = await master.attempt(sh`${KUBECTL} -n kube-system logs --tail 1 ${crashed.metadata.name}`);
     return `${crashed.metadata.name} exited: ${log.stdout.toString().trim()}`;
   }
-  return lagging ?? poller.suspect?.message ?? `no further pod came up for ${STALL_SECONDS} s`;
+  return lagging ?? poller.likeliest?.message ?? `no further pod came up for ${STALL_SECONDS} s`;
 }
 
 async function reconfigure(

@@ -25,7 +25,7 @@ export async function runWatched(
   if (complaints.includes('[ERROR'))
     throw new TaskFailure(failed, { hint: 'kubernetes_ignore_preflight_errors passes over a check by its name' });
   await poller.diagnose(inquiry, host);
-  if (poller.suspect) throw withNote(poller.suspect, failed);
+  if (poller.likeliest) throw withNote(poller.likeliest, failed);
   throw new TaskFailure(failed, {
     detail: outcome.stdout.toString().trim().split('\n').slice(-8).join('\n'),
     hint: 'mend the cause and apply again, which goes on from here',

@@ -2,7 +2,7 @@ import { basename } from 'node:path/posix';
 import { fileContent } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
 import { configFiles, type ConfigFile } from '../../modules/system/config-files.ts';
-import { lastWord, SYSCTL_FILES } from '../../modules/system/sysctl-files.ts';
+import { lastSetting, SYSCTL_FILES } from '../../modules/system/sysctl-files.ts';
 import { unitStatus } from '../../modules/system/units.ts';
 import type { FileInspection, KubeletFile } from '../model/inspection.ts';
 import { KUBEADM_FLAGS, KUBELET_ARGS, KUBELET_CONFIG, RPM_KUBELET_ARGS } from '../model/paths.ts';
@@ -76,7 +76,7 @@ export async function inspectFiles(
     cniFiles: cni.map(({ path }) => basename(path)).sort(),
     legacyRepositories: repositories.filter(namesLegacyRepository).map(({ path }) => path),
     contrarySysctls: NEEDED_SYSCTLS.flatMap((key) => {
-      const last = lastWord(sysctls, key, '');
+      const last = lastSetting(sysctls, key, '');
       return last && last.value !== '1' ? { key, ...last } : [];
     }),
   };

@@ -4,7 +4,7 @@ import type { Exit } from '../../remote/shell.ts';
 import { TaskFailure, type HostReader } from '../module.ts';
 import { transientCause } from '../network/retry.ts';
 import { aptSources, plainUri } from './apt-sources.ts';
-import { lastWords, noSuchPackage, noSuchVersion, outputOf } from './failures.ts';
+import { outputTail, noSuchPackage, noSuchVersion, outputOf } from './failures.ts';
 import { keyHint } from './signing-key.ts';
 
 function firstError(text: string): string {
@@ -53,13 +53,13 @@ export function parseRepositoryFault(output: string): RepositoryFault | undefine
 export async function refreshFailure(host: HostReader, exit: Exit): Promise<TaskFailure> {
   const output = exit.stderr.toString();
   const fault = parseRepositoryFault(output);
-  if (!fault) return new TaskFailure(firstError(output), { detail: lastWords(exit) });
+  if (!fault) return new TaskFailure(firstError(output), { detail: outputTail(exit) });
   const source = (await aptSources(host)).find(({ uri }) => uri === plainUri(fault.uri));
   const where = source ? ` (listed in ${source.file})` : '';
   const hint = fault.blamesKey
     ? keyHint(source && posix.parse(source.file).name)
     : 'correct or remove it, or check the way from the host to it';
-  return new TaskFailure(`${fault.problem}${where}`, { hint, detail: lastWords(exit) });
+  return new TaskFailure(`${fault.problem}${where}`, { hint, detail: outputTail(exit) });
 }
 
 export async function transactionFailure(host: HostReader, exit: Exit): Promise<TaskFailure> {
@@ -74,7 +74,7 @@ export async function transactionFailure(host: HostReader, exit: Exit): Promise<
     /Unable to locate package (\S+)|Package '(.*)' has no installation candidate/.exec(errors) ?? [];
   const missing = unknown ?? withoutCandidate;
   if (missing !== undefined) return noSuchPackage(missing, exit);
-  const broken = /^dpkg: error processing (?:package|archive) (\S+).*\n (.*)/m.exec(lastWords(exit));
+  const broken = /^dpkg: error processing (?:package|archive) (\S+).*\n (.*)/m.exec(outputTail(exit));
   const cause = broken ? `dpkg failed on ${broken[1] ?? ''}: ${broken[2] ?? ''}` : firstError(errors);
-  return new TaskFailure(cause, { detail: lastWords(exit) });
+  return new TaskFailure(cause, { detail: outputTail(exit) });
 }

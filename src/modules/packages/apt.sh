@@ -5,9 +5,9 @@ export APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none NEEDRESTART_MODE
 lock_timeout=$1 network_options=$2 update_options=$3 refresh_failed=$4
 error_file=$KPROV_TMP/apt.$$ stamp=$KPROV_STATE/apt-lists-fetched deadline=''
 
-# patiently COMMAND...: tries again while another program holds one of apt's or dpkg's locks. apt can itself wait for
+# retry_if_locked COMMAND...: tries again while another program holds one of apt's or dpkg's locks. apt can itself wait for
 # only one of the four, and dpkg for none.
-patiently() {
+retry_if_locked() {
   while :; do
     status=0
     "$@" </dev/null 2>"$error_file" || status=$?
@@ -58,10 +58,10 @@ transaction() {
   held=$1 outcome=0
   shift
   if ls /var/lib/dpkg/updates/[0-9]* >/dev/null 2>&1 || dpkg-query -W -f '${db:Status-Abbrev}\n' | grep -q '^.[HUF]'; then
-    patiently dpkg --force-confdef --force-confold --configure -a || patiently apt_get --fix-broken --no-remove install || :
+    retry_if_locked dpkg --force-confdef --force-confold --configure -a || retry_if_locked apt_get --fix-broken --no-remove install || :
   fi
-  patiently apt_get "$@" || outcome=$?
-  [ -z "$held" ] || patiently set_selection hold "$held"
+  retry_if_locked apt_get "$@" || outcome=$?
+  [ -z "$held" ] || retry_if_locked set_selection hold "$held"
   exit $outcome
 }
 

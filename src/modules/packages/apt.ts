@@ -33,7 +33,7 @@ export function askListsFresh(maxAge: number): Script {
 }
 
 export function refreshLists(maxAge: number, lockTimeout: number): Script {
-  return sh`${prelude(lockTimeout)}; patiently refresh_lists ${maxAge} >&2 || exit ${REFRESH_FAILED}`;
+  return sh`${prelude(lockTimeout)}; retry_if_locked refresh_lists ${maxAge} >&2 || exit ${REFRESH_FAILED}`;
 }
 
 export function transaction(args: Part, keepHeld: readonly string[], lockTimeout: number): Script {
@@ -41,7 +41,7 @@ export function transaction(args: Part, keepHeld: readonly string[], lockTimeout
 }
 
 export function setHolds(names: readonly string[], held: boolean, lockTimeout: number): Script {
-  return sh`${prelude(lockTimeout)}; patiently set_selection ${held ? 'hold' : 'install'} ${names.join(' ')}`;
+  return sh`${prelude(lockTimeout)}; retry_if_locked set_selection ${held ? 'hold' : 'install'} ${names.join(' ')}`;
 }
 
 export function simulation(args: Part, maxAge: number | undefined): Script {

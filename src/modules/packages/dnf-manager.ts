@@ -5,7 +5,7 @@ import { TaskFailure, type Change, type HostReader, type HostWriter } from '../m
 import { USE_PROXY } from '../network/proxy.ts';
 import { attemptDownload, queryDownload } from '../network/retry.ts';
 import { DNF_CONF, heldIn, withHolds } from './dnf-holds.ts';
-import { lastWords, noSuchPackage, noSuchVersion, outputOf } from './failures.ts';
+import { outputTail, noSuchPackage, noSuchVersion, outputOf } from './failures.ts';
 import { TRANSACTION_TIMEOUT, type PackageResult, type WantedPackages } from './parameters.ts';
 import { decideSteps, namesOf } from './request.ts';
 import type { PackageState, BulkStep, WantedPackage } from './request.ts';
@@ -125,7 +125,7 @@ function failureOf(exit: Exit): TaskFailure {
   const errors = exit.stderr.toString();
   const errorLine = /^.*(?:Failed to download metadata|GPG check|OpenPGP check|Problem(?: \d+)?:).*|^Error: .+/m;
   const cause = (errorLine.exec(errors)?.[0] ?? errors.trim().split('\n').at(-1))?.trim() || 'dnf failed';
-  const detail = lastWords(exit);
+  const detail = outputTail(exit);
   if (!BAD_SIGNATURE.test(errors)) return new TaskFailure(cause, { detail });
   const repository = /(?:from repo|listed for the) "(.+?)"|RPM-GPG-KEY-([\w-]+)/.exec(errors)?.slice(1).find(Boolean);
   return new TaskFailure(cause, { detail, hint: keyHint(repository, 'gpgkey') });
@@ -155,7 +155,7 @@ export function dnfChanges(wanted: WantedPackages, { conf, found, bulk }: DnfSta
         );
       let exit = await attempt([]);
       // Metadata that has not expired may still lack a new release.
-      if (exit.status !== 0 && !wanted.refresh && /No match for/.test(lastWords(exit)))
+      if (exit.status !== 0 && !wanted.refresh && /No match for/.test(outputTail(exit)))
         exit = await attempt('--refresh');
       if (exit.status !== 0) throw await explain(host, exit);
       return { rc: 0, stdout: exit.stdout.toString(), stderr: exit.stderr.toString() };

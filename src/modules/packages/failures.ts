@@ -9,12 +9,12 @@ export function outputOf({ stdout, stderr }: Exit): string {
 }
 
 /** The end of what a package manager printed, where its errors are. */
-export function lastWords(exit: Exit): string {
+export function outputTail(exit: Exit): string {
   return outputOf(exit).trim().split('\n').slice(-LINES_SHOWN).join('\n');
 }
 
 export function noSuchPackage(name: string, exit: Exit): TaskFailure {
-  return new TaskFailure(`no repository offers the package ${name}`, { detail: lastWords(exit) });
+  return new TaskFailure(`no repository offers the package ${name}`, { detail: outputTail(exit) });
 }
 
 export function noSuchVersion(name: string, version: string, offered: readonly string[]): TaskFailure {

@@ -30,7 +30,7 @@ export function valuesIn(text: string | undefined, key: string): string[] {
 }
 
 /** The last file to set the key, among those that `sysctl --system` reads after the file `after`. */
-export function lastWord(
+export function lastSetting(
   files: readonly ConfigFile[],
   key: string,
   after: string,

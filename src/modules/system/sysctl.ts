@@ -8,7 +8,7 @@ import { readTextFile, writeTextFile, type TextFile } from '../files/write.ts';
 import { defineModule, NO_RESULT, predict, TaskFailure, type Change, type HostReader, type Reader } from '../module.ts';
 import { flag, hostPath, oneLine, presence } from '../schemas.ts';
 import { configFiles, type ConfigFile } from './config-files.ts';
-import { lastWord, procPath, squeeze, SYSCTL_CONF, SYSCTL_FILES, valueIn, valuesIn } from './sysctl-files.ts';
+import { lastSetting, procPath, squeeze, SYSCTL_CONF, SYSCTL_FILES, valueIn, valuesIn } from './sysctl-files.ts';
 import { splitLines, withEntry } from './text-lines.ts';
 
 /** systemd reads /etc/sysctl.conf only through this link, which Debian 13 and others no longer have. */
@@ -110,7 +110,7 @@ function bootWarning(
   all: readonly ConfigFile[],
 ): string | undefined {
   const others = all.filter(({ path }) => !keep.some((file) => file.path === path));
-  const later = lastWord(others, name, bootPath);
+  const later = lastSetting(others, name, bootPath);
   if (!later || later.value === squeeze(value)) return undefined;
   return `${later.path} is read later, and sets ${name} to ${later.value}`;
 }

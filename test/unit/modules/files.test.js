@@ -5,12 +5,12 @@ import { newStatus } from '../../../src/modules/files/attributes.ts';
 import { decodeText, encodeText } from '../../../src/modules/files/encoding.ts';
 import { fetch } from '../../../src/modules/files/fetch.ts';
 import { file } from '../../../src/modules/files/file.ts';
-import { fileModules } from '../../../src/modules/files/index.ts';
+import * as fileModules from '../../../src/modules/files/index.ts';
 import { formatMode, resolveMode } from '../../../src/modules/files/mode.ts';
 import { fileContent, fileStatus, linkStatus } from '../../../src/modules/files/readers.ts';
 import { pipelined } from '../../../src/modules/files/transfer.ts';
 import { removeFile, writeTextFile } from '../../../src/modules/files/write.ts';
-import { networkModules } from '../../../src/modules/network/index.ts';
+import * as networkModules from '../../../src/modules/network/index.ts';
 import { validateValue } from '../../../src/schema/validate.ts';
 
 const prepare = (module, params, controller) =>
@@ -18,7 +18,7 @@ const prepare = (module, params, controller) =>
 
 describe('file and network modules', () => {
   it('describe every parameter', () => {
-    for (const { name, params } of [...fileModules, ...networkModules]) {
+    for (const { name, params } of Object.values({ ...fileModules, ...networkModules })) {
       for (const [param, { description }] of Object.entries(params.properties))
         assert.ok(description, `${name}.${param}`);
     }

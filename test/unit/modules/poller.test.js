@@ -3,7 +3,7 @@ import { TaskFailure } from '../../../src/modules/module.ts';
 import { Poller } from '../../../src/modules/poller.ts';
 
 describe('the poller over a wait', () => {
-  const failure = new TaskFailure('it broke', { detail: 'its line', hint: 'mend it' });
+  const failure = new TaskFailure('it broke', { detail: 'its line', hint: 'fix it' });
   let now, poller;
   beforeEach(() => {
     now = 0;
@@ -61,7 +61,7 @@ describe('the poller over a wait', () => {
     const { message, about } = poller.givingUp('the API', 240);
     assert.deepEqual(
       { message, ...about },
-      { message: 'it broke', detail: 'its line\nkprov gave up after 240 s of waiting for the API', hint: 'mend it' },
+      { message: 'it broke', detail: 'its line\nkprov gave up after 240 s of waiting for the API', hint: 'fix it' },
     );
   });
 

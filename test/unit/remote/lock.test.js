@@ -17,7 +17,7 @@ describe('a run that meets a held lock', () => {
 
   it('gives way in the end to a later run that keeps its lock', () => assert.ok(!waits(ann, late, 60_000)));
 
-  it('outwaits any run that has ended or is silent', () => {
+  it('waits for any run that has ended or is silent', () => {
     for (const state of ['ended', 'silent']) assert.ok(waits(late, { ...ann, state }, 60_000));
   });
 });

@@ -26,10 +26,10 @@ export const ofKeepalived: Diagnoser = async (master) => {
   ]);
   if (state.stdout.includes('SubState=running') && state.stdout.includes('NRestarts=0'))
     return toWaitDiagnosis(explanation());
-  const lastWords = journalLines(log.stdout.toString()).slice(-3);
+  const outputTail = journalLines(log.stdout.toString()).slice(-3);
   const fault = diagnosis(FLOATING_DOWN, master.name, {
     summary: ({ on }) => `keepalived${on} does not stay up`,
-    evidence: [...new Set(lastWords.map(({ text }) => quoted(text)))].join('\n'),
+    evidence: [...new Set(outputTail.map(({ text }) => quoted(text)))].join('\n'),
     certainAfter: { seconds: 10 },
   });
   return toWaitDiagnosis(explanation(fault));

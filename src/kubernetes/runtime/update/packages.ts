@@ -13,7 +13,7 @@ import {
 } from '../../../modules/packages/apt.ts';
 import { dnfDownloadErrors, dnfOffers } from '../../../modules/packages/dnf-manager.ts';
 import { debStatus } from '../../../modules/packages/dpkg.ts';
-import { lastWords, noSuchVersion } from '../../../modules/packages/failures.ts';
+import { outputTail, noSuchVersion } from '../../../modules/packages/failures.ts';
 import { TRANSACTION_TIMEOUT } from '../../../modules/packages/parameters.ts';
 import { matchesRpmVersion } from '../../../modules/packages/rpm.ts';
 import { sh, type Part, type Script } from '../../../remote/script.ts';
@@ -86,7 +86,7 @@ const apt: PackageManager = {
     if (others.length > 0) throw removesOthers(pin, others);
     const installs = steps.filter(({ action }) => action === 'install');
     const version = installs.find((step) => step.name === name)?.version;
-    if (version === undefined) throw new TaskFailure(`no repository offers ${pin}`, { detail: lastWords(planned) });
+    if (version === undefined) throw new TaskFailure(`no repository offers ${pin}`, { detail: outputTail(planned) });
     const specs = installs.map((step) => `${step.name}=${step.version ?? ''}`);
     const script = sh`cd ${folder} || exit; ${transaction(['download', specs], [], DEFAULT_LOCK_TIMEOUT)}`;
     const fetched = await attemptDownload(host, { what: WHAT, script, errorsOf: aptDownloadErrors }, SLOW);
@@ -98,11 +98,11 @@ const apt: PackageManager = {
   },
   // Purged now, since purging the old package later would disable the unit of the new one.
   functions: sh`${prelude(DEFAULT_LOCK_TIMEOUT)}
-    await_packages() { patiently dpkg --set-selections; }
-    remove_packages() { patiently dpkg --force-depends --force-remove-reinstreq --purge "$@"; }
+    await_packages() { retry_if_locked dpkg --set-selections; }
+    remove_packages() { retry_if_locked dpkg --force-depends --force-remove-reinstreq --purge "$@"; }
     hold_package() { echo "$1 hold" | dpkg --set-selections; }
     install_packages() {
-      patiently dpkg --force-confdef --force-confold --install "$1"/*.deb && patiently hold_package "$2"
+      retry_if_locked dpkg --force-confdef --force-confold --install "$1"/*.deb && retry_if_locked hold_package "$2"
     }`,
 };
 
@@ -115,7 +115,7 @@ async function testTransaction(host: HostWriter, folder: string, args: Part): Pr
   const script = sh`${USE_PROXY}
     dnf -y ${options} ${args} </dev/null && ls ${folder}/*.rpm >/dev/null`;
   const exit = await attemptDownload(host, { what: WHAT, script, errorsOf: dnfDownloadErrors }, SLOW);
-  if (exit.status !== 0) throw new TaskFailure(`dnf cannot fetch ${WHAT}`, { detail: lastWords(exit) });
+  if (exit.status !== 0) throw new TaskFailure(`dnf cannot fetch ${WHAT}`, { detail: outputTail(exit) });
   return exit.stdout.toString() + exit.stderr.toString();
 }
 
