@@ -29,6 +29,12 @@ interface ConvergeRequest {
   command: RoleCommand | undefined;
 }
 
+export const applyCommand = (inventory: string, flags: RunFlags): Promise<number> =>
+  converge('apply', inventory, flags);
+export const planCommand = (inventory: string, flags: RunFlags): Promise<number> => converge('plan', inventory, flags);
+export const resetCommand = (inventory: string, flags: RunFlags): Promise<number> =>
+  converge('apply', inventory, flags, { name: 'reset' });
+
 export async function converge(mode: Mode, inventory: string, flags: RunFlags, command?: RoleCommand): Promise<number> {
   const name = command?.name ?? mode;
   const title = name.replace(/^./, (first) => first.toUpperCase());

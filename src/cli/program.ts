@@ -1,14 +1,6 @@
 // The commands and their flags. Help and completion are drawn from these definitions.
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import type { BackupFlags } from './backup.ts';
-import type { BundleFlags } from './bundle.ts';
-import type { DoctorFlags } from './doctor.ts';
-import type { ExecFlags } from './exec.ts';
-import type { GraphFlags } from './graph.ts';
-import type { InitFlags } from './init.ts';
-import type { KubeconfigFlags } from './kubeconfig.ts';
-import type { ProjectOptions, RunFlags } from './options.ts';
 import { SHELL_SCRIPTS, type ShellName } from './shell-scripts.ts';
 
 function examples(...lines: string[]): string {
@@ -87,16 +79,22 @@ function reporting(base: Command): Command {
   return base.option('--report <file>', 'also write the run as one HTML page');
 }
 
-/** Each command's code is loaded only when it runs, which keeps `--help` quick. */
-async function finish(flags: { json?: boolean }, action: () => Promise<number>): Promise<void> {
-  const status = await action().catch(async (error: unknown) =>
-    (await import('./failure.ts')).reportFailure(error, flags.json ?? false),
-  );
-  // Waits and connections that an interruption left behind must not keep the process alive.
-  await Promise.all(
-    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
-  );
-  process.exit(status);
+/** An action whose code is loaded only when it runs, which keeps `--help` quick. It exits with the command's status. */
+function lazy<Args extends unknown[]>(
+  load: () => Promise<(...args: Args) => Promise<number>>,
+): (this: Command, ...args: Args) => Promise<void> {
+  return async function (...args) {
+    const status = await load()
+      .then((action) => action(...args))
+      .catch(async (error: unknown) =>
+        (await import('./failure.ts')).reportFailure(error, this.opts()['json'] === true),
+      );
+    // Waits and connections that an interruption left behind must not keep the process alive.
+    await Promise.all(
+      [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
+    );
+    process.exit(status);
+  };
 }
 
 program
@@ -119,21 +117,18 @@ program
       'vagrant ssh-config | kprov init --from -',
     ),
   )
-  .action((flags: InitFlags) => finish({}, async () => (await import('./init.ts')).initCommand(flags)));
+  .action(lazy(async () => (await import('./init.ts')).initCommand));
 
 reporting(runCommand('apply', 'make every host what the inventory says', 'inventory.yml --limit workers')).action(
-  (inventory: string, flags: RunFlags) =>
-    finish(flags, async () => (await import('./converge.ts')).converge('apply', inventory, flags)),
+  lazy(async () => (await import('./converge.ts')).applyCommand),
 );
 
 reporting(runCommand('plan', 'show what apply would change; exits with 2 if anything', 'inventory.yml')).action(
-  (inventory: string, flags: RunFlags) =>
-    finish(flags, async () => (await import('./converge.ts')).converge('plan', inventory, flags)),
+  lazy(async () => (await import('./converge.ts')).planCommand),
 );
 
 runCommand('validate', 'check inventory, roles and variables without connecting', 'inventory.yml').action(
-  (inventory: string, flags: RunFlags) =>
-    finish(flags, async () => (await import('./validate.ts')).validateCommand(inventory, flags)),
+  lazy(async () => (await import('./validate.ts')).validateCommand),
 );
 
 selecting(command('graph', 'print the tasks and what each waits for, without connecting', 'inventory.yml --format dot'))
@@ -141,31 +136,23 @@ selecting(command('graph', 'print the tasks and what each waits for, without con
     new Option('--format <format>', 'the language of the graph').choices(['mermaid', 'dot']).default('mermaid'),
   )
   .option('-v, --verbose', 'name every task, and the handlers')
-  .action((inventory: string, flags: GraphFlags) =>
-    finish({}, async () => (await import('./graph.ts')).graphCommand(inventory, flags)),
-  );
+  .action(lazy(async () => (await import('./graph.ts')).graphCommand));
 
 command('status', "show each node's health, version and certificate expiry", 'inventory.yml')
   .option('--json', 'write one node per line')
-  .action((inventory: string, flags: ProjectOptions) =>
-    finish(flags, async () => (await import('./status.ts')).statusCommand(inventory, flags)),
-  );
+  .action(lazy(async () => (await import('./status.ts')).statusCommand));
 
 command('doctor', 'name what is wrong with any kubeadm hosts or cluster, changing nothing', 'inventory.yml')
   .option('-l, --limit <pattern>', 'only these hosts: names, groups and globs, separated by commas')
   .option('--bundle <file>', 'also write logs and settings, without secrets, to this new .tar.gz file')
   .option('--json', 'write one finding per line')
   .option('-v, --verbose', 'also show the evidence and fix of each consequence, and every host')
-  .action((inventory: string, flags: DoctorFlags) =>
-    finish(flags, async () => (await import('./doctor.ts')).doctorCommand(inventory, flags)),
-  );
+  .action(lazy(async () => (await import('./doctor.ts')).doctorCommand));
 
 command('kubeconfig', 'print an admin kubeconfig that works from this machine', 'inventory.yml --merge')
   .option('--merge', 'add it to your kubeconfig file instead')
   .option('--server <host:port>', 'where this machine reaches the API, such as the end of a tunnel', server)
-  .action((inventory: string, flags: KubeconfigFlags) =>
-    finish(flags, async () => (await import('./kubeconfig.ts')).kubeconfigCommand(inventory, flags)),
-  );
+  .action(lazy(async () => (await import('./kubeconfig.ts')).kubeconfigCommand));
 
 reporting(
   clusterCommand(
@@ -177,9 +164,7 @@ reporting(
   .argument('<file>', 'the file to write')
   .option('--encrypt', 'encrypt it to your age key')
   .option('-r, --recipient <key>', 'encrypt it to this public key instead', collect)
-  .action((inventory: string, file: string, flags: BackupFlags) =>
-    finish(flags, async () => (await import('./backup.ts')).backupCommand(inventory, file, flags)),
-  );
+  .action(lazy(async () => (await import('./backup.ts')).backupCommand));
 
 reporting(
   clusterCommand(
@@ -189,29 +174,21 @@ reporting(
   ),
 )
   .argument('<file>', 'the backup')
-  .action((inventory: string, file: string, flags: RunFlags) =>
-    finish(flags, async () => (await import('./backup.ts')).restoreCommand(inventory, file, flags)),
-  );
+  .action(lazy(async () => (await import('./backup.ts')).restoreCommand));
 
 reporting(
   clusterCommand('reset', 'destroy the cluster, leaving hosts on which a new one can be built', 'inventory.yml'),
-).action((inventory: string, flags: RunFlags) =>
-  finish(flags, async () => (await import('./converge.ts')).converge('apply', inventory, flags, { name: 'reset' })),
-);
+).action(lazy(async () => (await import('./converge.ts')).resetCommand));
 
 command('bundle', 'gather packages, images and manifests for hosts with no network', 'inventory.yml k8s.bundle')
   .argument('<file>', 'the file to write, which must not exist')
   .option('--host <host>', 'the host that downloads them (default: the first master)')
-  .action((inventory: string, file: string, flags: BundleFlags) =>
-    finish({}, async () => (await import('./bundle.ts')).bundleCommand(inventory, file, flags)),
-  );
+  .action(lazy(async () => (await import('./bundle.ts')).bundleCommand));
 
 command('vars', "show a host's variables, and where each is set", 'inventory.yml w1')
   .argument('<host>', "the host's name")
   .option('--json', 'write one variable per line')
-  .action((inventory: string, host: string, flags: ProjectOptions) =>
-    finish(flags, async () => (await import('./vars.ts')).varsCommand(inventory, host, flags)),
-  );
+  .action(lazy(async () => (await import('./vars.ts')).varsCommand));
 
 command('exec', 'run a command on hosts, and fold the answers that are the same', 'inventory.yml workers -- uptime')
   .argument('<pattern>', 'names, groups and globs, separated by commas')
@@ -220,9 +197,7 @@ command('exec', 'run a command on hosts, and fold the answers that are the same'
   .option('--timeout <seconds>', 'stop the command after this long', positiveInteger, 300)
   .option('--concurrency <n>', 'at most this many hosts at once', positiveInteger)
   .option('--json', 'write one answer per line')
-  .action((inventory: string, pattern: string, words: string[], flags: ExecFlags) =>
-    finish(flags, async () => (await import('./exec.ts')).execCommand(inventory, pattern, words, flags)),
-  );
+  .action(lazy(async () => (await import('./exec.ts')).execCommand));
 
 const secret = program
   .command('secret')
@@ -233,7 +208,7 @@ secret
   .command('keygen')
   .description('make your age key')
   .addHelpText('after', examples('kprov secret keygen'))
-  .action(() => finish({}, async () => (await import('./secret.ts')).keygenCommand()));
+  .action(lazy(async () => (await import('./secret.ts')).keygenCommand));
 
 secret
   .command('encrypt')
@@ -241,15 +216,13 @@ secret
   .argument('[name]', "the variable's name")
   .option('-r, --recipient <key>', 'a public key that may read it, in place of your own', collect)
   .addHelpText('after', examples('kprov secret encrypt db_password >> group_vars/all.yml'))
-  .action((name: string | undefined, flags: { recipient?: string[] }) =>
-    finish({}, async () => (await import('./secret.ts')).encryptCommand(name, flags)),
-  );
+  .action(lazy(async () => (await import('./secret.ts')).encryptCommand));
 
 secret
   .command('decrypt')
   .description('read an !age value from standard input, and print what it holds')
   .addHelpText('after', examples('kprov secret decrypt < group_vars/all.yml'))
-  .action(() => finish({}, async () => (await import('./secret.ts')).decryptCommand()));
+  .action(lazy(async () => (await import('./secret.ts')).decryptCommand));
 
 program
   .command('completion')
@@ -268,7 +241,7 @@ program
 program
   .command('complete', { hidden: true })
   .argument('[words...]')
-  .action((words: string[]) => finish({}, async () => (await import('./complete.ts')).completeCommand(program, words)));
+  .action(lazy(async () => (await import('./complete.ts')).completeCommand.bind(undefined, program)));
 
 /** Commander would let the last value win, which for `--limit` acts on other hosts than were meant. */
 function refuseRepeats(parent: Command): void {

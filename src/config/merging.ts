@@ -1,4 +1,5 @@
 import { isMap } from '../schema/types.ts';
+import { childOf } from '../template/lookup.ts';
 import type { Gaps } from '../template/provenance.ts';
 
 /** A final value, such as a task's result. Nothing in it is rendered, or copied. */
@@ -47,9 +48,4 @@ export function keysOf(visible: readonly unknown[]): string[] | undefined {
   const keys = all.filter((key) => descend(visible, key).length > 0);
   if (keys.length >= MANY_KEYS) listed.set(top, { maps, keys });
   return keys;
-}
-
-function childOf(parent: unknown, key: string | number): unknown {
-  if (Array.isArray(parent)) return /^-?\d+$/.test(String(key)) ? parent.at(Number(key)) : undefined;
-  return isMap(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
 }

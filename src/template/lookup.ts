@@ -1,6 +1,7 @@
-import type { Provenance } from './provenance.ts';
 import type { Location } from '../diagnostics/diagnostic.ts';
-import { isList, isMap } from './values.ts';
+import type { Provenance } from './provenance.ts';
+import { isMap } from '../schema/types.ts';
+import { isList } from './values.ts';
 
 export const BUILT_IN_VARIABLES = ['inventory_hostname', 'group_names', 'groups', 'hostvars', 'facts'];
 
@@ -17,14 +18,15 @@ export interface Lookup {
   unquotedAt?: (text: string, key: string) => Location | undefined;
 }
 
-function child(parent: unknown, key: string | number): unknown {
-  if (isList(parent)) return /^\d+$/.test(String(key)) ? parent[Number(key)] : undefined;
+/** A negative index counts from the end. */
+export function childOf(parent: unknown, key: string | number): unknown {
+  if (isList(parent)) return /^-?\d+$/.test(String(key)) ? parent.at(Number(key)) : undefined;
   return isMap(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
 }
 
 /** A lookup over plain data, which sees own properties only. */
 export function lookupIn(data: unknown): Lookup {
-  const get = (path: Path): unknown => path.reduce(child, data);
+  const get = (path: Path): unknown => path.reduce(childOf, data);
   return {
     get,
     keys(path) {

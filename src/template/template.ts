@@ -1,9 +1,9 @@
 import type { Location } from '../diagnostics/diagnostic.ts';
 import { Analysis, type Requirement, type Use } from './analysis.ts';
 import { Evaluation } from './evaluate/evaluation.ts';
+import { Rendering } from './evaluate/rendering.ts';
 import type { Statement } from './expression.ts';
 import type { Lookup, Path } from './lookup.ts';
-import { Rendering } from './evaluate/rendering.ts';
 import { Source } from './source.ts';
 import { JINJA_STATEMENT } from './syntax/other-languages.ts';
 import { parseTemplate } from './syntax/statements.ts';

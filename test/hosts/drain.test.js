@@ -40,7 +40,16 @@ describe('drain: true', function () {
     assert.deepEqual((await project.apply()).messages, []);
   });
 
-  it('drains for a handler that an earlier run still owes', async () => {
+  it('drains for an include that depends on a result only where that has items', async () => {
+    const tasks = [
+      { set_fact: { items: '{{ difference (list "h2") (list inventory_hostname) }}' } },
+      { drain: true, include_tasks: 'one.yml', loop: '{{ items }}' },
+    ];
+    const project = projectOf('app', tasks, { files: { 'roles/app/tasks/one.yml': [say('tune')] } });
+    assert.deepEqual((await project.apply()).messages, ['out h1', 'tune h1', 'in h1']);
+  });
+
+  it('drains for a handler that an earlier run left pending', async () => {
     const tasks = [{ drain: true, block: [{ copy: { dest: '/etc/b', content: 'b' }, notify: 'restart' }] }];
     const files = { 'roles/app/handlers/main.yml': [{ name: 'restart', command: 'test -e /run/fixed' }] };
     const project = projectOf('app', tasks, { files });

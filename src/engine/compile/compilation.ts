@@ -5,9 +5,9 @@ import type { Evaluator } from '../evaluate/evaluator.ts';
 import type { Frame, Frames } from '../evaluate/frame.ts';
 import type { EvaluationContext } from '../evaluate/invocation.ts';
 import type { Chain } from './chain.ts';
+import type { CrossHost } from './cross-host.ts';
 import type { GraphValues } from './graph-values.ts';
 import type { PeerReads } from './peer-reads.ts';
-import type { CrossHost } from './cross-host.ts';
 import type { Runtime } from './step.ts';
 
 export interface Compilation extends EvaluationContext {

@@ -4,13 +4,13 @@ import { Evaluator, type EvaluationLog } from '../evaluate/evaluator.ts';
 import { Chain } from './chain.ts';
 import type { Compilation } from './compilation.ts';
 import { CompileCache } from './compile-cache.ts';
+import { CrossHost } from './cross-host.ts';
 import { GraphValues } from './graph-values.ts';
 import { Handlers } from './handlers.ts';
 import { HostClasses } from './host-classes.ts';
 import { HostCompiler } from './host-compiler.ts';
 import { Linker } from './linker.ts';
 import { PeerReads } from './peer-reads.ts';
-import { CrossHost } from './cross-host.ts';
 import type { TaskVertex } from './step.ts';
 
 export interface Graph {

@@ -1,7 +1,7 @@
 import { InputError, type Location } from '../../diagnostics/diagnostic.ts';
 import type { Window } from '../../graph/window.ts';
-import type { Chain } from './chain.ts';
 import type { Frame } from '../evaluate/frame.ts';
+import type { Chain } from './chain.ts';
 import type { Once, CrossHost } from './cross-host.ts';
 import { conclude, type TaskVertex, type Runtime, type Rescue, type Step } from './step.ts';
 

@@ -1,16 +1,16 @@
 import type { Sourced } from '../../config/sourced.ts';
-import { IncludeRole } from '../../config/task-schema.ts';
 import type { ActionTask, Loop } from '../../config/task.ts';
+import { IncludeRole } from '../../config/task-schema.ts';
 import { InputError, Problems, type Location } from '../../diagnostics/diagnostic.ts';
 import type { Module } from '../../modules/module.ts';
 import type { Evaluator } from '../evaluate/evaluator.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import { Chain, type OpenNeed } from './chain.ts';
 import type { HostCompilation } from './compilation.ts';
+import { CrossHost } from './cross-host.ts';
 import { GraphValues } from './graph-values.ts';
 import { Linker } from './linker.ts';
 import type { PeerRead } from './peer-reads.ts';
-import { CrossHost } from './cross-host.ts';
 import { performing, type Handler, type Step, type Subgraph, type TaskVertex } from './step.ts';
 
 /** Compiles the include's tasks into the context's chain, and returns the handlers of the roles among them. */

@@ -2,8 +2,8 @@ import type { Role } from '../../config/roles.ts';
 import { InputError, textAt } from '../../diagnostics/diagnostic.ts';
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { memoize } from '../../memoize.ts';
-import type { Frame, Frames } from '../evaluate/frame.ts';
 import { digest } from '../digest.ts';
+import type { Frame, Frames } from '../evaluate/frame.ts';
 import type { Handler } from './step.ts';
 
 const USE_LENGTH = 16;

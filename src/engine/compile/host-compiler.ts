@@ -1,14 +1,15 @@
 import type { Role } from '../../config/roles.ts';
 import { UNKNOWN } from '../../config/scope.ts';
 import type { Sourced } from '../../config/sourced.ts';
-import { Hosts, Serial, Throttle } from '../../config/task-schema.ts';
 import type { ActionTask, BlockTask, MetaTask, Need, Task } from '../../config/task.ts';
+import { Hosts, Serial, Throttle } from '../../config/task-schema.ts';
 import { Problems } from '../../diagnostics/diagnostic.ts';
 import type { Work } from '../../graph/vertex.ts';
 import { memoize } from '../../memoize.ts';
 import { isKind, type Frame } from '../evaluate/frame.ts';
 import { leavesWrittenOrder } from './chain.ts';
 import type { ChainWriter, HostCompilation } from './compilation.ts';
+import { appendBlock, appendOnce, appendSerial } from './control-flow.ts';
 import { appendDeferred, notWhenDeferred } from './deferred-include.ts';
 import { Drains } from './drains.ts';
 import { FlushPlanner } from './flush-planner.ts';
@@ -16,7 +17,6 @@ import { roleUseKey, type Handlers } from './handlers.ts';
 import { Includes } from './includes.ts';
 import type { PeerRead } from './peer-reads.ts';
 import { performing, type Handler, type VertexLabel, type Step } from './step.ts';
-import { appendBlock, appendOnce, appendSerial } from './control-flow.ts';
 
 /** Writes one host's roles to its chain of vertices. */
 export class HostCompiler implements ChainWriter {

@@ -6,8 +6,8 @@ import { findCycle } from '../../graph/cycle.ts';
 import type { Dependencies } from '../../graph/vertex.ts';
 import { memoize } from '../../memoize.ts';
 import type { Chain, OpenNeed, OpenRead } from './chain.ts';
-import type { PeerRead } from './peer-reads.ts';
 import type { HostCompilation } from './compilation.ts';
+import type { PeerRead } from './peer-reads.ts';
 import type { VertexLabel, TaskVertex } from './step.ts';
 
 /** Adds the edges that reach out of the written order. An edge from a group is one barrier, shared by all who wait. */

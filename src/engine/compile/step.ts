@@ -2,10 +2,10 @@ import type { Host } from '../../config/inventory.ts';
 import type { ActionTask } from '../../config/task.ts';
 import type { Location } from '../../diagnostics/diagnostic.ts';
 import type { Vertex, Work } from '../../graph/vertex.ts';
-import type { Status } from '../events.ts';
 import type { Evaluator } from '../evaluate/evaluator.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { Assignment } from '../evaluate/variables.ts';
+import type { Status } from '../events.ts';
 
 export interface Handler {
   /** `role/name`. Like `use`, it is recorded on the host, and so must stay the same from one run to the next. */

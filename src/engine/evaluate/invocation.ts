@@ -1,25 +1,25 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { namesIn, resolvePath } from '../../local/files.ts';
 import type { Host } from '../../config/inventory.ts';
 import type { Project } from '../../config/project.ts';
 import { UnknownValue, Resolved, type Scope } from '../../config/scope.ts';
 import { Sourced } from '../../config/sourced.ts';
-import { Retries, TaskSettings } from '../../config/task-schema.ts';
 import type { ActionTask } from '../../config/task.ts';
+import { Retries, TaskSettings } from '../../config/task-schema.ts';
 import { InputError, type Diagnostic } from '../../diagnostics/diagnostic.ts';
 import { didYouMean } from '../../diagnostics/suggest.ts';
+import { namesIn, resolvePath } from '../../local/files.ts';
 import { TaskFailure, type Controller } from '../../modules/module.ts';
-import { validateValue } from '../../schema/validate.ts';
 import { mapValues, type Static, type TSchema } from '../../schema/types.ts';
+import { validateValue } from '../../schema/validate.ts';
 import { refuseNumberAsText } from '../../template/numerals.ts';
 import { ValueError } from '../../template/values.ts';
-import { locationOf } from './subject-location.ts';
-import type { Frame } from './frame.ts';
 import { SecretWords } from '../secrets/secret-words.ts';
+import { refuseEmptyValues } from './empty-values.ts';
+import type { Frame } from './frame.ts';
+import { locationOf } from './subject-location.ts';
 import { unlessUnknown } from './unknown.ts';
 import type { Assignment, Variables } from './variables.ts';
-import { refuseEmptyValues } from './empty-values.ts';
 
 export interface EvaluationContext {
   project: Project;

@@ -4,8 +4,8 @@ import type { Role } from '../../config/roles.ts';
 import { Resolved, Scope, UNKNOWN, UnknownValue, Virtual, type Layer, type Trace } from '../../config/scope.ts';
 import type { RoleTask } from '../../config/task.ts';
 import { InputError } from '../../diagnostics/diagnostic.ts';
-import type { Facts } from '../../modules/facts.ts';
 import { memoize } from '../../memoize.ts';
+import type { Facts } from '../../modules/facts.ts';
 import type { Lookup, Path } from '../../template/lookup.ts';
 import type { Frame, Frames } from './frame.ts';
 

@@ -1,17 +1,17 @@
 import { hostname } from 'node:os';
 import { dirname } from 'node:path';
-import { resolvePath } from '../../local/files.ts';
-import { Ssh } from '../../config/inventory-schema.ts';
 import type { Host, Inventory } from '../../config/inventory.ts';
+import { Ssh } from '../../config/inventory-schema.ts';
 import { Scope } from '../../config/scope.ts';
-import { TaskFailure } from '../../modules/module.ts';
+import { resolvePath } from '../../local/files.ts';
 import { memoize } from '../../memoize.ts';
+import { TaskFailure } from '../../modules/module.ts';
 import { Connector } from '../../remote/connector.ts';
 import type { Prompter, Target } from '../../remote/link.ts';
 import type { Claim } from '../../remote/lock.ts';
 import { validateValue } from '../../schema/validate.ts';
-import { Session } from './session.ts';
 import type { Uncertainty } from './planned-changes.ts';
+import { Session } from './session.ts';
 
 interface FleetOptions {
   lock: boolean;

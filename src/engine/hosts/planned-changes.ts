@@ -1,5 +1,5 @@
-import type { Change, HostReader, PathPart, Prediction } from '../../modules/module.ts';
 import { memoize } from '../../memoize.ts';
+import type { Change, HostReader, PathPart, Prediction } from '../../modules/module.ts';
 import type { AnyReader } from './reads.ts';
 import { alteredBy, AlteredPaths, isWholeHost, partsOf, resolve } from './real-paths.ts';
 

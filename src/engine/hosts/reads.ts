@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
-import { TaskFailure, type Reader } from '../../modules/module.ts';
 import { memoize } from '../../memoize.ts';
+import { TaskFailure, type Reader } from '../../modules/module.ts';
 import { lines, Script, sh } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
 import { commandFailure } from './command-failure.ts';

@@ -1,7 +1,7 @@
-import { prefetch } from '../../modules/prefetch.ts';
 import { ancestors, tidyPath } from '../../modules/files/paths.ts';
 import { linkStatus, linkTarget } from '../../modules/files/readers.ts';
 import { TaskFailure, type Change, type HostReader, type PathPart, type Paths } from '../../modules/module.ts';
+import { prefetch } from '../../modules/prefetch.ts';
 import type { AnyReader } from './reads.ts';
 
 /** A name in a host's file system, which need not exist. */

@@ -1,6 +1,6 @@
+import { memoize } from '../../memoize.ts';
 import { FACTS_SCRIPT, parseFacts, type Facts } from '../../modules/facts.ts';
 import { TaskFailure, type ProtectedFile } from '../../modules/module.ts';
-import { memoize } from '../../memoize.ts';
 import { DISPATCHER, MAX_OUTPUT_BYTES } from '../../remote/dispatcher.ts';
 import type { Link } from '../../remote/link.ts';
 import { LOCK_HOLDER, LockFault, waitForLock, takeLock, type Claim } from '../../remote/lock.ts';
@@ -10,8 +10,8 @@ import { asUser, withEnvironment } from '../../remote/wrappers.ts';
 import { commandFailure } from './command-failure.ts';
 import { PathLocks } from './path-locks.ts';
 import { PendingStore, READ_PENDING } from './pending-store.ts';
-import { Reads } from './reads.ts';
 import { PlannedChanges } from './planned-changes.ts';
+import { Reads } from './reads.ts';
 
 /** Whom a task runs as, and with what. */
 export interface Identity {

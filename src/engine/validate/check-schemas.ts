@@ -6,8 +6,8 @@ import type { Sourced } from '../../config/sourced.ts';
 import { InputError, type Problems } from '../../diagnostics/diagnostic.ts';
 import { memoize } from '../../memoize.ts';
 import { validateValue, type Origin } from '../../schema/validate.ts';
-import type { Frame } from '../evaluate/frame.ts';
 import type { HostClasses } from '../compile/host-classes.ts';
+import type { Frame } from '../evaluate/frame.ts';
 import { differsByHost, type Variables } from '../evaluate/variables.ts';
 
 /** Checks hosts' variables against the schemas that their roles declare. */

@@ -3,16 +3,16 @@ import type { Project } from '../../config/project.ts';
 import type { ActionTask } from '../../config/task.ts';
 import type { Diagnostic } from '../../diagnostics/diagnostic.ts';
 import { memoize } from '../../memoize.ts';
-import { SchemaCheck } from './check-schemas.ts';
-import { checkUnused } from './check-variables.ts';
 import { compile, type Graph } from '../compile/compile.ts';
-import type { Evaluator } from '../evaluate/evaluator.ts';
-import { Frames, type Frame } from '../evaluate/frame.ts';
 import { HostClasses } from '../compile/host-classes.ts';
-import { TaskCheck } from './check-tasks.ts';
 import { selectHosts, TagFilter, type Selection } from '../compile/selection.ts';
 import type { Runtime } from '../compile/step.ts';
+import type { Evaluator } from '../evaluate/evaluator.ts';
+import { Frames, type Frame } from '../evaluate/frame.ts';
 import { Variables } from '../evaluate/variables.ts';
+import { SchemaCheck } from './check-schemas.ts';
+import { TaskCheck } from './check-tasks.ts';
+import { checkUnused } from './check-variables.ts';
 
 const NEVER_RUN: Runtime = {
   perform: () => Promise.resolve('skipped'),

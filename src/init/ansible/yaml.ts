@@ -1,8 +1,8 @@
 // Ansible's YAML, which unlike kprov's holds Jinja and vaults, and lets the last of two equal keys win.
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseDocument, visit } from 'yaml';
 import { namesIn, readSource } from '../../local/files.ts';
+import { filesOf } from '../../config/variable-files.ts';
 import { plainScalar } from '../../config/yaml.ts';
 import { lineAndColumn, type SourceFile } from '../../diagnostics/diagnostic.ts';
 import { isMap } from '../../schema/types.ts';
@@ -68,15 +68,9 @@ export function variableFilesIn(folder: string, notes: string[]): VariableFiles 
   };
   return (kind, name) => {
     const entry = ENDINGS.map((ending) => name + ending).find((one) => present[kind].has(one));
-    return entry === undefined ? [] : filesAt(join(folder, kind, entry)).map((path) => readVariables(path, notes));
+    const files = entry === undefined ? [] : filesOf(join(folder, kind), entry);
+    return files.map((file) => readVariables(join(folder, kind, file), notes));
   };
-}
-
-function filesAt(path: string): string[] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
-  return namesIn(path)
-    .filter((name) => /^[^.~]*$|\.(ya?ml|json)$/.test(name))
-    .flatMap((name) => filesAt(join(path, name)));
 }
 
 export function readVariables(path: string, notes: string[]): VariableSet {

@@ -1,9 +1,9 @@
 import { hasFailed, type Event, type Summary } from '../../engine/events.ts';
 import { criticalPath, endOf, placedTasks } from '../critical-path.ts';
 import { diffLines, isOfNewFile, type DiffLine } from '../diff-lines.ts';
-import { countsOf, disruptionsByHosts, noticesByHosts, type Row } from '../summary-rows.ts';
 import { fold, isFailure, isNotable, stopsHost, type Fold } from '../folding.ts';
 import type { HostNames } from '../host-names.ts';
+import { countsOf, disruptionsByHosts, noticesByHosts, type Row } from '../summary-rows.ts';
 import { duration, plural } from '../text.ts';
 import { html, Markup } from './markup.ts';
 import { STYLE } from './style.ts';

@@ -1,7 +1,7 @@
 import { diffLines, isOfNewFile, type DiffLine } from '../diff-lines.ts';
-import type { Row } from '../summary-rows.ts';
 import type { Description } from '../folding.ts';
 import type { HostNames } from '../host-names.ts';
+import type { Row } from '../summary-rows.ts';
 import { indented, inline, plural, printable, type Painter, type Style } from '../text.ts';
 
 export const STYLES: Record<Description['word'], Style> = {

@@ -1,5 +1,5 @@
-import { tasksByHosts } from '../summary-rows.ts';
 import { fold, type OutcomeEvent } from '../folding.ts';
+import { tasksByHosts } from '../summary-rows.ts';
 import type { Layout } from './layout.ts';
 
 /** With more unknown tasks than this, as on bare hosts, they are only listed, since their reasons repeat. */

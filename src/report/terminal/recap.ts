@@ -1,6 +1,6 @@
 import type { Summary } from '../../engine/events.ts';
-import { countsOf, disruptionsByHosts, tasksByHosts } from '../summary-rows.ts';
 import { isFailure, stopsHost, type OutcomeEvent } from '../folding.ts';
+import { countsOf, disruptionsByHosts, tasksByHosts } from '../summary-rows.ts';
 import { duration, plural } from '../text.ts';
 import { STYLES, type Layout } from './layout.ts';
 

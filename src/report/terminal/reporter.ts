@@ -1,13 +1,13 @@
 import type { WriteStream } from 'node:tty';
 import type { Event, Mode, Notice, ProgressSnapshot, Summary } from '../../engine/events.ts';
-import { noticesByHosts } from '../summary-rows.ts';
 import { fold, isFailure, isNotable, withoutDiffs, type OutcomeEvent } from '../folding.ts';
 import type { HostNames } from '../host-names.ts';
+import { noticesByHosts } from '../summary-rows.ts';
 import { painterFor } from '../text.ts';
-import type { LiveView } from './live-view.ts';
-import { failedTasks, recap, resultLines } from './recap.ts';
 import { Layout } from './layout.ts';
+import type { LiveView } from './live-view.ts';
 import { planParagraphs } from './plan.ts';
+import { failedTasks, recap, resultLines } from './recap.ts';
 import { Screen } from './screen.ts';
 import { FoldedScrollback, PlainScrollback } from './scrollback.ts';
 

@@ -5,9 +5,9 @@ import { Arguments } from '../functions/arguments.ts';
 import { checkTextLength } from '../limits.ts';
 import type { Lookup } from '../lookup.ts';
 import { emptyValueGap, GAP, isEmptyValue, Provenance, type Gap } from '../provenance.ts';
-import { PassedArgument, UnreadMap, Reference } from './reference.ts';
 import type { Source } from '../source.ts';
 import { asText, describe, includesText, isList, isTrue, ValueError } from '../values.ts';
+import { PassedArgument, UnreadMap, Reference } from './reference.ts';
 
 /** What an `each` or `with` block is looking at. */
 export interface BlockFrame {

@@ -1,11 +1,11 @@
-import { Evaluation, type BlockFrame } from './evaluation.ts';
 import type { Block, Expression, Statement } from '../expression.ts';
 import { MAX_PASSES, MAX_TEXT, TEXT_TOO_LONG } from '../limits.ts';
 import type { Lookup } from '../lookup.ts';
 import type { Gap } from '../provenance.ts';
-import { UnreadMap, Reference } from './reference.ts';
 import type { Source } from '../source.ts';
 import { isList } from '../values.ts';
+import { Evaluation, type BlockFrame } from './evaluation.ts';
+import { UnreadMap, Reference } from './reference.ts';
 
 /** One run of a template's statements into text. */
 export class Rendering {

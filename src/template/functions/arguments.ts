@@ -1,8 +1,8 @@
 import type { Evaluation } from '../evaluate/evaluation.ts';
+import { PassedArgument, UnreadMap, type Reference } from '../evaluate/reference.ts';
 import type { Expression } from '../expression.ts';
 import type { Lookup } from '../lookup.ts';
 import { losesDigits } from '../numerals.ts';
-import { PassedArgument, UnreadMap, type Reference } from '../evaluate/reference.ts';
 import { asNumber, asText, describe, isList, isMap, ValueError, type Data } from '../values.ts';
 
 /** A call's arguments. Each is evaluated when asked for, every time, and a wrong type is reported at its place. */

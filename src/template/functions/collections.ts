@@ -1,7 +1,7 @@
 import { equal, finderIn } from '../comparison.ts';
 import { appended, merged } from '../evaluate/append-views.ts';
-import { checkItemCount, joinWithinLimit } from '../limits.ts';
 import { UnreadMap, Reference } from '../evaluate/reference.ts';
+import { checkItemCount, joinWithinLimit } from '../limits.ts';
 import { asBoolean, asNumber, includesText, isList, ValueError, type Data } from '../values.ts';
 import type { Arguments } from './arguments.ts';
 import { define, type Definitions } from './definition.ts';

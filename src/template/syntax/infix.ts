@@ -1,6 +1,6 @@
 import { literal, member, numeral, quoted, type Expression } from '../expression.ts';
-import { makeCall, type WrittenCall } from './calls.ts';
 import type { Source, Span } from '../source.ts';
+import { makeCall, type WrittenCall } from './calls.ts';
 import { makeTest } from './tests.ts';
 import { Tokens, type Token } from './tokens.ts';
 

@@ -1,14 +1,14 @@
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { literal, numeral, quoted, type Expression, type Statement } from '../expression.ts';
 import { FUNCTIONS } from '../functions/table.ts';
-import { makeCall } from './calls.ts';
 import { MAX_NESTING } from '../limits.ts';
 import type { Source } from '../source.ts';
+import { makeCall } from './calls.ts';
 import { refuseAmbiguousEscape } from './escapes.ts';
-import { explainForeignTag, refuseJinjaText } from './other-languages.ts';
-import { KEYWORDS } from './infix.ts';
-import { resolvePath, type BlockScope } from './paths.ts';
 import { HandlebarsTree } from './handlebars-tree.ts';
+import { KEYWORDS } from './infix.ts';
+import { explainForeignTag, refuseJinjaText } from './other-languages.ts';
+import { resolvePath, type BlockScope } from './paths.ts';
 
 type CallNode = hbs.AST.MustacheStatement | hbs.AST.SubExpression;
 /** Handlebars' own types promise these, but its parser leaves out what was not written. */

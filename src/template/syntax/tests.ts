@@ -1,8 +1,8 @@
 import { didYouMean } from '../../diagnostics/suggest.ts';
 import { literal, type Expression } from '../expression.ts';
-import { makeCall, type WrittenCall } from './calls.ts';
 import type { Source } from '../source.ts';
 import type { Type } from '../values.ts';
+import { makeCall, type WrittenCall } from './calls.ts';
 
 const PREDICATES = [
   ...['defined', 'changed', 'failed', 'succeeded', 'skipped', 'match', 'search', 'version', 'version_compare'],

@@ -2,12 +2,12 @@ import { Resolved } from '../../../config/scope.ts';
 import { memoize } from '../../../memoize.ts';
 import { textsIn } from '../../../schema/types.ts';
 import type { Chain } from '../../compile/chain.ts';
-import type { EvaluationContext } from '../../evaluate/invocation.ts';
+import type { Handler, Setter, Step } from '../../compile/step.ts';
 import { variablesReadBy } from '../../evaluate/expressions.ts';
+import type { EvaluationContext } from '../../evaluate/invocation.ts';
+import type { Assignment } from '../../evaluate/variables.ts';
 import type { RecordEntry, StoredValue } from '../../hosts/pending-store.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
-import type { Assignment } from '../../evaluate/variables.ts';
-import type { Handler, Setter, Step } from '../../compile/step.ts';
 
 type LogEntry = { setter: Setter } & ({ assignments: readonly Assignment[] } | { change: Resolved });
 

@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
-import type { DueHandler } from './pending-handlers.ts';
-import type { Invocation } from '../../evaluate/invocation.ts';
-import { stopsHost } from '../task/outcome.ts';
 import { digest } from '../../digest.ts';
+import type { Invocation } from '../../evaluate/invocation.ts';
 import type { PendingRecord } from '../../hosts/pending-store.ts';
+import { stopsHost } from '../task/outcome.ts';
 import type { IterationResult } from '../task/results.ts';
+import type { DueHandler } from './pending-handlers.ts';
 
 const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
 

@@ -1,8 +1,8 @@
 import { memoize } from '../../../memoize.ts';
-import type { HandlerInputs } from './handler-inputs.ts';
-import { stopsHost, type Outcome } from '../task/outcome.ts';
-import type { RecordEntry, PendingRecord, PendingStore } from '../../hosts/pending-store.ts';
 import type { Due, Handler, Step } from '../../compile/step.ts';
+import type { RecordEntry, PendingRecord, PendingStore } from '../../hosts/pending-store.ts';
+import { stopsHost, type Outcome } from '../task/outcome.ts';
+import type { HandlerInputs } from './handler-inputs.ts';
 
 /** `perhaps` arises only in a plan. A handler that was `tried` is running or has failed, and is left to the next run. */
 type State = 'clear' | 'perhaps' | 'due' | 'tried';

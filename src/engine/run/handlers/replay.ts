@@ -1,16 +1,16 @@
 import { Resolved, UNKNOWN, UnknownValue } from '../../../config/scope.ts';
 import type { Loop } from '../../../config/task.ts';
-import type { Result } from '../../../modules/module.ts';
 import { memoize } from '../../../memoize.ts';
+import type { Result } from '../../../modules/module.ts';
 import { isMap } from '../../../schema/types.ts';
+import type { Handler, Setter, Step } from '../../compile/step.ts';
 import type { Evaluator } from '../../evaluate/evaluator.ts';
-import { idFor, isRecorded, type HandlerInputs } from './handler-inputs.ts';
 import { factsSetBy } from '../../evaluate/invocation.ts';
+import type { Assignment } from '../../evaluate/variables.ts';
 import type { RecordEntry, PendingRecord, StoredValue } from '../../hosts/pending-store.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
 import { madeOf } from '../task/results.ts';
-import type { Handler, Setter, Step } from '../../compile/step.ts';
-import type { Assignment } from '../../evaluate/variables.ts';
+import { idFor, isRecorded, type HandlerInputs } from './handler-inputs.ts';
 
 /**
  * Works out the variables that a handler would have had in the run that notified it. Results are that run's as far as

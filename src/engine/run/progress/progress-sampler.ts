@@ -1,9 +1,9 @@
 import type { Host } from '../../../config/inventory.ts';
 import type { Chain } from '../../compile/chain.ts';
-import type { ProgressSnapshot, HostProgress } from '../../events.ts';
-import type { Activity } from './notices.ts';
 import type { TaskVertex, Step } from '../../compile/step.ts';
+import type { ProgressSnapshot, HostProgress } from '../../events.ts';
 import { secondsSince } from '../task/task-event.ts';
+import type { Activity } from './notices.ts';
 
 const INTERVAL_MS = 125;
 /** With thousands of hosts the intervals grow, so that sampling takes no more of the run's time than this. */

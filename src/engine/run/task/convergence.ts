@@ -1,4 +1,5 @@
 import { UnknownValue } from '../../../config/scope.ts';
+import { fileContent } from '../../../modules/files/readers.ts';
 import {
   StaleRead,
   TaskFailure,
@@ -9,12 +10,11 @@ import {
 } from '../../../modules/module.ts';
 import { Poller } from '../../../modules/poller.ts';
 import { Script } from '../../../remote/script.ts';
-import { identityOf, readerFor, unpredictedReader, writerFor } from '../../hosts/host-access.ts';
 import type { Invocation } from '../../evaluate/invocation.ts';
+import { identityOf, readerFor, unpredictedReader, writerFor } from '../../hosts/host-access.ts';
 import { PathLock, type PathAccess } from '../../hosts/path-locks.ts';
-import { Prober, type ProbeResult, type Probing } from './prober.ts';
-import { fileContent } from '../../../modules/files/readers.ts';
 import { ROOT } from '../../hosts/session.ts';
+import { Prober, type ProbeResult, type Probing } from './prober.ts';
 
 export interface Call extends Probing {
   /** Say what would change, and change nothing. */

@@ -3,10 +3,10 @@ import { Resolved, UNKNOWN, UnknownValue, type Scope } from '../../../config/sco
 import type { ActionTask } from '../../../config/task.ts';
 import { TaskFailure } from '../../../modules/module.ts';
 import type { Condition } from '../../../template/condition.ts';
-import { Convergence, followsPlannedChange, type Call } from './convergence.ts';
 import { allHold } from '../../evaluate/loops.ts';
-import { outcomeOf, registered, type Outcome } from './outcome.ts';
 import { unlessUnknown } from '../../evaluate/unknown.ts';
+import { Convergence, followsPlannedChange, type Call } from './convergence.ts';
+import { outcomeOf, registered, type Outcome } from './outcome.ts';
 
 const MAX_BUSY_MS = 250;
 

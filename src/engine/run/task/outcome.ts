@@ -2,8 +2,8 @@ import { UnknownValue } from '../../../config/scope.ts';
 import { InputError, type Location } from '../../../diagnostics/diagnostic.ts';
 import { TaskFailure, type Change, type Result } from '../../../modules/module.ts';
 import { Unreachable } from '../../../remote/link.ts';
-import type { TaskMessage, Status } from '../../events.ts';
 import type { Invocation } from '../../evaluate/invocation.ts';
+import type { TaskMessage, Status } from '../../events.ts';
 
 /** How one iteration of a step went. */
 export interface Outcome extends TaskMessage {

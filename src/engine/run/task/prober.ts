@@ -1,5 +1,6 @@
 import { UnknownValue } from '../../../config/scope.ts';
 import type { Module, PathPart, Verdict } from '../../../modules/module.ts';
+import type { Invocation } from '../../evaluate/invocation.ts';
 import type { Fleet } from '../../hosts/fleet.ts';
 import {
   ask,
@@ -10,12 +11,11 @@ import {
   unpredictedReader,
   type ReadRequest,
 } from '../../hosts/host-access.ts';
-import type { Invocation } from '../../evaluate/invocation.ts';
 import type { PathAccess } from '../../hosts/path-locks.ts';
+import type { Uncertainty } from '../../hosts/planned-changes.ts';
 import { isQuery, type Answer } from '../../hosts/reads.ts';
 import { alteredBy, isWholeHost, partsOf, WHOLE_HOST } from '../../hosts/real-paths.ts';
 import type { Session } from '../../hosts/session.ts';
-import type { Uncertainty } from '../../hosts/planned-changes.ts';
 
 export interface Probing {
   module: Module;

@@ -1,11 +1,11 @@
 import type { TaskSettings } from '../../../config/task-schema.ts';
 import type { Module, TextDiff } from '../../../modules/module.ts';
 import { textsIn } from '../../../schema/types.ts';
-import type { ChangeReport, TaskMessage } from '../../events.ts';
 import type { Invocation } from '../../evaluate/invocation.ts';
-import type { Outcome } from './outcome.ts';
+import type { ChangeReport, TaskMessage } from '../../events.ts';
 import { Redactor } from '../../secrets/redactor.ts';
 import { SecretWords } from '../../secrets/secret-words.ts';
+import type { Outcome } from './outcome.ts';
 import { unifiedDiff } from './unified-diff.ts';
 
 /** Keys are private whatever the mode of their file. */

@@ -2,15 +2,15 @@ import { bare } from '../../../config/merging.ts';
 import { Resolved, Scope, UNKNOWN, UnknownValue, Virtual, type Layer } from '../../../config/scope.ts';
 import type { ActionTask } from '../../../config/task.ts';
 import { mapValues } from '../../../schema/types.ts';
-import { RedactionPolicy } from './redaction-policy.ts';
-import type { ChangeReport, TaskMessage } from '../../events.ts';
-import { abortedInvocation, factsSetBy, type EvaluationContext } from '../../evaluate/invocation.ts';
-import { overallStatus, registered, type Outcome } from './outcome.ts';
-import type { Redactor } from '../../secrets/redactor.ts';
 import type { Step } from '../../compile/step.ts';
-import { labelOf } from './task-event.ts';
-import type { Assignment } from '../../evaluate/variables.ts';
 import { gapsForResult } from '../../evaluate/empty-values.ts';
+import { abortedInvocation, factsSetBy, type EvaluationContext } from '../../evaluate/invocation.ts';
+import type { Assignment } from '../../evaluate/variables.ts';
+import type { ChangeReport, TaskMessage } from '../../events.ts';
+import type { Redactor } from '../../secrets/redactor.ts';
+import { overallStatus, registered, type Outcome } from './outcome.ts';
+import { RedactionPolicy } from './redaction-policy.ts';
+import { labelOf } from './task-event.ts';
 
 /** What is kept of one item of a step until the step ends. A loop may be long, so it holds no parameters. */
 export interface IterationResult {

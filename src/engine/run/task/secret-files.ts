@@ -1,15 +1,15 @@
+import { memoize } from '../../../memoize.ts';
 import { isPrivate, tidyPath } from '../../../modules/files/paths.ts';
 import { fileChecksum, fileContent } from '../../../modules/files/readers.ts';
 import type { Change, HostReader, Module } from '../../../modules/module.ts';
-import { memoize } from '../../../memoize.ts';
 import { textsIn } from '../../../schema/types.ts';
-import { filesOfCommand, type CommandFiles } from './command-files.ts';
-import type { Call } from './convergence.ts';
-import { publicTexts } from './redaction-policy.ts';
 import { identityOf, readerFor } from '../../hosts/host-access.ts';
-import type { Outcome } from './outcome.ts';
 import { resolve } from '../../hosts/real-paths.ts';
 import type { Session } from '../../hosts/session.ts';
+import { filesOfCommand, type CommandFiles } from './command-files.ts';
+import type { Call } from './convergence.ts';
+import type { Outcome } from './outcome.ts';
+import { publicTexts } from './redaction-policy.ts';
 
 const CONTENT_READERS = new Set<unknown>([fileContent, ...Object.values(fileChecksum)]);
 /** What `backup: true` appends to the name of a file. */

@@ -2,11 +2,11 @@ import type { Layer, Scope } from '../../../config/scope.ts';
 import type { ActionTask } from '../../../config/task.ts';
 import { positionOf } from '../../../diagnostics/diagnostic.ts';
 import { Template } from '../../../template/template.ts';
+import type { Step } from '../../compile/step.ts';
+import { unlessUnknown } from '../../evaluate/unknown.ts';
 import type { TaskEvent } from '../../events.ts';
 import { overallStatus } from './outcome.ts';
 import type { IterationResult } from './results.ts';
-import type { Step } from '../../compile/step.ts';
-import { unlessUnknown } from '../../evaluate/unknown.ts';
 
 export function secondsSince(moment: number): number {
   return Math.round(performance.now() - moment) / 1000;
