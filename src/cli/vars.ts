@@ -9,7 +9,7 @@ import { EXIT } from './exit.ts';
 import { load } from '../load.ts';
 import { EMPTY_SUMMARY, type ProjectOptions } from './options.ts';
 
-interface Variable {
+interface ShownVariable {
   name: string;
   value: unknown;
   /** Every place that sets it, the one that wins first. */
@@ -46,7 +46,7 @@ export async function varsCommand(path: string, hostName: string, flags: Project
   return EXIT.success;
 }
 
-function variablesIn(scope: Scope): Variable[] {
+function variablesIn(scope: Scope): ShownVariable[] {
   const names = new Set(scope.layers.flatMap(({ source }) => [...(source?.parts.keys() ?? [])]));
   return [...names].map((name) => ({
     name,
@@ -75,7 +75,7 @@ function valueAt(scope: Scope, path: string[]): unknown {
   }
 }
 
-function format({ name, value, sources, role }: Variable): string {
+function format({ name, value, sources, role }: ShownVariable): string {
   const [winner = '', ...others] = sources;
   const origin = [
     `${role === undefined ? '' : `in role ${role}: `}from ${winner}`,

@@ -89,7 +89,7 @@ async function outputOf(command: string, cwd: string): Promise<string> {
   const { stdout } = await running.catch(async (error: unknown) => {
     // Ctrl-C reaches the command too, and its end may be noticed before the signal is.
     await sleep(100);
-    const { killed, code, stderr } = error as { killed: boolean; code: number | null; stderr: string };
+    const { killed, code, stderr = '' }: { killed?: boolean; code?: number | null; stderr?: string } = error ?? {};
     if (error instanceof RangeError) throw new InputError({ message: 'the command printed more than 1 MiB' });
     const outcome = killed ? `did not finish in ${COMMAND_SECONDS} s` : `exited with ${code ?? 'a signal'}`;
     throw new InputError({ message: `the command ${outcome}`, hint: stderr.trim() || undefined });

@@ -2,17 +2,17 @@ import { fields, mapOf, Type, type Static } from '../schema/types.ts';
 
 const { Optional } = Type;
 
-type Maybe<Schema extends Type.TSchema> = Type.TOptional<Schema>;
+type OptionalOf<Schema extends Type.TSchema> = Type.TOptional<Schema>;
 
-const text = (description: string): Maybe<Type.TString> => Optional(Type.String({ description }));
-const flag = (description: string): Maybe<Type.TBoolean> => Optional(Type.Boolean({ description }));
-const names = (description: string): Maybe<Type.TArray<Type.TString>> =>
+const text = (description: string): OptionalOf<Type.TString> => Optional(Type.String({ description }));
+const flag = (description: string): OptionalOf<Type.TBoolean> => Optional(Type.Boolean({ description }));
+const names = (description: string): OptionalOf<Type.TArray<Type.TString>> =>
   Optional(Type.Array(Type.String(), { description }));
-const count = (description: string, minimum = 0): Maybe<Type.TInteger> =>
+const count = (description: string, minimum = 0): OptionalOf<Type.TInteger> =>
   Optional(Type.Integer({ description, minimum }));
-const conditions = (description: string): Maybe<Type.TArray<Type.TString>> =>
+const conditions = (description: string): OptionalOf<Type.TArray<Type.TString>> =>
   names(`${description} All of a list must hold.`);
-const tasks = (description: string): Maybe<Type.TArray<Type.TObject>> =>
+const tasks = (description: string): OptionalOf<Type.TArray<Type.TObject>> =>
   Optional(Type.Array(Type.Object({}), { description }));
 
 const IDENTIFIER = { pattern: '^[A-Za-z_]\\w*$', expected: 'a name of letters, digits and underscores' };

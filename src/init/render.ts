@@ -9,8 +9,8 @@ export interface Heading {
   schema: string;
 }
 
-type Values = Record<string, unknown>;
-type LevelValues = Record<'ssh' | 'vars', Values>;
+type WrittenSettings = Record<string, unknown>;
+type LevelValues = Record<'ssh' | 'vars', WrittenSettings>;
 
 const ENV_TAG: ScalarTag = {
   tag: '!env',
@@ -58,7 +58,7 @@ export function renderInventory(hosts: readonly DraftHost[], { name, schema }: H
   return `# yaml-language-server: $schema=${schema}\n\n${text}`;
 }
 
-function defined(settings: Values): Values {
+function defined(settings: WrittenSettings): WrittenSettings {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
@@ -68,7 +68,7 @@ function filled(level: LevelValues | undefined): Partial<LevelValues> {
 
 /** Takes out of the levels what all of them have alike, and returns that. */
 function hoist(levels: readonly LevelValues[]): LevelValues {
-  const shared = (kind: keyof LevelValues): Values => {
+  const shared = (kind: keyof LevelValues): WrittenSettings => {
     const alike = Object.entries(levels[0]?.[kind] ?? {}).filter(([key, value]) =>
       levels.every((level) => isDeepStrictEqual(level[kind][key], value)),
     );

@@ -6,7 +6,7 @@ import { patternList } from '../remote/patterns.ts';
 import type { DraftLogin } from './draft.ts';
 
 /** The value of each option, by its keyword in lower case. */
-type SshOptions = ReadonlyMap<string, readonly string[]>;
+type OpenSshOptions = ReadonlyMap<string, readonly string[]>;
 
 const JUMP = /^([\w.-]+@)?[\w.:[\]-]+(,([\w.-]+@)?[\w.:[\]-]+)*$/;
 const FLAGS: Readonly<Record<string, string>> = { J: 'proxyjump', i: 'identityfile', l: 'user', p: 'port', W: 'W' };
@@ -17,7 +17,7 @@ const WITH_VALUE = Object.fromEntries(
 const CARRIED = 'hostname user port identityfile proxyjump userknownhostsfile stricthostkeychecking'.split(' ');
 
 /** `lost` names the options that no setting stands for. */
-export function loginFrom(options: SshOptions): { login: DraftLogin; lost: string[] } {
+export function loginFrom(options: OpenSshOptions): { login: DraftLogin; lost: string[] } {
   const first = (keyword: string): string | undefined => options.get(keyword)?.[0];
   const [port, command] = [first('port'), first('proxycommand')];
   const proxy = command === undefined ? undefined : jumpIn(command);
@@ -34,7 +34,7 @@ export function loginFrom(options: SshOptions): { login: DraftLogin; lost: strin
 }
 
 /** What `vagrant ssh-config` prints for one machine: a `Host` line, then an option on each line. */
-export function vagrantOptions({ path, text }: SourceFile, machine: string): SshOptions {
+export function vagrantOptions({ path, text }: SourceFile, machine: string): OpenSshOptions {
   const options = new Map<string, string[]>();
   let applies = true;
   for (const [, name = '', value = ''] of text.matchAll(/^[ \t]*(\w+)[ \t=]+(.*\S)/gm)) {
@@ -53,7 +53,7 @@ export function vagrantOptions({ path, text }: SourceFile, machine: string): Ssh
 }
 
 /** The arguments of `ssh`. Undefined if a quote is not closed. */
-export function parseSshArguments(text: string): { options: SshOptions; operands: string[] } | undefined {
+export function parseSshArguments(text: string): { options: OpenSshOptions; operands: string[] } | undefined {
   let args: string[];
   try {
     args = split(text);

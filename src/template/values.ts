@@ -1,4 +1,4 @@
-export type Data = Readonly<Record<string, unknown>>;
+export type MapValue = Readonly<Record<string, unknown>>;
 export type Type = 'string' | 'number' | 'boolean' | 'list' | 'map' | 'null';
 
 /**
@@ -18,7 +18,7 @@ export function isList(value: unknown): value is readonly unknown[] {
   return Array.isArray(value);
 }
 
-export function isMap(value: unknown): value is Data {
+export function isMap(value: unknown): value is MapValue {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 

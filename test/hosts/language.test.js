@@ -47,7 +47,7 @@ describe('the role language', () => {
 - { name: until it works, shell: "test -e /t/once || { touch /t/once; false; }", retries: 1, delay: 0 }
 - { name: each item, shell: "echo {{ item }} >>/t/items; {{ item }}", loop: ["false", "true"], ignore_errors: true }
 - { name: unreadable, debug: { msg: "{{ fromJson r.cmd }}" }, ignore_errors: true }
-- { name: no result, lineinfile: { path: /t/none, line: x }, register: r, until: r.size > 0, retries: 1, delay: 0 }
+- { name: no result, lineinfile: { path: /t/none, line: x }, register: r, until: r.found > 0, retries: 1, delay: 0 }
 `;
     const result = await roleProject(lab, tasks).apply({ status: 1 });
     assert.deepEqual(statuses(result), {

@@ -8,11 +8,11 @@ import type { Chain } from './chain.ts';
 import type { CrossHost } from './cross-host.ts';
 import type { GraphValues } from './graph-values.ts';
 import type { PeerReads } from './peer-reads.ts';
-import type { Runtime } from './step.ts';
+import type { GraphRuntime } from './step.ts';
 
 export interface Compilation extends EvaluationContext {
   frames: Frames;
-  runtime: Runtime;
+  runtime: GraphRuntime;
   wantsTags: (tags: readonly string[]) => boolean;
   /** Compile the roles' files for this command instead. */
   command?: string | undefined;

@@ -3,7 +3,7 @@ import type { Window } from '../../graph/window.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { Chain } from './chain.ts';
 import type { Once, CrossHost } from './cross-host.ts';
-import { conclude, type TaskVertex, type Runtime, type Rescue, type Step } from './step.ts';
+import { conclude, type TaskVertex, type GraphRuntime, type Rescue, type Step } from './step.ts';
 
 /** Each of these writes its tasks to the chain. */
 export interface BlockParts {
@@ -33,7 +33,7 @@ export function appendBlock(chain: Chain, at: Location, parts: BlockParts): void
 export function appendSerial(
   chain: Chain,
   frame: Frame,
-  { window, runtime }: { window: () => Window; runtime: Runtime },
+  { window, runtime }: { window: () => Window; runtime: GraphRuntime },
   build: () => void,
 ): void {
   const { at } = frame.task;
@@ -65,7 +65,7 @@ export function appendOnce(
   chain: Chain,
   step: Step,
   once: Once,
-  context: { runtime: Runtime; shared: CrossHost },
+  context: { runtime: GraphRuntime; shared: CrossHost },
 ): TaskVertex {
   const { runtime } = context;
   const { at } = step.frame.task;
@@ -92,7 +92,7 @@ export function appendOnce(
   return attempt;
 }
 
-function isMissed({ steps }: Once, { runtime, shared }: { runtime: Runtime; shared: CrossHost }): boolean {
+function isMissed({ steps }: Once, { runtime, shared }: { runtime: GraphRuntime; shared: CrossHost }): boolean {
   const skipped = steps.find(({ wasDue }) => wasDue);
   if (!skipped) return false;
   const lost = [

@@ -18,7 +18,7 @@ import { NeedsResult } from './graph-values.ts';
 type IncludeFrame = Frame<IncludeTask | RoleTask>;
 
 /** The name of a file or role, in one iteration of an include. */
-interface Naming {
+interface IncludeName {
   source: Sourced;
   subject: string;
   /** Whose variables it is evaluated with. */
@@ -123,7 +123,7 @@ export class Includes {
   }
 
   /** In a preview, a name that is not known stands for each of its candidates. */
-  #withName({ source, subject, frame, iteration, candidates }: Naming, include: (name: string) => void): void {
+  #withName({ source, subject, frame, iteration, candidates }: IncludeName, include: (name: string) => void): void {
     const { values, chain, deferred } = this.context;
     const name = this.#ifKnown(
       frame,

@@ -93,7 +93,7 @@ export interface VertexLabel {
 export type TaskVertex = Vertex<VertexLabel>;
 
 /** What the vertices of a compiled graph call when they run. */
-export interface Runtime {
+export interface GraphRuntime {
   perform(step: Step): Promise<Status>;
   /** Runs the tasks that an include's step has compiled, if any, and returns whether its host may go on. */
   runIncluded(step: Step): Promise<boolean>;
@@ -122,7 +122,7 @@ export function conclude(step: Step, status: Status): boolean {
 }
 
 /** The work of any vertex that stands for a step. */
-export function performing(runtime: Runtime): Work<VertexLabel> {
+export function performing(runtime: GraphRuntime): Work<VertexLabel> {
   return async ({ step }) => !step || conclude(step, await runtime.perform(step));
 }
 

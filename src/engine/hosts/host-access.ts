@@ -4,7 +4,7 @@ import { lines, sh, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
 import { commandFailure } from './command-failure.ts';
 import type { Fleet } from './fleet.ts';
-import { QUERY, SLOW_QUERY, type Answer, type AnyReader } from './reads.ts';
+import { QUERY, SLOW_QUERY, type CachedRead, type AnyReader } from './reads.ts';
 import { ROOT, type Identity, type Session } from './session.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -27,7 +27,7 @@ export interface ReadRequest extends Pick<QueryOptions, 'paths' | 'outside'> {
 }
 
 /** An answer from before `notBefore`, or before the host last changed, is asked for again. */
-export function ask({ session, identity, reader, key }: ReadRequest, notBefore: number): Answer {
+export function ask({ session, identity, reader, key }: ReadRequest, notBefore: number): CachedRead {
   return session.reads(identity).ask(reader, key, Math.max(session.changedAt, notBefore));
 }
 

@@ -8,7 +8,7 @@ import { commandFailure } from './command-failure.ts';
 
 export type AnyReader = Reader<unknown, unknown>;
 
-export interface Answer {
+export interface CachedRead {
   value: Promise<unknown>;
   /** When the read was sent or queued, by `performance.now()`; infinite until then. */
   askedAt: number;
@@ -42,16 +42,16 @@ export const SLOW_QUERY = queryReader(true);
 
 /** Batches one identity's reads of one host, and remembers the answers. */
 export class Reads {
-  readonly #answers = new Map<AnyReader, Map<string, Answer>>();
+  readonly #answers = new Map<AnyReader, Map<string, CachedRead>>();
   readonly #slow = new PQueue({ concurrency: MAX_SLOW_REQUESTS });
   #unsent = new Map<AnyReader, Queued[]>();
 
   constructor(private readonly send: (script: Script) => Promise<Exit>) {}
 
   /** An answer from before `notBefore` is asked for again. */
-  ask(reader: AnyReader, key: unknown, notBefore: number): Answer {
+  ask(reader: AnyReader, key: unknown, notBefore: number): CachedRead {
     const name = JSON.stringify([key]);
-    const answers = memoize(this.#answers, reader, () => new Map<string, Answer>());
+    const answers = memoize(this.#answers, reader, () => new Map<string, CachedRead>());
     const known = answers.get(name);
     if (known && known.askedAt >= notBefore) return known;
     if (this.#unsent.size === 0) setImmediate(() => this.#flush());

@@ -39,7 +39,7 @@ export interface LockRequest {
   onWait: (reason: string) => void;
 }
 
-interface Connection {
+interface OpenShell {
   link: Link;
   shell: Shell;
   facts: Facts;
@@ -64,8 +64,8 @@ export class Session {
 
   private constructor(
     readonly name: string,
-    private login: Connection,
-    private readonly logIn: () => Promise<Connection>,
+    private login: OpenShell,
+    private readonly logIn: () => Promise<OpenShell>,
   ) {
     const write = (script: Script, stdin: Buffer): Promise<void> =>
       this.#record('which handlers are pending', script, stdin);
@@ -79,7 +79,7 @@ export class Session {
     start: (program: Script) => Promise<Link>,
     writer: LockRequest | undefined,
   ): Promise<Session> {
-    const logIn = async (): Promise<Connection> => initialise(await start(DISPATCHER), writer);
+    const logIn = async (): Promise<OpenShell> => initialise(await start(DISPATCHER), writer);
     return new Session(name, await logIn(), logIn);
   }
 
@@ -155,7 +155,7 @@ export class Session {
   }
 }
 
-async function initialise(link: Link, writer: LockRequest | undefined): Promise<Connection> {
+async function initialise(link: Link, writer: LockRequest | undefined): Promise<OpenShell> {
   const shell = new Shell(link);
   const script = lines([
     FACTS_SCRIPT,

@@ -1,7 +1,7 @@
 import type { Host } from '../../config/inventory.ts';
 import { memoize } from '../../memoize.ts';
 import { Chain } from '../compile/chain.ts';
-import type { Due, Runtime, Step } from '../compile/step.ts';
+import type { Due, GraphRuntime, Step } from '../compile/step.ts';
 import { Evaluator } from '../evaluate/evaluator.ts';
 import type { Frame } from '../evaluate/frame.ts';
 import type { Status } from '../events.ts';
@@ -12,7 +12,7 @@ import { nameOf } from './task/task-event.ts';
 const MAX_NAMED = 3;
 
 /** Does the work of one graph's vertices, with a `HostExecutor` for each host. */
-export class Executor implements Runtime {
+export class Executor implements GraphRuntime {
   /** Set once the graph is compiled. */
   chains: ReadonlyMap<Host, Chain> = new Map();
   wantsRound = false;

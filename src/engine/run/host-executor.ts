@@ -19,7 +19,7 @@ import { Replay } from './handlers/replay.ts';
 import type { Activity } from './progress/notices.ts';
 import type { Timeline } from './progress/timeline.ts';
 import { ReadAhead } from './read-ahead.ts';
-import { runsInPlan, type Call } from './task/convergence.ts';
+import { runsInPlan, type ModuleCall } from './task/convergence.ts';
 import { runIteration } from './task/iteration.ts';
 import { outcomeOf, overallStatus, SKIPPED, stopsHost, withoutUnknown, type Outcome } from './task/outcome.ts';
 import { RedactionPolicy } from './task/redaction-policy.ts';
@@ -224,7 +224,12 @@ export class HostExecutor {
     }
   }
 
-  #callOf({ step, name, since }: RunningStep, invocation: Invocation, target: Session, item: Layer | undefined): Call {
+  #callOf(
+    { step, name, since }: RunningStep,
+    invocation: Invocation,
+    target: Session,
+    item: Layer | undefined,
+  ): ModuleCall {
     const { session } = this;
     const { fleet, redactor, emit, mode, running, irreversible } = this.context;
     const { module } = step.frame.task;

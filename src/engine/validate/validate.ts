@@ -6,7 +6,7 @@ import { memoize } from '../../memoize.ts';
 import { compile, type Graph } from '../compile/compile.ts';
 import { HostClasses } from '../compile/host-classes.ts';
 import { selectHosts, TagFilter, type Selection } from '../compile/selection.ts';
-import type { Runtime } from '../compile/step.ts';
+import type { GraphRuntime } from '../compile/step.ts';
 import type { Evaluator } from '../evaluate/evaluator.ts';
 import { Frames, type Frame } from '../evaluate/frame.ts';
 import { Variables } from '../evaluate/variables.ts';
@@ -14,7 +14,7 @@ import { SchemaCheck } from './check-schemas.ts';
 import { TaskCheck } from './check-tasks.ts';
 import { checkUnused } from './check-variables.ts';
 
-const NEVER_RUN: Runtime = {
+const NEVER_RUN: GraphRuntime = {
   perform: () => Promise.resolve('skipped'),
   runIncluded: () => Promise.resolve(true),
   adopt: () => Promise.resolve('skipped'),

@@ -1,7 +1,7 @@
 // A loop that adds to a list or map with set_fact would copy all of it in each iteration. So a long one that grows by a
 // little becomes a read-only view of the start of a store, which the next, longer one shares.
 import { mergeMaps } from '../../schema/types.ts';
-import type { Data } from '../values.ts';
+import type { MapValue } from '../values.ts';
 
 /** A shorter one is copied. */
 const LONG = 256;
@@ -9,7 +9,7 @@ const LONG = 256;
 const listStores = new WeakMap<readonly unknown[], unknown[]>();
 
 type MapStore = Map<string | symbol, { position: number; value: unknown }>;
-const mapViews = new WeakMap<Data, { store: MapStore; size: number }>();
+const mapViews = new WeakMap<MapValue, { store: MapStore; size: number }>();
 
 function growsByLittle(size: number, added: number): boolean {
   return size >= LONG && added * 16 <= size;
@@ -50,7 +50,7 @@ function listView(store: unknown[], length: number): readonly unknown[] {
 }
 
 /** As `mergeMaps`. */
-export function merged(base: Data, overlay: Data): Data {
+export function merged(base: MapValue, overlay: MapValue): MapValue {
   const [known, added] = [mapViews.get(base), Object.entries(overlay)];
   const onlyAdds = added.every(([key, value]) => value !== null && !Object.hasOwn(base, key));
   if (!onlyAdds || !growsByLittle(known?.size ?? Object.keys(base).length, added.length))
@@ -64,9 +64,9 @@ export function merged(base: Data, overlay: Data): Data {
   return view;
 }
 
-function mapView(store: MapStore, size: number): Data {
+function mapView(store: MapStore, size: number): MapValue {
   const isKey = (key: string | symbol): boolean => (store.get(key)?.position ?? size) < size;
-  return new Proxy<Data>(
+  return new Proxy<MapValue>(
     {},
     {
       get: (empty, key): unknown => (isKey(key) ? store.get(key)?.value : Reflect.get(empty, key)),

@@ -3,7 +3,7 @@ import { PassedArgument, UnreadMap, type Reference } from '../evaluate/reference
 import type { Expression } from '../expression.ts';
 import type { Lookup } from '../lookup.ts';
 import { losesDigits } from '../numerals.ts';
-import { asNumber, asText, describe, isList, isMap, ValueError, type Data } from '../values.ts';
+import { asNumber, asText, describe, isList, isMap, ValueError, type MapValue } from '../values.ts';
 
 /** A call's arguments. Each is evaluated when asked for, every time, and a wrong type is reported at its place. */
 export class Arguments {
@@ -86,7 +86,7 @@ export class Arguments {
     return isList(value) ? value : this.refuse(index, value, 'a list');
   }
 
-  map(index: number): Data {
+  map(index: number): MapValue {
     const value = this.value(index);
     return isMap(value) ? value : this.refuse(index, value, 'a map');
   }

@@ -2,7 +2,7 @@ import { equal, finderIn } from '../comparison.ts';
 import { appended, merged } from '../evaluate/append-views.ts';
 import { UnreadMap, Reference } from '../evaluate/reference.ts';
 import { checkItemCount, joinWithinLimit } from '../limits.ts';
-import { asBoolean, asNumber, includesText, isList, ValueError, type Data } from '../values.ts';
+import { asBoolean, asNumber, includesText, isList, ValueError, type MapValue } from '../values.ts';
 import type { Arguments } from './arguments.ts';
 import { define, type Definitions } from './definition.ts';
 
@@ -70,7 +70,7 @@ function pluck(args: Arguments): unknown[] {
   return list.map((_, i) => args.read(0, items.child(i).child(key)));
 }
 
-function dict(args: Arguments): Data {
+function dict(args: Arguments): MapValue {
   if (args.count % 2 !== 0) throw new ValueError('"dict" needs a value for every key');
   const pairs = Array.from({ length: args.count / 2 }, (_, i) => [args.text(2 * i), args.value(2 * i + 1)] as const);
   return Object.fromEntries(pairs);

@@ -2,7 +2,7 @@ import { literal, member, numeral, quoted, type Expression } from '../expression
 import type { Source, Span } from '../source.ts';
 import { makeCall, type WrittenCall } from './calls.ts';
 import { makeTest } from './tests.ts';
-import { Tokens, type Token } from './tokens.ts';
+import { TokenCursor, type Token } from './tokens.ts';
 
 type Operators = ReadonlyMap<string, string>;
 
@@ -21,7 +21,7 @@ const CONSTANTS: ReadonlyMap<string, boolean | null> = new Map(
 export const KEYWORDS: readonly string[] = ['and', 'or', 'not', 'in', 'is', 'if', 'else'];
 
 export function parseInfix(source: Source): Expression {
-  const tokens = new Tokens(source);
+  const tokens = new TokenCursor(source);
   const expression = new InfixParser(tokens).expression();
   if (tokens.peek().kind !== 'end') tokens.fail('an operator');
   return expression;
@@ -29,7 +29,7 @@ export function parseInfix(source: Source): Expression {
 
 /** One method for each level of precedence, from the loosest down. */
 class InfixParser {
-  constructor(readonly tokens: Tokens) {}
+  constructor(readonly tokens: TokenCursor) {}
 
   expression(): Expression {
     const start = this.tokens.peek();

@@ -45,7 +45,7 @@ function tokenize(source: Source): Token[] {
 }
 
 /** A cursor over the tokens of an infix expression. */
-export class Tokens {
+export class TokenCursor {
   readonly #tokens: readonly Token[];
   readonly #end: Token;
   #position = 0;

@@ -5,7 +5,7 @@ import { stopsHost, type Outcome } from '../task/outcome.ts';
 import type { HandlerInputs } from './handler-inputs.ts';
 
 /** `perhaps` arises only in a plan. A handler that was `tried` is running or has failed, and is left to the next run. */
-type State = 'clear' | 'perhaps' | 'due' | 'tried';
+type HandlerState = 'clear' | 'perhaps' | 'due' | 'tried';
 
 /** One handler on one host. */
 interface PendingHandler {
@@ -13,7 +13,7 @@ interface PendingHandler {
   /** Its step at each flush. */
   flushes: Step[];
   /** What this round's notifications have come to. */
-  state: State;
+  state: HandlerState;
   /** The last step, in written order, that has begun to notify it. */
   notifier?: Step;
   /** This round's record, with how much of the inputs' log, and which flush, it holds. */

@@ -16,7 +16,7 @@ import { PathLock, type PathAccess } from '../../hosts/path-locks.ts';
 import { ROOT } from '../../hosts/session.ts';
 import { Prober, type ProbeResult, type Probing } from './prober.ts';
 
-export interface Call extends Probing {
+export interface ModuleCall extends Probing {
   /** Say what would change, and change nothing. */
   dry: boolean;
   isHandler: boolean;
@@ -39,7 +39,7 @@ export function runsInPlan({ command }: Change, { settings }: Invocation): boole
 }
 
 /** Whether what a plan sees might be otherwise once the changes before it are made. */
-export function followsPlannedChange({ dry, own, target }: Call): boolean {
+export function followsPlannedChange({ dry, own, target }: ModuleCall): boolean {
   return dry && (own.planned.isUncertain('network') || target.planned.isUncertain('network'));
 }
 
@@ -54,7 +54,7 @@ export class Convergence {
   readonly #prober: Prober;
   #lock: PathLock | undefined;
 
-  constructor(private readonly call: Call) {
+  constructor(private readonly call: ModuleCall) {
     // A request must not reach a server ahead of a change that is only planned, and its answer would be of no use.
     this.#prober = new Prober(call, call.module.reports && followsPlannedChange(call) ? 'withhold' : 'ask');
   }

@@ -5,7 +5,7 @@ import { TaskFailure } from '../../../modules/module.ts';
 import type { Condition } from '../../../template/condition.ts';
 import { allHold } from '../../evaluate/loops.ts';
 import { unlessUnknown } from '../../evaluate/unknown.ts';
-import { Convergence, followsPlannedChange, type Call } from './convergence.ts';
+import { Convergence, followsPlannedChange, type ModuleCall } from './convergence.ts';
 import { outcomeOf, registered, type Outcome } from './outcome.ts';
 
 const MAX_BUSY_MS = 250;
@@ -22,7 +22,7 @@ async function yieldIfBusy(): Promise<void> {
 }
 
 /** Runs a task once, or for one item of its loop, with its retries. */
-export async function runIteration(task: ActionTask, scope: Scope, call: Call): Promise<Outcome> {
+export async function runIteration(task: ActionTask, scope: Scope, call: ModuleCall): Promise<Outcome> {
   const { retries, delay } = call.invocation.retry ?? { retries: 0, delay: 0 };
   for (let attempt = 1; ; attempt++) {
     const outcome = await runOnce(task, scope, call);
@@ -52,7 +52,7 @@ function isGoodEnough(task: ActionTask, scope: Scope, outcome: Outcome): boolean
   return outcome.status === 'failed' ? unlessUnknown(holds) === true : holds();
 }
 
-async function runOnce(task: ActionTask, scope: Scope, call: Call): Promise<Outcome> {
+async function runOnce(task: ActionTask, scope: Scope, call: ModuleCall): Promise<Outcome> {
   const convergence = new Convergence(call);
   try {
     await convergence.run();
@@ -84,7 +84,7 @@ function reassess(task: ActionTask, scope: Scope, outcome: Outcome): Outcome {
 }
 
 /** A command that is not run may or may not change something, unless it is a handler, or `creates` or `changed_when` decides. */
-function planned(task: ActionTask, scope: Scope, convergence: Convergence, call: Call): Outcome {
+function planned(task: ActionTask, scope: Scope, convergence: Convergence, call: ModuleCall): Outcome {
   const { changes, message } = convergence;
   const outcome: Outcome = { status: 'changed', changes, result: undefined, message };
   const certain = call.isHandler || changes.some(({ command }) => command?.certain !== false);

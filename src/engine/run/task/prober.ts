@@ -13,7 +13,7 @@ import {
 } from '../../hosts/host-access.ts';
 import type { PathAccess } from '../../hosts/path-locks.ts';
 import type { Uncertainty } from '../../hosts/planned-changes.ts';
-import { isQuery, type Answer } from '../../hosts/reads.ts';
+import { isQuery, type CachedRead } from '../../hosts/reads.ts';
 import { alteredBy, isWholeHost, partsOf, WHOLE_HOST } from '../../hosts/real-paths.ts';
 import type { Session } from '../../hosts/session.ts';
 
@@ -30,7 +30,7 @@ export interface Probing {
 }
 
 interface ProbeRead extends ReadRequest {
-  answer: Answer;
+  answer: CachedRead;
   /** Of the planned change that predicted the answer, or 0. */
   order: number;
 }
@@ -48,7 +48,7 @@ export class ProbeWithheld extends UnknownValue {}
 /** Probes for one call of a module, and keeps track of what each verdict rests on. */
 export class Prober {
   /** However often the host is probed, a server is asked once. */
-  readonly #outside = new Map<string, Answer>();
+  readonly #outside = new Map<string, CachedRead>();
 
   constructor(
     private readonly call: Probing,

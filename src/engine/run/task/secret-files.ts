@@ -7,7 +7,7 @@ import { identityOf, readerFor } from '../../hosts/host-access.ts';
 import { resolve } from '../../hosts/real-paths.ts';
 import type { Session } from '../../hosts/session.ts';
 import { filesOfCommand, type CommandFiles } from './command-files.ts';
-import type { Call } from './convergence.ts';
+import type { ModuleCall } from './convergence.ts';
 import type { Outcome } from './outcome.ts';
 import { publicTexts } from './redaction-policy.ts';
 
@@ -17,7 +17,7 @@ const BACKUP_SUFFIX = /\.\d+\.[\d@:-]+~$/;
 /** A text of a result counts as taken from a file from this length. */
 const MIN_QUOTED_LENGTH = 4;
 
-interface Place {
+interface FileLocation {
   /** With every link followed. */
   real: string;
   /** Its mode, or that of a folder above it, keeps others from reading it. */
@@ -29,7 +29,7 @@ interface KnownFiles {
   /** Those that hold secrets, or would after a plan, besides the ones that the host lists. */
   secret: Set<string>;
   /** For the latest step, whose loop may edit one file many times. */
-  places?: { since: number; byPath: Map<string, Promise<Place>> };
+  places?: { since: number; byPath: Map<string, Promise<FileLocation>> };
 }
 
 const filesOfHosts = new WeakMap<Session, KnownFiles>();
@@ -40,7 +40,10 @@ const filesOfHosts = new WeakMap<Session, KnownFiles>();
  * A file holds a secret once a task that was given one has managed it. The host lists those files, because a later run
  * may not get to that task, and cannot know a secret's old value.
  */
-export async function trackSecretFiles(call: Call, run: (call: Call) => Promise<Outcome>): Promise<Outcome> {
+export async function trackSecretFiles(
+  call: ModuleCall,
+  run: (call: ModuleCall) => Promise<Outcome>,
+): Promise<Outcome> {
   if (call.module.keepsSecrets ?? call.module.touchesNoHost) return run(call);
   const tracker = new SecretFileTracker(call);
   const outcome = await run({
@@ -63,7 +66,7 @@ class SecretFileTracker {
   /** The answers about the content of files that the probe got, by path. */
   readonly #read = new Map<string, Promise<unknown>[]>();
 
-  constructor(private readonly call: Call) {
+  constructor(private readonly call: ModuleCall) {
     this.#files = memoize(filesOfHosts, call.target, () => ({ secret: new Set<string>() }));
     this.#command = filesOfCommand(this.#given('cmd', 'argv').join(' '), this.#given('chdir').join());
   }
@@ -186,18 +189,18 @@ class SecretFileTracker {
     return names.some((name) => this.call.target.secretFiles.has(name) || this.#files.secret.has(name));
   }
 
-  #locationOf(path: string): Promise<Place> {
+  #locationOf(path: string): Promise<FileLocation> {
     const { fleet, target, invocation, since } = this.call;
     if (this.#files.places?.since !== since) this.#files.places = { since, byPath: new Map() };
     const host = readerFor(fleet, target, identityOf(invocation.settings, target), { notBefore: () => 0 });
     // A file that cannot be placed may be anywhere.
-    const find = (): Promise<Place> => locate(host, path).catch(() => ({ real: path, isPrivate: true }));
+    const find = (): Promise<FileLocation> => locate(host, path).catch(() => ({ real: path, isPrivate: true }));
     return memoize(this.#files.places.byPath, path, find);
   }
 }
 
 /** It asks what the file modules ask, so that a plan answers from its predictions, and mostly without a round trip. */
-async function locate(host: HostReader, path: string): Promise<Place> {
+async function locate(host: HostReader, path: string): Promise<FileLocation> {
   const real = (await resolve(host, { path })).entry.path;
   if (real === '') return { real: path, isPrivate: true };
   return { real, isPrivate: await isPrivate(host, real) };
