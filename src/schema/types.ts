@@ -59,6 +59,11 @@ export function mergeMaps(base: Record<string, unknown>, overlay: Record<string,
   return Object.fromEntries(merged);
 }
 
+/** An object's schema lacks the list if it would be empty. */
+export function requiredKeys({ required = [] }: JsonSchema): readonly string[] {
+  return required;
+}
+
 /** Every string in a value, at any depth. */
 export function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import { NETWORK_TEST_PENDING } from '../../src/kubernetes/model/paths.ts';
 import { useLab } from '../lab/hooks.js';
 import { Cluster, CLUSTER_TEST_MS, eventually } from '../support/cluster.js';
 
 const REJECT_FORWARD = 'FORWARD -j REJECT --reject-with icmp-host-prohibited';
-const LEFTOVERS = `ls ${UNPROVEN} 2>/dev/null; grep -lsz ^KPROV_PROOF_POD= /proc/[0-9]*/environ; pidof systemd-socket-activate; true`;
+const LEFTOVERS = `ls ${NETWORK_TEST_PENDING} 2>/dev/null; grep -lsz ^KPROV_PROOF_POD= /proc/[0-9]*/environ; pidof systemd-socket-activate; true`;
 
 describe('the connectivity test', function () {
   this.timeout(CLUSTER_TEST_MS);

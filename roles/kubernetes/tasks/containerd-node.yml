@@ -1,6 +1,6 @@
 # One node's update. If the new containerd was installed by a run that was interrupted, this goes on after that step.
 
-- name: How the node serves
+- name: Read the node's status
   kubernetes_node_status:
   register: kubernetes_before
 

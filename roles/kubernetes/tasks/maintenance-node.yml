@@ -1,6 +1,6 @@
 # One node's maintenance. A node whose kubelet is silent could not end its pods, so it gets only the block, which may repair it.
 
-- name: How the node serves
+- name: Read the node's status
   kubernetes_node_status:
   register: kubernetes_before
 
@@ -13,8 +13,8 @@
     - import_tasks: before-drain.yml
     - import_tasks: drain.yml
 
-- name: The node is out
-  set_fact: { kubernetes_is_out: "{{ kubernetes_before.reports }}" }
+- name: The node is cordoned
+  set_fact: { kubernetes_cordoned: "{{ kubernetes_before.reports }}" }
 
 - block:
     - meta: drained_block
@@ -27,12 +27,12 @@
         - import_tasks: uncordon.yml
           vars: { kubernetes_node_version: "{{ kubernetes_before.version }}" }
 
-    - name: The node is in
-      set_fact: { kubernetes_is_out: false }
+    - name: The node is uncordoned
+      set_fact: { kubernetes_cordoned: false }
   always:
     - name: The rolling update stops
       debug: { msg: "{{ inventory_hostname }} stays cordoned; fix the cause and apply again" }
-      when: kubernetes_is_out
+      when: kubernetes_cordoned
 
 - import_tasks: after-drain.yml
   when: kubernetes_before.reports

@@ -1,4 +1,4 @@
-# What a master sees to before its own host.
+# What a master does for the cluster before it prepares its own host.
 
 # All masters at once, since an etcd whose certificates have expired finds its quorum only then. Nothing restarts yet.
 - name: Certificates
@@ -13,6 +13,7 @@
       loop_control: { loop_var: leaving }
       when: not leaving.alive
 
+    # A master that was wiped, or whose join failed, may still be a member. kubeadm could not add it again.
     - name: Remove the stale etcd member
       etcd_remove_member: { node: "{{ item }}" }
       loop: "{{ kubernetes_cluster.new_masters }}"

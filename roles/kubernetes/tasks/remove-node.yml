@@ -24,6 +24,7 @@
     - name: Stop the removal
       fail: { msg: "{{ leaving.name }} could not be drained, and stays in the cluster" }
 
+# A member that stayed would count towards the quorum, and never vote.
 - name: Take {{ leaving.name }} out of etcd
   etcd_remove_member: { node: "{{ leaving.name }}" }
   when: leaving.role == "master"

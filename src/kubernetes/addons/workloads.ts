@@ -45,7 +45,7 @@ export function progressOf({ kind, metadata, spec, status }: Workload): {
   isNew: boolean;
 } {
   const isSeen = (status.observedGeneration ?? 0) >= (metadata.generation ?? 0);
-  const [updated = 0, total = 0] =
+  const [updated = 0, total] =
     kind === 'DaemonSet'
       ? [status.updatedNumberScheduled, status.desiredNumberScheduled]
       : [status.updatedReplicas, Math.max(spec.replicas ?? 0, status.replicas ?? 0)];

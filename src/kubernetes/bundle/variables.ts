@@ -5,7 +5,7 @@ import { CLUSTER_SETTINGS } from '../model/cluster-settings.ts';
 import { clusterWide, orNull, pick, text } from '../model/schemas.ts';
 import { variable } from '../role/variables.ts';
 
-export const CONTENT_VARIABLES = {
+const CONTENT_VARIABLES = {
   kubernetes_bundle_images: clusterWide(
     Type.Array(text('^[a-zA-Z\\d][\\w.:/-]*(@sha256:[a-f\\d]{64})?$', 'an image such as nginx:1.29')),
     'More images for the bundle. Every node gets them.',

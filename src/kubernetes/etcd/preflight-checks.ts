@@ -13,7 +13,7 @@ const MINOR_UPGRADES: Readonly<Record<string, { to: string; advised: string; nee
   '1.37': { to: '3.7', advised: '3.6.11' },
 };
 
-export const etcdTooOld: Check = {
+const etcdTooOld: Check = {
   id: 'etcd-too-old',
   symptom: 'After an upgrade etcd has too many learners, or members that were removed long ago are back.',
   fix: "Upgrade to the newest patch of the cluster's present minor first. If its etcd is still older, make a backup.",

@@ -18,7 +18,7 @@ function isOutgoing(member: CheckedMember, { removals, new_masters, nodes }: Clu
 }
 
 /** Why etcd would have no quorum once it has only these members. */
-export function quorumRefusal(staying: readonly CheckedMember[]): string | undefined {
+function quorumRefusal(staying: readonly CheckedMember[]): string | undefined {
   const voters = staying.filter(({ votes }) => votes);
   const down = voters.filter(({ healthy }) => !healthy);
   return down.length * 2 < voters.length

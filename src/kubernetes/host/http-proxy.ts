@@ -16,7 +16,7 @@ const VARIABLE = 'kubernetes_http_proxy';
 const HEADER = `# Written by kprov, format 1. Change it through ${VARIABLE}.\n`;
 
 /** systemd would show an `Environment=` to every user, password and all. */
-export const DROP_IN_TEXT = `${HEADER}[Service]\nEnvironmentFile=-${CONTAINERD_PROXY_FILE}\n`;
+const DROP_IN_TEXT = `${HEADER}[Service]\nEnvironmentFile=-${CONTAINERD_PROXY_FILE}\n`;
 
 export interface HttpProxy {
   /** With the login. */
@@ -112,7 +112,11 @@ const forDownloads = step({
 const forContainerd = step({
   variables: { proxy: httpProxyOf, plan: nodePlan },
   probe: (_, host) =>
-    Promise.all([readTextFile(host, CONTAINERD_PROXY_FILE), readTextFile(host, CONTAINERD_PROXY_DROP_IN), host.facts]),
+    Promise.all([
+      readTextFile(host, CONTAINERD_PROXY_FILE),
+      readTextFile(host, CONTAINERD_PROXY_DROP_IN),
+      Promise.resolve(host.facts),
+    ]),
   diff({ proxy, plan }, [file, dropIn, { addresses }]) {
     if (!proxy) return { changes: [...removeFile(dropIn), ...removeFile(file)] };
     // The subnets stand for the nodes, since a list of them would restart every containerd whenever one joins.

@@ -21,7 +21,7 @@ export interface PodRoute {
   via: string;
 }
 
-export function bridgeConflist(ownRange: string): string {
+function bridgeConflist(ownRange: string): string {
   const bridge = {
     type: 'bridge',
     bridge: 'cni0',
@@ -42,12 +42,12 @@ function rules(podCidr: string): [table: string, rule: string[]][] {
   ];
 }
 
-export function checkRules(podCidr: string): Script {
+function checkRules(podCidr: string): Script {
   return lines(rules(podCidr).map(([table, rule]) => sh`iptables -w -t ${table} -C ${rule} || exit`));
 }
 
 /** Brings routes and rules to what they should be, without ever dropping one that stays. */
-export function routesScript(podCidr: string, routes: readonly PodRoute[]): string {
+function routesScript(podCidr: string, routes: readonly PodRoute[]): string {
   const script = lines([
     sh`#!/bin/sh`,
     sh`# Written by kprov. Routes each node's pod range to that node.`,

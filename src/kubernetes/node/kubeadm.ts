@@ -133,7 +133,7 @@ async function runJoin(
 }
 
 /** Runs beside the `kubeadm init` of a restore. The backup may hold a policy that refuses this very host. */
-export const UNBIND_POLICY = sh`while sleep 1; kill -0 $$; do
+const UNBIND_POLICY = sh`while sleep 1; kill -0 $$; do
     if ${KUBECTL} delete validatingadmissionpolicybinding ${OLD_MASTERS_POLICY} --ignore-not-found --request-timeout 5s; then break; fi
   done </dev/null >/dev/null 2>&1 &`;
 

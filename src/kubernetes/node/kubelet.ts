@@ -11,7 +11,7 @@ import { nodePlan } from '../role/variables.ts';
 const RUNNING_PROGRAM = sh`readlink "/proc/$(systemctl show --value -p MainPID kubelet)/exe"`;
 
 /** systemd unquotes twice: when it reads the file, and when it splits `$KUBELET_EXTRA_ARGS` into words. */
-export function kubeletEnvironment(flags: readonly Flag[]): string {
+function kubeletEnvironment(flags: readonly Flag[]): string {
   const words = flags.map(
     ({ name, value }) => `--${name}=${/[\s'"\\]/.test(value) ? `"${value.replace(/["\\]/g, '\\$&')}"` : value}`,
   );

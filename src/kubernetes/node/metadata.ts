@@ -46,7 +46,7 @@ export interface WantedMetadata {
 }
 
 /** The merge patch that gives the Node its labels and taints, and what it does in words; undefined if it has them. */
-export function metadataPatch(
+function metadataPatch(
   node: Node,
   { labels, taints, isMaster, networkRuns }: WantedMetadata,
 ): { patch: object; steps: string[] } | undefined {

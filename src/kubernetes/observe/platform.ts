@@ -16,7 +16,7 @@ async function textOf(host: HostReader, path: string): Promise<string | undefine
   return (await host.read(fileContent, path))?.toString();
 }
 
-export async function observeCgroups(host: HostReader): Promise<Pick<Platform, 'cgroupV2' | 'memoryCgroup'>> {
+async function observeCgroups(host: HostReader): Promise<Pick<Platform, 'cgroupV2' | 'memoryCgroup'>> {
   const [v2, v1 = ''] = await Promise.all([
     textOf(host, '/sys/fs/cgroup/cgroup.controllers'),
     textOf(host, '/proc/cgroups'),

@@ -63,24 +63,24 @@ interface Discovery {
 }
 
 /** Decides from every node's state what the run is to do, or refuses with all the reasons at once. */
-export function planCluster(survey: PlanInput): ClusterPlan {
-  const { name, others } = survey;
-  const discovery = discover(survey);
+export function planCluster(input: PlanInput): ClusterPlan {
+  const { name, others } = input;
+  const discovery = discover(input);
   const { candidates, nodes, leader, live, serving, members, restoring, removals } = discovery;
-  const inherited = live?.inherited_settings ? unclaimed(live.inherited_settings, survey.shared) : null;
-  const shared = withInherited(survey.shared, inherited);
+  const inherited = live?.inherited_settings ? unclaimed(live.inherited_settings, input.shared) : null;
+  const shared = withInherited(input.shared, inherited);
   const refusals = obstaclesIn(discovery, shared);
   const { version, upgrade, behind, postponed } = upgradePlanOf(discovery, others.kubernetes_version, refusals);
   const minor = minorOf(version);
   if (!MINORS.includes(minor)) throw refusal([`the cluster runs ${version}, which this kprov does not know`]);
   const cni = cniOf(shared.kubernetes_pod_network);
-  const involved = involvedIn(discovery, upgrade !== null, survey.rejoining);
+  const involved = involvedIn(discovery, upgrade !== null, input.rejoining);
   const addresses = nodeAddresses(involved, refusals);
   const workers = candidates.filter(({ works, absent }) => works && !absent);
   const round = {
     ...{ leader, serving, members, version, cni, addresses },
     behind: new Set(behind),
-    declared: survey.shared,
+    declared: input.shared,
     podsOnMasters: others.kubernetes_allow_pods_on_control_plane,
     hasWorkers: workers.length > 0,
     containerd: containerdRoundOf(discovery, involved, { version, upgrade }, cni),
@@ -273,7 +273,7 @@ function masterAddresses(
 }
 
 /** The absent hosts of which something is left, in the cluster or on the host, and the masters from before a restore. */
-export function removalsOf(
+function removalsOf(
   candidates: readonly InventoryHost[],
   cluster: {
     name: string;

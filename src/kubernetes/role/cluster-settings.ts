@@ -67,7 +67,7 @@ export function declaredSettings(controller: Controller): ClusterSettings {
 }
 
 /** Parses the value of a variable that holds flags. */
-export function flagsIn(controller: Controller, name: string, value: Flags): Flag[] {
+function flagsIn(controller: Controller, name: string, value: Flags): Flag[] {
   if (!controller.isSecretVariable(name)) return parseFlags(value, name);
   throw new InputError({
     message: `a secret in ${name} would show in the node's process list`,

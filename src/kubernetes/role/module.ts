@@ -1,5 +1,5 @@
 import { NO_RESULT, type HostReader, type Module, type Verdict } from '../../modules/module.ts';
-import { fields, mapValues, Type, type Static, type TObject } from '../../schema/types.ts';
+import { fields, mapValues, requiredKeys, Type, type Static, type TObject } from '../../schema/types.ts';
 import type { Check } from '../model/check.ts';
 import type { Cause } from '../model/finding.ts';
 import { PROGRAM_FOLDERS } from '../model/paths.ts';
@@ -26,7 +26,7 @@ interface StepDefinition<Params extends Type.TProperties, Variables, Observed, R
 export type Step = Pick<Module, 'params' | 'prepare' | 'probe' | 'diff'> & { result: TObject };
 
 export function step<
-  Params extends Type.TProperties = Record<never, never>,
+  Params extends Type.TProperties = typeof NO_RESULT.properties,
   Variables = unknown,
   Observed = undefined,
   Returns extends TObject = typeof NO_RESULT,
@@ -51,7 +51,7 @@ export function oneOf(key: string, steps: Record<string, Step>): Step {
   const merged = (schemaOf: (step: Step) => TObject): Type.TProperties =>
     Object.fromEntries(Object.values(steps).flatMap((each) => Object.entries(schemaOf(each).properties)));
   const allOf = Object.entries(steps)
-    .filter(([, { params }]) => params.required?.length)
+    .filter(([, { params }]) => requiredKeys(params).length > 0)
     .map(([name, { params }]) => ({
       if: { properties: { [key]: { const: name } } },
       then: { required: params.required },

@@ -3,6 +3,7 @@ import type { Controller } from '../../modules/module.ts';
 import {
   isMap,
   mapValues,
+  requiredKeys,
   textsIn,
   valueAt,
   type Static,
@@ -34,7 +35,7 @@ export function variables<Schemas extends Type.TProperties>(schemas: Schemas): V
 
 /** kprov made the value from the same schema, so it is enough to know it by its keys. */
 function isResult<Schema extends TObject>(value: unknown, schema: Schema): value is Static<Schema> {
-  return isMap(value) && (schema.required ?? []).every((key) => key in value);
+  return isMap(value) && requiredKeys(schema).every((key) => key in value);
 }
 
 /** What an earlier task has registered, or the command line has handed to the role. */

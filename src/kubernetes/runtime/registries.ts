@@ -14,7 +14,7 @@ import { RUNTIME_VARIABLES } from './variables.ts';
 
 const VARIABLE = 'kubernetes_registries';
 /** Not .crt, which containerd would pick up even without a hosts.toml. */
-export const CA_FILE = 'kprov-ca.pem';
+const CA_FILE = 'kprov-ca.pem';
 
 /** containerd's name for the settings of every registry that has none of its own. */
 const ANY_REGISTRY = '_default';

@@ -33,7 +33,7 @@ function runUpgrade(
  * kubeadm would wait five minutes for a component before it takes back the manifests that it has replaced.
  * When it is ended sooner, the job does that in its place. etcd, which is healthy by then, stays new.
  */
-export function runUpgradeWatched(host: HostWriter, kubeadm: Script): Promise<undefined> {
+function runUpgradeWatched(host: HostWriter, kubeadm: Script): Promise<undefined> {
   const takeBack = sh`for kept in $(find /etc/kubernetes/tmp -path '*/kubeadm-backup-manifests-*/kube-*.yaml' -cnewer "$began"); do
       mv "$kept" /etc/kubernetes/manifests
     done; exit 143`;

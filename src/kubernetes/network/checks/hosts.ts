@@ -24,7 +24,7 @@ const CILIUM_PORTS: readonly (HostPort & { keys: string[] })[] = [
 ];
 
 /** The TCP ports of the network's own pods, without those that the user's own manifest or values may have changed. */
-export function cniPortsOf({ plan, network }: ClusterSpec): readonly HostPort[] {
+function cniPortsOf({ plan, network }: ClusterSpec): readonly HostPort[] {
   if (plan?.cni === 'flannel') return network?.flannelIsStock ? [{ port: 8081 }] : [];
   if (plan?.cni === 'calico') return [{ port: 9099, loopback: true }];
   const values = network?.ciliumValues ?? {};

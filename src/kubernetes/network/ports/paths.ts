@@ -34,8 +34,8 @@ export const PORT_BLOCKED: Cause = {
 };
 
 const API_PORT = 6443;
-export const ETCD_PORTS = [2379, 2380];
-export const KUBELET_PORT = 10250;
+const ETCD_PORTS = [2379, 2380];
+const KUBELET_PORT = 10250;
 
 /** A firewall that the run will turn off, or is refused for, would only hide what else is in the way. */
 function canBeTried(host: CheckedHost): boolean {
