@@ -60,6 +60,19 @@ describe('an include that depends on a result', () => {
     assert.deepEqual(statuses(plan), { find: 'unknown', each: 'unknown', reads: 'unknown', restart: 'unknown' });
   });
 
+  it('is one task for a whole loop if only its name needs the result', async () => {
+    const tasks = `- ${found('one')}\n- { name: each, include_tasks: "{{ found.stdout }}.yml", loop: [a, b] }`;
+    const applied = await project(tasks, {
+      'one.yml': '- include_tasks: "sub/{{ item }}.yml"',
+      'sub/a.yml': '- { name: a, debug: {} }',
+      'sub/b.yml': '- { name: b, debug: {} }',
+    }).apply();
+    assert.deepEqual(
+      applied.tasks.map(({ task }) => task),
+      ['find', 'each', 'a', 'b'],
+    );
+  });
+
   it('tests its when for each item, and is skipped without items', async () => {
     const tasks = `
 - ${found('a b')}

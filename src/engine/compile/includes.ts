@@ -51,21 +51,35 @@ export class Includes {
     }
   }
 
-  #loop(frame: IncludeFrame, loop: Loop): void {
+  #loop(frame: IncludeFrame, loop: Loop, isResumed = false): void {
     const { frames, evaluator, values, deferred } = this.context;
     if (evaluator.admits(frame) === false) return this.#leaveOut();
+    const defer = (): void => this.#defer(frame, nameIn(frame.task), loop, (later) => later.#loop(frame, loop, true));
     const items = this.#ifKnown(
       frame,
       () => values.read(loop.items, frame, (scope) => itemsOf(frame.task, scope)),
-      () => this.#defer(frame, nameIn(frame.task), loop, (later) => later.#loop(frame, loop)),
+      defer,
     );
-    for (const item of items ?? []) if (item) this.#iteration(frames.forItem(frame, item));
+    const iterations = items?.flatMap((item) => (item ? frames.forItem(frame, item) : [])) ?? [];
+    // One step for the whole loop costs less than one for each item.
+    if (!isResumed && !deferred?.preview && iterations[0] && this.#nameNeedsResult(iterations[0])) return defer();
+    for (const iteration of iterations) this.#iteration(iteration);
     if (items || !deferred?.preview) return;
     // One iteration may set a variable that decides what the next includes, so go on until none sets a new one.
     values.setByTasks.add(loop.itemName);
     for (let known = 0; known < values.setByTasks.size;) {
       known = values.setByTasks.size;
       this.#iteration(frames.forItem(frame, itemLayer(loop, UNKNOWN, UNKNOWN)));
+    }
+  }
+
+  #nameNeedsResult(frame: IncludeFrame): boolean {
+    const source = nameIn(frame.task);
+    try {
+      this.context.values.read(source, frame, (scope) => scope.expand(source.value));
+      return false;
+    } catch (error) {
+      return error instanceof NeedsResult && this.context.evaluator.mayApply(frame);
     }
   }
 
@@ -131,10 +145,12 @@ export class Includes {
       () => this.#defer(frame, source, undefined, (later) => later.#iteration(iteration)),
     );
     if (name !== undefined) return include(name);
-    const guessed = deferred?.preview?.guessed;
-    for (const candidate of guessed ? candidates() : []) {
-      if (guessed?.has(candidate)) continue;
-      guessed?.add(candidate);
+    if (!deferred?.preview) return;
+    const { guessed } = deferred.preview;
+    for (const candidate of candidates()) {
+      const guess = JSON.stringify([candidate, frame.loopItems.map((item) => item.values)]);
+      if (guessed.has(guess)) continue;
+      guessed.add(guess);
       chain.within({ isGuess: true }, () => this.writer.attempt(() => include(candidate)));
     }
   }

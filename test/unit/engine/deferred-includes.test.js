@@ -1,5 +1,11 @@
 import assert from 'node:assert/strict';
-import { assertMistakes, itReports, projectOf, TASKS } from '../config/offline.js';
+import { Resolved } from '../../../src/config/scope.ts';
+import { Evaluator } from '../../../src/engine/evaluate/evaluator.ts';
+import { Frames } from '../../../src/engine/evaluate/frame.ts';
+import { Variables } from '../../../src/engine/evaluate/variables.ts';
+import { ProgressSampler } from '../../../src/engine/run/progress/progress-sampler.ts';
+import { validate } from '../../../src/engine/validate/validate.ts';
+import { assertMistakes, itReports, load, projectOf, TASKS } from '../config/offline.js';
 
 const ONE = 'roles/app/tasks/one.yml';
 const SET = '- set_fact: { names: [a], name: one }\n';
@@ -60,5 +66,29 @@ describe('validating an include that depends on a result', () => {
   it('draws it as one task', async () => {
     const { stdout } = await projectOf({ [TASKS]: EACH, [ONE]: '- debug: {}' }).run(['graph', 'inventory.yml']);
     assert.match(stdout, /set#95;fact<br>include#95;tasks \(compiled when it runs\)"/);
+  });
+});
+
+describe('the progress of a host with such an include', () => {
+  it('counts the included tasks once they are compiled', async () => {
+    const project = await load({ [TASKS]: EACH, [ONE]: '- debug: {}' });
+    const { chains } = validate(project, {});
+    const [[host, chain]] = chains;
+    let report;
+    const sampler = new ProgressSampler((snapshot) => report(snapshot.hosts[0]));
+    sampler.watchGraph('converge', 1, chains, new Map());
+    const sample = () => new Promise((resolve) => (report = ({ done, total }) => resolve(`${done} of ${total}`)));
+    assert.equal(await sample(), '0 of 2');
+
+    const evaluator = new Evaluator(
+      { project, variables: new Variables(project, new Frames(), () => undefined) },
+      host,
+    );
+    evaluator.assign([['set_fact', 'names', new Resolved(['a', 'b', 'c'])]]);
+    const [, step] = chain.steps;
+    chain.insert(step.include.compile(evaluator), step);
+    const last = chain.vertices.findIndex(({ label }) => label.step === chain.steps.at(-1));
+    for (const vertex of chain.vertices.slice(0, last)) vertex.state = 'done';
+    assert.equal(await sample().finally(() => sampler.stop()), '4 of 5');
   });
 });
