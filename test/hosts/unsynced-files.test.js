@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { importDurably } from '../../src/kubernetes/bundle/import-images.ts';
+import { BEFORE_UPGRADE } from '../../src/kubernetes/model/paths.ts';
 import { containerdConfig, formatConfig } from '../../src/kubernetes/runtime/config.ts';
-import { recoverFiles, SAVE_FILES } from '../../src/kubernetes/upgrade/saved-files.ts';
+import upgradeJob from '../../src/kubernetes/upgrade/upgrade.sh';
 import { sh } from '../../src/remote/script.ts';
 import { useLab } from '../lab/hooks.js';
 import { IMAGE } from '../support/cluster.js';
@@ -34,10 +35,10 @@ describe('files that a power cut has left empty', function () {
     const files = 'pki/apiserver.crt pki/apiserver.key admin.conf manifests/etcd.yaml manifests/kube-apiserver.yaml';
     const inFolder = (script) => lab.sh(1, `set -e; cd /etc/kubernetes\n${script}`);
     await lab.sh(1, 'mkdir -p /etc/kubernetes/pki /etc/kubernetes/manifests /var/lib/kubelet');
-    await inFolder(`for file in ${files}; do echo old >$file; done\n${SAVE_FILES.text}`);
+    await inFolder(`for file in ${files}; do echo old >$file; done\n${upgradeJob(BEFORE_UPGRADE, 'save_files').text}`);
     await inFolder(`for file in ${files}; do echo new >$file; done
       truncate -s 0 pki/apiserver.crt admin.conf manifests/kube-apiserver.yaml`);
-    await inFolder(recoverFiles.diff({}, { type: 'directory' }).changes[0].apply.text);
+    await inFolder(upgradeJob(BEFORE_UPGRADE, 'put_back_files').text);
     assert.deepEqual((await inFolder(`cat ${files}`)).split('\n'), ['old', 'old', 'old', 'new', 'old']);
     assert.equal(await inFolder('ls -A | xargs'), 'admin.conf manifests pki');
   });

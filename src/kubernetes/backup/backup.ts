@@ -3,7 +3,7 @@ import { requireProgram } from '../../modules/files/programs.ts';
 import { fileContent } from '../../modules/files/readers.ts';
 import { CHUNK_BYTES, chunkNumbers, readChunk, withScratchFolder } from '../../modules/files/transfer.ts';
 import { TaskFailure, type HostWriter } from '../../modules/module.ts';
-import { sh } from '../../remote/script.ts';
+import { lines, sh } from '../../remote/script.ts';
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { adopt } from '../adoption/adopt.ts';
 import { saveSnapshot } from '../clients/etcd-snapshot.ts';
@@ -17,6 +17,7 @@ import { declaredSettings } from '../role/cluster-settings.ts';
 import { oneOf, roleModule, step } from '../role/module.ts';
 import { clusterName, inventoryHosts, registered } from '../role/variables.ts';
 import { BACKUP_FORMAT, INDEX, SNAPSHOT, writeBackup, type BackupIndex } from './format.ts';
+import makeArchive from './make-archive.sh';
 import { restoreHistoryOf } from './old-masters.ts';
 
 /** What `kprov backup` was asked for. */
@@ -47,17 +48,9 @@ function save(
 ): Promise<undefined> {
   const index: BackupIndex = { format: BACKUP_FORMAT, created: new Date().toISOString(), record, masters };
   return withScratchFolder(master, { locate: sh`folder=/var/lib/`, purpose: 'backup' }, async (folder) => {
-    const size = await master.run(
-      sh`cd ${folder}; cat >${INDEX}
-      ${requireProgram('tar')}; ${requireProgram('gzip')}
-      ${saveSnapshot(folder)}
-      mkdir files; cd / # cp 9.1 (Debian 12) looks for the --parents of an absolute path in the current folder
-      for file in ${named}; do [ ! -f "$file" ] || cp -pL --parents "$file" ${folder}/files; done
-      cp -rpL --parents ${PKI} ${folder}/files; cd ${folder}
-      { printf '%s\0' ${INDEX} ${SNAPSHOT}; find files -type f -print0; } >list
-      tar -c --null -T list -I 'gzip -1' -f archive; stat -c %s archive`,
-      { stdin: JSON.stringify(index, null, 2), timeout: 3600 },
-    );
+    const archive = makeArchive(folder, INDEX, SNAPSHOT, PKI, named);
+    const script = lines([requireProgram('tar'), requireProgram('gzip'), saveSnapshot(folder), archive]);
+    const size = await master.run(script, { stdin: JSON.stringify(index, null, 2), timeout: 3600 });
     await writeBackup(path, chunksOf(master, `${folder}/archive`, Number(size)), recipients).catch((error: unknown) => {
       throw isSystemError(error) ? new TaskFailure(error.message) : error;
     });

@@ -10,6 +10,7 @@ import { kubeadmError } from '../clients/kubeadm.ts';
 import type { ClusterSettings } from '../model/cluster-settings.ts';
 import { releaseOf } from '../model/versions.ts';
 import type { Index } from './format.ts';
+import startContainerd from './start-containerd.sh';
 
 // Both programs run from the packages that were unpacked in the scratch folder.
 
@@ -57,18 +58,7 @@ function privateContainerdConfig(scratch: string): string {
 export async function gatherImages(host: HostWriter, scratch: string, archives: Index['images']): Promise<void> {
   const ctr = sh`root/usr/bin/ctr --address ${scratch}/containerd.sock`;
   const platform = sh`--platform linux/${host.facts.architecture}`;
-  const start = sh`cd ${scratch}
-    printf %s ${privateContainerdConfig(scratch)} >containerd.toml
-    root/usr/bin/containerd --config containerd.toml >containerd.log 2>&1 &
-    daemon=$!
-    trap 'kill $daemon 2>/dev/null && wait $daemon || :; rm -rf content' EXIT
-    trap 'exit 143' TERM
-    tries=0
-    until [ -S containerd.sock ]; do
-      tries=$((tries + 1))
-      [ $tries -lt 600 ] && kill -0 $daemon 2>/dev/null || { tail -n 5 containerd.log >&2; exit 1; }
-      sleep 0.1
-    done`;
+  const start = sh`cd ${scratch}; ${startContainerd(privateContainerdConfig(scratch))}`;
   const download = sh`${ctr} content fetch --hosts-dir /etc/containerd/certs.d ${platform} "$1" >/dev/null`;
   // After status 255 xargs starts no more.
   const fetchOne = sh`{ log=$( ${retryingOnHost(sh`"$1"`, download)} 2>&1 >&3); } 3>&1 ||

@@ -11,6 +11,7 @@ import { lines, sh, type Script } from '../../remote/script.ts';
 import { privateAptConfig } from './apt.ts';
 import { hasPackage } from './fit.ts';
 import { PACKAGES, type Index } from './format.ts';
+import privateApt from './private-apt.sh';
 
 export interface Repository {
   /** The host's own sources under this URL are set aside, since they may offer other releases. */
@@ -48,22 +49,8 @@ export async function fetchLists(host: HostWriter, scratch: string, repositories
     'Dir::Cache::archives': `${scratch}/packages`,
     'Dir::Log': scratch,
   });
-  await host.run(sh`cd ${scratch}
-    chmod 755 .
-    mkdir -m 700 sources
-    mkdir -p lists/partial packages/partial
-    : >status
-    printf %s ${config} >apt.conf
-    printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >no-hooks.conf
-    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
-      [ -f "$file" ] || continue
-      printf '%s\n' ${repositories.map(({ root }) => root)} >sources/roots
-      case $file in
-        *.list) grep -vF -f sources/roots "$file" >>sources/host.list || [ $? = 1 ]; echo >>sources/host.list ;;
-        *.sources) grep -qF -f sources/roots "$file" || cp "$file" "sources/host-\${file##*/}" ;;
-      esac
-      rm sources/roots
-    done`);
+  const roots = repositories.map(({ root }) => root);
+  await host.run(sh`cd ${scratch}; ${privateApt(config, roots)}`);
   for (const [number, { uri, suite, components = '', key }] of repositories.entries()) {
     const { text } = await chooseKeyring(host, key);
     const file = `${scratch}/${number}.asc`;

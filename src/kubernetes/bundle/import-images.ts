@@ -6,6 +6,7 @@ import { step } from '../role/module.ts';
 import { clusterPlan, nodePlan } from '../role/variables.ts';
 import { deliver } from './deliver.ts';
 import { MASTER_IMAGES, memberOf, NODE_IMAGES, openBundle, type Bundle } from './format.ts';
+import durableImport from './import-durably.sh';
 import { requireBundlePath } from './variables.ts';
 
 const CTR = sh`ctr --address ${CRI_SOCKET} --namespace k8s.io`;
@@ -31,25 +32,8 @@ export function imagesFor({ index }: Bundle, role: NodeRole): string[] {
   return archivesFor(role).flatMap((archive) => index.images[archive]);
 }
 
-/** Holds the boot id and the images of an import, until what it has unpacked is on disk. */
-const IMPORTING = `${RECORD_FOLDER}/importing-v1`;
-
-/**
- * Before 1.7.26 containerd cannot sync what an import unpacks. After a power cut it would take the empty files for
- * complete and never unpack them again, so the images of that import go first, with all their names and its lease.
- */
 export function importDurably(images: readonly string[], load: Script): Script {
-  return sh`boot=$(cat /proc/sys/kernel/random/boot_id)
-    if [ -e ${IMPORTING} ] && read -r earlier unsynced <${IMPORTING} && [ "$earlier" != "$boot" ]; then
-      ${CTR} leases list | awk '/containerd.io.gc.expire/ { print $1 }' | xargs -r ${CTR} leases delete --sync
-      ${CTR} images list | awk -v names=" $unsynced " '
-        { digest[$1] = $3; if (index(names, " " $1 " ")) lost[$3] }
-        END { for (name in digest) if (digest[name] in lost) print name }' | xargs -r ${CTR} images delete --sync
-    fi
-    mkdir -p ${RECORD_FOLDER}; echo "$boot" ${images} >${IMPORTING}; sync -f ${IMPORTING}
-    ${load}
-    sync -f "$(containerd config dump 2>/dev/null | sed -n 's/^root = .\(.*\).$/\1/p')"
-    rm ${IMPORTING}; sync -d ${RECORD_FOLDER}`;
+  return sh`load() { ${load}; }; ${durableImport(CRI_SOCKET, `${RECORD_FOLDER}/importing-v1`, images)}`;
 }
 
 /** The labels come last, so they also tell that the import was finished. */

@@ -1,28 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import { TaskFailure } from '../../modules/module.ts';
-import { sh, type Part, type Script } from '../../remote/script.ts';
-import { manifestPath, PKI } from '../model/paths.ts';
+import { TaskFailure, type Change } from '../../modules/module.ts';
+import { sh, type Script } from '../../remote/script.ts';
+import { manifestPath, PKI, RECORD_FOLDER } from '../model/paths.ts';
 import { endpointAt } from '../model/ranges.ts';
+import etcdSnapshot from './etcd-snapshot.sh';
 import { ETCD_TLS } from './etcd.ts';
 
 /** Where clocks are no guide, a restore starts this far above the last revision that is known. */
 export const REVISION_MARGIN = 1_000_000_000;
 
-/** The tools exist only in etcd's image. They see `folder` as /work, and can read the folders in `readable`. */
-function inImage(image: Part, folder: string, command: Part, readable: string[] = []): Script {
-  const mounts = [
-    `src=${folder},dst=/work,options=rbind:rw`,
-    ...readable.map((path) => `src=${path},dst=${path},options=rbind:ro`),
-  ];
-  return sh`ctr -n k8s.io run --rm --net-host ${mounts.map((mount) => ['--mount', `type=bind,${mount}`])} \
-    ${image} ${`kprov-etcd-${randomUUID()}`} ${command} </dev/null`;
+const uniqueName = (): string => `kprov-etcd-${randomUUID()}`;
+
+/** Writes `etcd.db` in the folder, from the master's own member. */
+export function saveSnapshot(folder: string): Script {
+  return etcdSnapshot(folder, uniqueName(), 'save_snapshot', manifestPath('etcd'), `${PKI}/etcd`, ETCD_TLS);
 }
 
-/** Writes `etcd.db` in the folder, from the master's own member. Every image of etcd has etcdctl. */
-export function saveSnapshot(folder: string): Script {
-  const image = sh`"$(sed -n 's/^ *image: //p' ${manifestPath('etcd')})"`;
-  const command = ['etcdctl', ETCD_TLS, '--endpoints', 'https://127.0.0.1:2379', 'snapshot', 'save', '/work/etcd.db'];
-  return sh`${inImage(image, folder, command, [`${PKI}/etcd`])} >&2`;
+const WORK = `${RECORD_FOLDER}/snapshot`;
+
+/** The path must be on the file system of kprov's records. A file that is there stays until the new one is whole. */
+export function saveEtcd(path: string): Change {
+  const apply = sh`trap ${`rm -rf ${WORK}`} EXIT; rm -rf ${WORK}; mkdir -m 700 ${WORK}
+    ${saveSnapshot(WORK)}
+    chmod 600 ${WORK}/etcd.db; sync -d ${WORK}/etcd.db; mv ${WORK}/etcd.db ${path}; sync -d ${RECORD_FOLDER}`;
+  return { summary: `save etcd to ${path}`, apply };
 }
 
 /**
@@ -47,14 +48,7 @@ export function restoreSnapshot(
   const peer = `https://${endpointAt(ip, 2380)}`;
   // Not every image of 3.5 has etcdutl.
   const tool = image.includes(':3.5.') ? 'etcdctl' : 'etcdutl';
-  const flags = [
-    ...['--data-dir', '/work/data', '--name', name],
-    ...['--initial-cluster', `${name}=${peer}`, '--initial-advertise-peer-urls', peer],
-    ...['--initial-cluster-token', `kprov-${randomUUID()}`, '--mark-compacted'],
-  ];
-  return sh`rm -rf ${folder}/data
-    status=$(${inImage(image, folder, [tool, 'snapshot', 'status', '/work/etcd.db', '--write-out', 'json'])}) || exit
-    saved=$(printf %s "$status" | sed -n 's/.*"revision":\([0-9]*\).*/\1/p'); wanted=${revision}
-    if [ "\${saved:?etcd names no revision}" -lt "$wanted" ]; then bump=$((wanted - saved)); else bump=${REVISION_MARGIN}; fi
-    ${inImage(image, folder, [tool, 'snapshot', 'restore', '/work/etcd.db', flags, sh`--bump-revision "$bump"`])} >&2`;
+  const member = ['--name', name, '--initial-cluster', `${name}=${peer}`, '--initial-advertise-peer-urls', peer];
+  const flags = [...member, '--initial-cluster-token', `kprov-${randomUUID()}`, '--mark-compacted'];
+  return etcdSnapshot(folder, uniqueName(), 'restore_snapshot', image, tool, revision, REVISION_MARGIN, flags);
 }

@@ -1,7 +1,7 @@
 import { fileContent } from '../../modules/files/readers.ts';
 import { TaskFailure, type Change, type HostReader, type HostWriter } from '../../modules/module.ts';
 import { watched } from '../../modules/poller.ts';
-import type { Script } from '../../remote/script.ts';
+import { lines, sh, type Script } from '../../remote/script.ts';
 import { Type } from '../../schema/types.ts';
 import { ask } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
@@ -12,7 +12,15 @@ import { COMPONENTS, type Component } from '../model/flags.ts';
 import { containerLines, errorIn, gistOf, quoted } from '../model/log-lines.ts';
 import { CONTROL_PLANE_PODS, isReady, itemsOf, type List, type Pod } from '../model/objects.ts';
 import { manifestPath, RENEWED } from '../model/paths.ts';
-import { encryptionConfigOf, flagsOf, parseStaticPod, startupFiles, type StaticPod } from '../model/static-pod.ts';
+import {
+  encryptionConfigOf,
+  flagsOf,
+  healthUrl,
+  parseStaticPod,
+  START_MINUTES,
+  startupFiles,
+  type StaticPod,
+} from '../model/static-pod.ts';
 import { clusterNode } from '../role/cluster-settings.ts';
 import { roleModule, step } from '../role/module.ts';
 import { waitFor } from '../role/waiting.ts';
@@ -20,10 +28,16 @@ import { assertKeysFit } from './encryption/encryption.ts';
 import { immutableFlagChanges } from './immutable-settings.ts';
 import { isSamePod, keepingMembership, notingRestarts } from './manifests.ts';
 import { changedFiles, putBackScript, readNamedFiles, type NamedFiles } from './named-files/copies.ts';
-import { giveUpScript, replaceScript, ROLLED_BACK, WAIT_SECONDS } from './static-pod-job.ts';
+import replaceStaticPod from './replace-static-pod.sh';
 
 /** Without progress. kubeadm allows the same in all. */
 const STALL_SECONDS = 240;
+/** How long the job waits for a new container, and for the old one after a rollback. */
+const WAIT_SECONDS = { next: START_MINUTES * 60, previous: 240 };
+/** The job's status when the new pod failed and the old one works again. */
+const ROLLED_BACK = 3;
+
+const giveUpFile = (component: string): Script => sh`"$KPROV_TMP"/${component}.give-up`;
 
 /** While the cluster is down, only etcd has anything left to lose. */
 async function unhealthyMasters({ cluster }: ClusterNode, master: HostReader, component: Component): Promise<string[]> {
@@ -40,7 +54,7 @@ async function replace(master: HostWriter, component: Component, script: Script,
   const watch = { subject: `the new ${component}`, inquiry: ofReplacement(component), timeout: STALL_SECONDS };
   const { outcome, stoppedFor } = await watched(master, watch, (signal) => {
     // The job must live on to roll back. A lost link is reported by the job itself.
-    signal.addEventListener('abort', () => void master.attempt(giveUpScript(component)).catch(() => undefined));
+    signal.addEventListener('abort', () => void master.attempt(sh`: >${giveUpFile(component)}`).catch(() => undefined));
     return master.attempt(script, { stdin: manifest, timeout: WAIT_SECONDS.next + 2 * WAIT_SECONDS.previous });
   });
   if (outcome.status === 0) return undefined;
@@ -55,11 +69,16 @@ async function replace(master: HostWriter, component: Component, script: Script,
   });
 }
 
-/** A copy of the encryption config that an earlier process loaded may lack a key that has been used since. */
-function putBackScripts(named: NamedFiles, live: StaticPod | undefined): Script[] {
-  return changedFiles(named)
+function replaceScript(node: string, next: StaticPod, live: StaticPod | undefined, named: NamedFiles): Script {
+  const component = named.program;
+  // A copy of the encryption config that an earlier process loaded may lack a key that has been used since.
+  const putBack = changedFiles(named)
     .filter(({ path, copy }) => copy && (named.copiesAreCurrent || path !== encryptionConfigOf(live)))
-    .map((file) => putBackScript(named.program, file));
+    .map((file) => putBackScript(component, file));
+  const ofNew = [healthUrl(next) ?? '', WAIT_SECONDS.next];
+  const ofOld = [live !== undefined, (live && healthUrl(live)) ?? '', WAIT_SECONDS.previous];
+  return sh`put_back() { :; ${lines(putBack)}
+    }; ${replaceStaticPod(component, node, giveUpFile(component), ofNew, ofOld)}`;
 }
 
 export const staticPod = roleModule(
@@ -99,12 +118,11 @@ export const staticPod = roleModule(
       if (live && isSamePod(live, wanted) && !files) return {};
       const immutable = live ? immutableFlagChanges(component, flagsOf(live), flagsOf(wanted)) : [];
       if (immutable.length > 0) {
-        const hint = 'give the inventory the values that the manifest has, or undo the edit';
         throw new TaskFailure(`${immutable.join(' and ')} of ${component} would change, which could lose data`, {
-          hint,
+          hint: 'give the inventory the values that the manifest has, or undo the edit',
         });
       }
-      const script = replaceScript(component, name, wanted, live, putBackScripts(named, live));
+      const script = replaceScript(name, wanted, live, named);
       const change: Change = {
         summary: `${live ? 'restart' : 'start'} ${component} with ${files ? `the new ${changed.join(', ')}` : 'a new manifest'}`,
         // Its environment may hold a proxy's password.

@@ -1,50 +1,54 @@
 import { parse } from 'yaml';
-import { readTextFile } from '../../modules/files/write.ts';
-import type { HostWriter } from '../../modules/module.ts';
-import { lines, sh, type Part, type Script } from '../../remote/script.ts';
+import { fileStatus } from '../../modules/files/readers.ts';
+import { readTextFile, writeTextFile } from '../../modules/files/write.ts';
+import type { Change } from '../../modules/module.ts';
+import { sh } from '../../remote/script.ts';
 import { valueAt } from '../../schema/types.ts';
 import { get } from '../clients/api.ts';
+import { saveEtcd } from '../clients/etcd-snapshot.ts';
 import { ofUpgrade } from '../diagnosis/diagnosers.ts';
-import type { ClusterNode } from '../model/cluster-plan.ts';
 import { KUBEADM_CONFIG_MAP, type ConfigMap } from '../model/objects.ts';
-import { RECORD } from '../model/paths.ts';
+import { BEFORE_UPGRADE, RECORD, UPGRADE_SNAPSHOTS } from '../model/paths.ts';
 import { parseRecord } from '../model/record.ts';
 import { JOB_SECONDS, runWatched } from '../node/kubeadm-job.ts';
+import { readStaticPod } from '../observe/files.ts';
 import { clusterNode } from '../role/cluster-settings.ts';
 import { oneOf, roleModule, step } from '../role/module.ts';
 import { storeRecord } from '../role/record.ts';
-import { snapshotEtcd } from './etcd-snapshot.ts';
-import { recoverFiles, SAVE_FILES, SYNC_FILES } from './saved-files.ts';
+import { clusterPlan, exactVersion, inventoryHosts } from '../role/variables.ts';
+import upgradeJob from './upgrade.sh';
 
-function runUpgrade(
-  host: HostWriter,
-  { plan: { ignored_checks: ignoredChecks }, shared }: ClusterNode,
-  verb: Part,
-): Promise<undefined> {
-  const patches = valueAt(shared.kubernetes_config_init_configuration, ['patches', 'directory']);
-  const options = [
-    ignoredChecks.length > 0 && `--ignore-preflight-errors=${ignoredChecks.join()}`,
-    typeof patches === 'string' && `--patches=${patches}`,
-  ];
-  return runUpgradeWatched(host, sh`kubeadm upgrade ${verb} ${options}`);
+const KEPT_VERSIONS = 3;
+const RESUMED = `${UPGRADE_SNAPSHOTS}resuming.db`;
+
+function prune(newest: string): Change {
+  const apply = sh`rm -f ${RESUMED}
+    ls -t ${UPGRADE_SNAPSHOTS}*.db | grep -Fxv ${newest} | tail -n ${`+${KEPT_VERSIONS}`} |
+      while read -r old; do rm -f "$old" "$old.origin"; done`;
+  return { summary: `keep only the last ${KEPT_VERSIONS} such snapshots`, apply };
 }
 
-/**
- * kubeadm would wait five minutes for a component before it takes back the manifests that it has replaced.
- * When it is ended sooner, the job does that in its place. etcd, which is healthy by then, stays new.
- */
-function runUpgradeWatched(host: HostWriter, kubeadm: Script): Promise<undefined> {
-  const takeBack = sh`for kept in $(find /etc/kubernetes/tmp -path '*/kubeadm-backup-manifests-*/kube-*.yaml' -cnewer "$began"); do
-      mv "$kept" /etc/kubernetes/manifests
-    done; exit 143`;
-  const script = lines([
-    SAVE_FILES,
-    sh`[ $? = 0 ] || exit; trap ${sh`${SYNC_FILES} || exit 1`.text} EXIT`,
-    sh`began=$(mktemp -p "$KPROV_TMP"); trap ${takeBack.text} TERM`,
-    kubeadm,
-  ]);
-  return runWatched(host, script, ofUpgrade, JOB_SECONDS);
-}
+const snapshotPath = (version: string): string => `${UPGRADE_SNAPSHOTS}${version}.db`;
+
+/** Saves etcd on the master for each attempt at an upgrade, keeping the last from before any master moved. */
+export const snapshotEtcd = step({
+  variables: {
+    version: exactVersion,
+    cluster: clusterPlan,
+    masters: (controller) => inventoryHosts(controller, clusterPlan(controller).live_masters),
+  },
+  probe: ({ version }, master) =>
+    Promise.all([readTextFile(master, `${snapshotPath(version)}.origin`), readStaticPod(master, 'etcd')]),
+  diff({ version, cluster, masters }, [noted, etcd]) {
+    const [path, from] = [snapshotPath(version), cluster.upgrade?.from ?? ''];
+    const origin = `${from} ${etcd?.spec.containers[0].image ?? ''}\n`;
+    // kubeadm upgrades etcd first, and the old etcd may be unable to read what the new one saves.
+    const etcdMoved = noted.text?.startsWith(`${from} `) === true && noted.text !== origin;
+    if (etcdMoved || masters.some(({ state }) => state?.apiServerVersion === version))
+      return { changes: [saveEtcd(RESUMED)] };
+    return { changes: [saveEtcd(path), ...writeTextFile(noted, origin), prune(path)] };
+  },
+});
 
 /** Upgrades what kubeadm manages on the node. The first master to get here moves the cluster's own version. */
 const upgrade = step({
@@ -54,11 +58,16 @@ const upgrade = step({
     return valueAt(parse(stored?.data?.['ClusterConfiguration'] ?? ''), ['kubernetesVersion']);
   },
   diff({ node }, stored) {
-    const { name, version, plan } = node;
-    const verb = plan.role === 'master' && stored !== `v${version}` ? ['apply', '--yes', `v${version}`] : 'node';
-    const summary = `upgrade ${plan.role === 'master' ? 'the control plane' : "the kubelet's config"} on ${name} to ${version}`;
-    const disruption = plan.role === 'master' ? 'restart' : undefined;
-    return { changes: [{ summary, disruption, apply: (host) => runUpgrade(host, node, verb) }] };
+    const { name, version, plan, shared } = node;
+    const isMaster = plan.role === 'master';
+    const args = isMaster && stored !== `v${version}` ? ['apply', '--yes', `v${version}`] : ['node'];
+    const patches = valueAt(shared.kubernetes_config_init_configuration, ['patches', 'directory']);
+    if (plan.ignored_checks.length > 0) args.push(`--ignore-preflight-errors=${plan.ignored_checks.join()}`);
+    if (typeof patches === 'string') args.push(`--patches=${patches}`);
+    const summary = `upgrade ${isMaster ? 'the control plane' : "the kubelet's config"} on ${name} to ${version}`;
+    const apply: Change['apply'] = (host) =>
+      runWatched(host, upgradeJob(BEFORE_UPGRADE, 'upgrade', args), ofUpgrade, JOB_SECONDS);
+    return { changes: [{ summary, disruption: isMaster ? 'restart' : undefined, apply }] };
   },
 });
 
@@ -66,6 +75,15 @@ const upgrade = step({
 const mark = step({
   probe: (_, host) => readTextFile(host, RECORD),
   diff: (_, file) => ({ changes: storeRecord(file, { ...parseRecord(file.text ?? ''), upgrading: true }) }),
+});
+
+/** After a power cut during `kubeadm upgrade`, puts back the files that it may have left empty. */
+const recoverFiles = step({
+  probe: (_, host) => host.read(fileStatus, BEFORE_UPGRADE),
+  diff(_, saved) {
+    const summary = 'put back the files that an interrupted upgrade had not synced';
+    return { changes: saved ? [{ summary, apply: upgradeJob(BEFORE_UPGRADE, 'put_back_files') }] : [] };
+  },
 });
 
 export const kubeadmUpgrade = roleModule(

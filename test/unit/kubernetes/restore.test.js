@@ -20,7 +20,7 @@ describe("the tool that restores etcd's snapshot", () => {
     it(`is ${tool} of ${tag} for ${release}`, () => {
       const image = restoreImageOf(['mirror:5000/pause:3.10', `mirror:5000/etcd:${own}`]);
       assert.equal(image, `mirror:5000/etcd:${tag}`);
-      assert.match(restoreSnapshot(image, '/x', { name: 'cp1', ip: '10.0.0.1' }).text, RegExp(`'${tool}' 'snapshot'`));
+      assert.match(restoreSnapshot(image, '/x', { name: 'cp1', ip: '10.0.0.1' }).text, RegExp(`${tag}' '${tool}'`));
     });
   }
 });

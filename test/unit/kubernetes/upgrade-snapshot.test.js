@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { RECORD_FOLDER } from '../../../src/kubernetes/model/paths.ts';
-import { snapshotEtcd } from '../../../src/kubernetes/upgrade/etcd-snapshot.ts';
+import { snapshotEtcd } from '../../../src/kubernetes/upgrade/kubeadm-upgrade.ts';
 import { Project } from '../../support/project.js';
 
 describe('the snapshot before an upgrade', () => {

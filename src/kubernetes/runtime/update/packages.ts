@@ -4,19 +4,14 @@ import { USE_PROXY } from '../../../modules/network/proxy.ts';
 import { attemptDownload } from '../../../modules/network/retry.ts';
 import { aptDownloadErrors, transactionFailure } from '../../../modules/packages/apt-failures.ts';
 import { refreshAptLists } from '../../../modules/packages/apt-manager.ts';
-import {
-  DEFAULT_LOCK_TIMEOUT,
-  parseSimulation,
-  prelude,
-  simulation,
-  transaction,
-} from '../../../modules/packages/apt.ts';
+import { DEFAULT_LOCK_TIMEOUT, parseSimulation, simulation, transaction } from '../../../modules/packages/apt.ts';
 import { dnfDownloadErrors, dnfOffers } from '../../../modules/packages/dnf-manager.ts';
 import { debStatus } from '../../../modules/packages/dpkg.ts';
 import { outputTail, noSuchVersion } from '../../../modules/packages/failures.ts';
 import { TRANSACTION_TIMEOUT } from '../../../modules/packages/parameters.ts';
 import { matchesRpmVersion } from '../../../modules/packages/rpm.ts';
-import { sh, type Part, type Script } from '../../../remote/script.ts';
+import { sh, type Part } from '../../../remote/script.ts';
+import repackDebs from './repack-debs.sh';
 
 // An update installs from folders of package files, so that neither it nor its rollback needs a repository.
 
@@ -30,13 +25,11 @@ const RUNTIME_PACKAGES = Object.values(CONFLICTS).flat();
 const WHAT = "containerd's packages";
 const SLOW = { timeout: TRANSACTION_TIMEOUT };
 
-export interface PackageManager {
+interface PackageManager {
   /** Puts the package and what it lacks into the folder. Resolves with the package's version. */
   download(host: HostWriter, pin: string, folder: string): Promise<string>;
   /** Puts the runtime's installed packages into the folder. */
-  keepInstalled(host: HostWriter, folder: string): Promise<void>;
-  /** Defines the shell functions `await_packages`, `remove_packages NAME...` and `install_packages FOLDER NAME`. */
-  functions: Script;
+  keepInstalled(host: HostWriter, folder: string): Promise<unknown>;
 }
 
 function parsePin(pin: string): { name: string; version: string } {
@@ -49,23 +42,6 @@ function removesOthers(pin: string, names: readonly string[]): TaskFailure {
     hint: 'remove those packages yourself, or keep the kubernetes_containerd_source that the host has',
   });
 }
-
-/** Debian's repositories drop a version once it is replaced, so the packages are made anew from their installed files. */
-const REPACK_DEBS = sh`info=/var/lib/dpkg/info
-  for name in ${RUNTIME_PACKAGES}; do
-    dpkg-query -W -f '\${db:Status-Abbrev}' "$name" 2>/dev/null | grep -q '^.[iWt]' || continue
-    mkdir -p root/DEBIAN
-    dpkg-query -s "$name" | awk '/^[^ ]/ { skip = /^(Status|Conffiles|Config-Version|Triggers-.*):/ } !skip' >root/DEBIAN/control
-    while IFS= read -r path; do
-      if [ -d "$path" ]; then mkdir -p "root$path"
-      elif [ -e "$path" ]; then mkdir -p "root\${path%/*}"; cp -a "$path" "root$path"; fi
-    done <"$info/$name.list"
-    for part in preinst postinst prerm postrm conffiles md5sums triggers; do
-      [ ! -e "$info/$name.$part" ] || cp -p "$info/$name.$part" "root/DEBIAN/$part"
-    done
-    dpkg-deb --nocheck -Zgzip -z1 --build root "$name.deb"
-    rm -r root
-  done`;
 
 const apt: PackageManager = {
   async download(host, pin, folder) {
@@ -93,17 +69,8 @@ const apt: PackageManager = {
     if (fetched.status !== 0) throw await transactionFailure(host, fetched);
     return version;
   },
-  async keepInstalled(host, folder) {
-    await host.run(sh`cd ${folder}; ${REPACK_DEBS}`);
-  },
-  // Purged now, since purging the old package later would disable the unit of the new one.
-  functions: sh`${prelude(DEFAULT_LOCK_TIMEOUT)}
-    await_packages() { retry_if_locked dpkg --set-selections; }
-    remove_packages() { retry_if_locked dpkg --force-depends --force-remove-reinstreq --purge "$@"; }
-    hold_package() { echo "$1 hold" | dpkg --set-selections; }
-    install_packages() {
-      retry_if_locked dpkg --force-confdef --force-confold --install "$1"/*.deb && retry_if_locked hold_package "$2"
-    }`,
+  // Debian's repositories drop a version once it is replaced.
+  keepInstalled: (host, folder) => host.run(sh`cd ${folder}; ${repackDebs(RUNTIME_PACKAGES)}`),
 };
 
 /** A test transaction downloads the packages and checks their signatures, in dnf 4 and 5 alike. */
@@ -147,9 +114,6 @@ const dnf: PackageManager = {
     }
     await testTransaction(host, folder, ['reinstall', specs]);
   },
-  functions: sh`await_packages() { :; }
-    remove_packages() { for name in $(rpm -qa "$@"); do rpm --erase --nodeps "$name" || return; done; }
-    install_packages() { rpm --upgrade --oldpackage --replacepkgs "$1"/*.rpm; }`,
 };
 
 export function packageManagerOf({ os }: Pick<Facts, 'os'>): PackageManager {

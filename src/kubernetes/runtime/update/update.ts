@@ -2,16 +2,25 @@ import { timeOn } from '../../../modules/clock.ts';
 import { fileContent, fileStatus } from '../../../modules/files/readers.ts';
 import { readTextFile, statusAfterWrite, textDiff, writeTextFile } from '../../../modules/files/write.ts';
 import { TaskFailure, type Change, type HostWriter } from '../../../modules/module.ts';
+import { prelude } from '../../../modules/packages/apt.ts';
 import { DNF_CONF, withHolds } from '../../../modules/packages/dnf-holds.ts';
 import { TRANSACTION_TIMEOUT } from '../../../modules/packages/parameters.ts';
-import { sh } from '../../../remote/script.ts';
+import { lines, sh } from '../../../remote/script.ts';
 import type { Exit } from '../../../remote/shell.ts';
 import { ask } from '../../clients/api.ts';
 import { runtimeOn } from '../../clients/runtime.ts';
 import { ofNode } from '../../diagnosis/diagnosers.ts';
 import { CONTAINERD_PACKAGES } from '../../model/node-state.ts';
 import { itemsOf, podsOnPath, type List, type Pod } from '../../model/objects.ts';
-import { CONTAINERD_CONFIG, NEW_FOLDER, OLD_FOLDER, RECORD, STAGE_FILE, UPDATE_FOLDER } from '../../model/paths.ts';
+import {
+  CONTAINERD_CONFIG,
+  CRI_SOCKET,
+  NEW_FOLDER,
+  OLD_FOLDER,
+  RECORD,
+  STAGE_FILE,
+  UPDATE_FOLDER,
+} from '../../model/paths.ts';
 import { parseRecord } from '../../model/record.ts';
 import { releaseIn } from '../../model/versions.ts';
 import { installedContainerd, readUpdateStage } from '../../observe/runtime.ts';
@@ -21,18 +30,24 @@ import { clusterPlan, nodePlan } from '../../role/variables.ts';
 import { waitFor, waitForApi } from '../../role/waiting.ts';
 import { migrateConfig } from '../config-migration.ts';
 import { configMode } from '../write-config.ts';
-import { rollbackScript, ROLLED_BACK, updateScript } from './job.ts';
+import job from './job.sh';
 import { nextConfig, prepareUpdate, probeUpdate } from './next-config.ts';
 import { packageManagerOf } from './packages.ts';
 
-const SLOW = { timeout: TRANSACTION_TIMEOUT };
+/** The job's status when the new containerd failed and the old one works again. */
+const ROLLED_BACK = 3;
+
+function runJob(host: HostWriter, action: 'update' | 'roll_back'): Promise<Exit> {
+  const usesApt = host.facts.os.family !== 'redhat';
+  const script = lines([usesApt && prelude(), job(action, usesApt, NEW_FOLDER, OLD_FOLDER, STAGE_FILE, CRI_SOCKET)]);
+  return host.attempt(script, { timeout: TRANSACTION_TIMEOUT });
+}
 
 /** The job prints its reason first, and then the host's own words. */
-function jobFailure(subject: string, { stdout, stderr }: Exit, outcome: string): TaskFailure {
-  const [reason, ...detail] = (stdout.toString().trim() || (/.*$/.exec(stderr.toString().trim())?.[0] ?? '')).split(
-    '\n',
-  );
-  return new TaskFailure(`${subject} failed: ${reason ?? ''}${outcome}`, { detail: detail.join('\n') });
+function jobFailure(subject: string, { stdout, stderr }: Exit, outcome = ''): TaskFailure {
+  const said = stdout.toString().trim() || (/.*$/.exec(stderr.toString().trim())?.[0] ?? '');
+  const [reason = '', ...detail] = said.split('\n');
+  return new TaskFailure(`${subject} failed: ${reason}${outcome}`, { detail: detail.join('\n') });
 }
 
 /** Refuses an update that would lose a setting, where the new version is known before the download. */
@@ -88,7 +103,7 @@ const install = step({
         ? textDiff(file, text, statusAfterWrite(file, 0, { mode: configMode(wanted, file, text) }))
         : undefined;
     const apply = async (host: HostWriter): Promise<undefined> => {
-      const exit = await host.attempt(updateScript(packageManagerOf(host.facts)), SLOW);
+      const exit = await runJob(host, 'update');
       if (exit.status === 0) return;
       throw jobFailure(`the update to ${next}`, exit, exit.status === ROLLED_BACK ? `; ${old} is back` : '');
     };
@@ -103,8 +118,8 @@ const rollback = step({
     if (stage === 'downloaded' || !kept) return {};
     const old = kept.toString().trim();
     const apply = async (host: HostWriter): Promise<undefined> => {
-      const exit = await host.attempt(rollbackScript(packageManagerOf(host.facts)), SLOW);
-      if (exit.status !== 0) throw jobFailure(`the rollback to ${old}`, exit, '');
+      const exit = await runJob(host, 'roll_back');
+      if (exit.status !== 0) throw jobFailure(`the rollback to ${old}`, exit);
     };
     return { changes: [{ summary: `roll back to ${old}`, disruption: 'restart', apply }] };
   },
