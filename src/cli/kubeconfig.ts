@@ -14,7 +14,8 @@ import { ADMIN_CONF, RECORD } from '../kubernetes/model/paths.ts';
 import { endpointAt, hostOf, isLoopback } from '../kubernetes/model/ranges.ts';
 import { latestRestore, parseRecord, predates, type NodeRecord } from '../kubernetes/model/record.ts';
 import { floatingAddressIn, KEEPALIVED_CONFIG } from '../kubernetes/network/floating-ip/keepalived.ts';
-import { adminKubeconfig, formatKubeconfig, mergeKubeconfig, type Kubeconfig } from '../kubernetes/pki/kubeconfig.ts';
+import { formatYaml, type Kubeconfig } from '../kubernetes/clients/kubeadm-config.ts';
+import { adminKubeconfig, mergeKubeconfig } from '../kubernetes/pki/kubeconfig.ts';
 import { messageOf } from '../message-of.ts';
 import { fileContent } from '../modules/files/readers.ts';
 import { TaskFailure } from '../modules/module.ts';
@@ -49,9 +50,7 @@ export async function kubeconfigCommand(path: string, flags: KubeconfigFlags): P
   const access = await firstAccess(fleet, masters, inventory.name).finally(() => fleet.close());
   const server = flags.server ?? (await reachable(access.servers));
   const config = adminKubeconfig(access.adminConf, inventory.name, server);
-  process.stdout.write(
-    flags.merge ? `Added the context ${inventory.name} to ${merge(config)}\n` : formatKubeconfig(config),
-  );
+  process.stdout.write(flags.merge ? `Added the context ${inventory.name} to ${merge(config)}\n` : formatYaml(config));
   return EXIT.success;
 }
 

@@ -6,6 +6,8 @@ import { latestRestore, RECORD_FORMAT, type NodeRecord } from '../model/record.t
 
 type Unmanaged = InventoryHost & { state: NodeState & { existing: ExistingNode } };
 
+const isUnmanaged = (host: InventoryHost): host is Unmanaged => Boolean(host.state?.existing);
+
 /** The inventory must state these as they are, since they can never change. */
 const FIXED: Record<string, (settings: ClusterSettings) => string> = {
   'kubernetes_pod_network.cidr': (settings) => settings.kubernetes_pod_network.cidr,
@@ -16,64 +18,54 @@ const FIXED: Record<string, (settings: ClusterSettings) => string> = {
 
 /** Gives each node that plain kubeadm built the record that it would have if kprov had, so that nothing else differs. */
 export function adopt(
-  candidates: readonly InventoryHost[],
+  hosts: readonly InventoryHost[],
   cluster: string,
   declared: ClusterSettings,
   refusals: string[],
-): { candidates: readonly InventoryHost[]; adopting: string[] } {
-  const unmanaged = candidates.filter((candidate): candidate is Unmanaged => Boolean(candidate.state?.existing));
-  const serving = candidates.flatMap(({ state }) => (state && nodesSeenBy(state) ? [state] : []));
+): { hosts: readonly InventoryHost[]; adopting: string[] } {
+  const unmanaged = hosts.filter(isUnmanaged);
+  const serving = hosts.flatMap(({ state }) => (state && nodesSeenBy(state) ? [state] : []));
   const reference = serving.find(({ record }) => record) ?? serving[0];
-  if (unmanaged.length === 0 || !reference) return { candidates, adopting: [] };
+  if (unmanaged.length === 0 || !reference) return { hosts, adopting: [] };
 
-  const common = reference.record
-    ? {
-        settings: reference.record.settings,
-        inherited_settings: reference.record.inherited_settings,
-        cni_version: reference.record.cni_version,
-      }
+  const { record: known } = reference;
+  const common = known
+    ? { settings: known.settings, inherited_settings: known.inherited_settings, cni_version: known.cni_version }
     : commonSettings(unmanaged, declared, refusals);
-  const restore = latestRestore(candidates.map(({ state }) => state?.record));
-  const records = new Map(
-    unmanaged.flatMap((host): [InventoryHost, NodeRecord][] => {
-      const { name, role, state } = host;
-      // It is left to be refused as another cluster's.
-      if (state.ca !== reference.ca) return [];
-      const member = nodesSeenBy(reference)?.[name];
-      refusals.push(
-        ...obstaclesOf(host, member, declared).map((obstacle) => `${name} cannot be adopted: it ${obstacle}`),
-      );
-      const { files, kubeletArgs, kubelet, containerd, controlPlane } = state.existing;
-      const forAll = common.inherited_settings?.kubernetes_config_kubelet_configuration ?? {};
-      const ownKeys = Object.entries(kubelet).filter(([key, value]) => !isDeepStrictEqual(value, forAll[key]));
-      const record: NodeRecord = {
-        format: RECORD_FORMAT,
-        cluster,
-        ca: state.ca,
-        node: name,
-        role,
-        ip: controlPlane?.ip ?? member?.ip ?? '',
-        version: member?.version ?? '',
-        files,
-        inherited: {
-          kubelet_args: kubeletArgs,
-          kubelet: Object.fromEntries(ownKeys),
-          containerd,
-          schedulable: !member?.taints.includes('node-role.kubernetes.io/control-plane'),
-        },
-        ...(role === 'master' && common),
-        ...(restore && { restore }),
-      };
-      return [[host, record]];
-    }),
-  );
-  return {
-    candidates: candidates.map((candidate) => {
-      const [record, { state }] = [records.get(candidate), candidate];
-      return record && state ? { ...candidate, state: { ...state, record } } : candidate;
-    }),
-    adopting: [...records.keys()].filter(({ selected, absent }) => selected && !absent).map(({ name }) => name),
+  const restore = latestRestore(hosts.map(({ state }) => state?.record));
+  const adopting: string[] = [];
+  const withRecord = (host: Unmanaged): InventoryHost => {
+    const { name, role, state } = host;
+    const member = nodesSeenBy(reference)?.[name];
+    for (const obstacle of obstaclesOf(host, member, declared))
+      refusals.push(`${name} cannot be adopted: it ${obstacle}`);
+    if (host.selected && !host.absent) adopting.push(name);
+    const { files, kubeletArgs, kubelet, containerd, controlPlane } = state.existing;
+    const forAll = common.inherited_settings?.kubernetes_config_kubelet_configuration ?? {};
+    const ownKeys = Object.entries(kubelet).filter(([key, value]) => !isDeepStrictEqual(value, forAll[key]));
+    const record: NodeRecord = {
+      format: RECORD_FORMAT,
+      cluster,
+      ca: state.ca,
+      node: name,
+      role,
+      ip: controlPlane?.ip ?? member?.ip ?? '',
+      version: member?.version ?? '',
+      files,
+      inherited: {
+        kubelet_args: kubeletArgs,
+        kubelet: Object.fromEntries(ownKeys),
+        containerd,
+        schedulable: !member?.taints.includes('node-role.kubernetes.io/control-plane'),
+      },
+      ...(role === 'master' && common),
+      ...(restore && { restore }),
+    };
+    return { ...host, state: { ...state, record } };
   };
+  // A host with another CA is left to be refused as another cluster's.
+  const adopted = hosts.map((host) => (isUnmanaged(host) && host.state.ca === reference.ca ? withRecord(host) : host));
+  return { hosts: adopted, adopting };
 }
 
 function obstaclesOf(

@@ -28,8 +28,8 @@ function disable(path: string, url: string): Change {
 
 const adoptedRecord: Variable<NodeRecord | null | undefined> = (controller) => {
   const involved = inventoryHosts(controller, [...new Set([...groupOf('masters')(controller), controller.hostName])]);
-  const { candidates } = adopt(involved, controller.inventoryName, declaredSettings(controller), []);
-  return candidates.find(({ name }) => name === controller.hostName)?.state?.record;
+  const { hosts } = adopt(involved, controller.inventoryName, declaredSettings(controller), []);
+  return hosts.find(({ name }) => name === controller.hostName)?.state?.record;
 };
 
 const repositoryUrl = variable(REPOSITORY_VARIABLES, 'kubernetes_repository_url');

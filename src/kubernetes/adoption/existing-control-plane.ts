@@ -2,7 +2,7 @@ import { parse } from 'yaml';
 import { fileContent, fileStatus } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
 import { get } from '../clients/api.ts';
-import { staticPodFrom } from '../clients/kubeadm.ts';
+import { staticPodOf } from '../clients/kubeadm.ts';
 import { automaticNames, namesIn } from '../model/certificates.ts';
 import type { ClusterSettings } from '../model/cluster-settings.ts';
 import { flagMap, type Component } from '../model/flags.ts';
@@ -71,7 +71,7 @@ export async function readExistingControlPlane(
   const extrasOf = async (component: Component, extras: Extras = {}): Promise<Required<Extras>> => {
     const texts = await Promise.all([
       master.read(fileContent, manifestPath(component)),
-      staticPodFrom([init, stored], master, component),
+      staticPodOf([init, stored], master, component),
     ]);
     const [live, generated] = texts.map((text) => parseStaticPod(text?.toString()));
     if (!live || !generated) return { extraArgs: [], extraVolumes: [], extraEnvs: [], ...extras };

@@ -25,17 +25,9 @@ function overlaid<Item extends { name: string }>(stored: readonly Item[] = [], e
 function volumesOf({ spec }: StaticPod): NonNullable<Extras['extraVolumes']> {
   return (spec.containers[0].volumeMounts ?? []).flatMap(({ name, mountPath, readOnly }) => {
     const source = spec.volumes?.find((volume) => volume.name === name)?.hostPath;
-    return source
-      ? [
-          {
-            name,
-            hostPath: source.path,
-            mountPath,
-            ...(readOnly && { readOnly }),
-            ...(source.type && { pathType: source.type }),
-          },
-        ]
-      : [];
+    if (!source) return [];
+    const options = { ...(readOnly && { readOnly }), ...(source.type && { pathType: source.type }) };
+    return { name, hostPath: source.path, mountPath, ...options };
   });
 }
 
@@ -51,7 +43,7 @@ export function withHandEdits(stored: Extras, live: StaticPod, generated: Static
   };
 }
 
-/** The fields in which the manifests differ, and for which kubeadm's configuration has no words. */
+/** The fields in which the manifests differ, and which kubeadm's configuration cannot express. */
 export function inexpressibleEdits(live: StaticPod, generated: StaticPod): string[] {
   const differing = (one: object, other: object, apart: readonly string[]): string[] =>
     Object.keys({ ...one, ...other }).filter(

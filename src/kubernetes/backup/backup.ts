@@ -64,21 +64,16 @@ const choose = step({
   result: BackupSource,
   diff({ cluster, hosts, declared }) {
     const refusals: string[] = [];
-    const masters = restoreHistoryOf(hosts, cluster).candidates.filter(({ role }) => role === 'master');
-    const { candidates } = adopt(masters, cluster, declared, refusals);
-    refusals.push(...foreignHosts(candidates, cluster));
-    const usable = candidates.filter(({ state }) => state?.etcd && state.record?.ca && !state.unfinished);
+    const masters = restoreHistoryOf(hosts, cluster).hosts.filter(({ role }) => role === 'master');
+    const adopted = adopt(masters, cluster, declared, refusals).hosts;
+    refusals.push(...foreignHosts(adopted, cluster));
+    const usable = adopted.filter(({ state }) => state?.etcd && state.record?.ca && !state.unfinished);
     const chosen = usable.find((one) => nodesSeenBy(one.state)) ?? usable[0];
     if (refusals.length > 0) throw refusal(refusals);
     if (!chosen?.state?.record || !chosen.state.etcd) throw refusal(["no master's etcd answers"]);
     const { record, apiServerVersion, etcd } = chosen.state;
-    return {
-      result: {
-        master: chosen.name,
-        record: { ...record, version: apiServerVersion ?? record.version },
-        masters: etcd,
-      },
-    };
+    const version = apiServerVersion ?? record.version;
+    return { result: { master: chosen.name, record: { ...record, version }, masters: etcd } };
   },
 });
 
@@ -86,10 +81,7 @@ const backupRequest = registered('kprov_command', BackupRequest);
 const backupSource = registered('kubernetes_source', BackupSource);
 
 const write = step({
-  variables: {
-    request: backupRequest,
-    source: backupSource,
-  },
+  variables: { request: backupRequest, source: backupSource },
   probe: (_, master) => master.read(fileContent, API_SERVER_MANIFEST),
   diff({ request, source }, manifest) {
     const summary = `write ${request.path}${request.recipients ? ', encrypted' : ''}`;

@@ -9,11 +9,10 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { isSystemError } from '../../local/errors.ts';
 import { writeNewFile } from '../../local/new-file.ts';
 import { messageOf } from '../../message-of.ts';
-import { NO_ENCRYPTION, parseEncryption } from '../control-plane/encryption/config.ts';
+import { NO_ENCRYPTION, parseEncryption, type Encryption } from '../control-plane/encryption/config.ts';
 import { fingerprint } from '../model/certificates.ts';
 import { CA_CERTIFICATE, SHARED_PKI } from '../model/paths.ts';
 import { parseRecord, type MasterAddress, type NodeRecord } from '../model/record.ts';
-import { PrefixScanner, type BackupKeys } from './keys.ts';
 
 // A backup is a gzipped tar of INDEX, SNAPSHOT and a folder "files", perhaps inside age's encryption.
 
@@ -28,6 +27,14 @@ export interface BackupIndex {
   record: NodeRecord;
   /** etcd's members. Early backups lack them. */
   masters?: MasterAddress[] | undefined;
+}
+
+/** It holds no key's secret. */
+export interface BackupKeys {
+  /** What the backup's API server could read. */
+  config: Encryption;
+  /** How the encrypted values in its snapshot begin, as far as that names the key. */
+  prefixes: string[];
 }
 
 export interface Backup extends BackupIndex {
@@ -59,6 +66,34 @@ export async function archiveIn(path: string): Promise<AsyncIterable<Uint8Array>
   const start = await buffer(createReadStream(path, { end: 18 }));
   if (start.toString() !== 'age-encryption.org/') return createReadStream(path);
   return (await age()).ownDecrypter().decrypt(Readable.toWeb(createReadStream(path)) as ReadableStream<Uint8Array>);
+}
+
+const ENCRYPTED = 'k8s:enc:';
+const PREFIX = /^k8s:enc:\w+:v\d+:[^:]*:?/;
+const PREFIX_BYTES = 96;
+
+/** Notes the prefixes in a stream of etcd's data. Deleted values may linger there, so it can only find too many. */
+export class PrefixScanner {
+  readonly #found = new Set<string>();
+  #tail = Buffer.alloc(0);
+
+  add(chunk: Buffer): void {
+    const bytes = Buffer.concat([this.#tail, chunk]);
+    this.#scan(bytes, bytes.length - PREFIX_BYTES);
+    this.#tail = bytes.subarray(-PREFIX_BYTES);
+  }
+
+  end(): string[] {
+    this.#scan(this.#tail, this.#tail.length);
+    return [...this.#found];
+  }
+
+  #scan(bytes: Buffer, limit: number): void {
+    for (let at = bytes.indexOf(ENCRYPTED); at >= 0 && at < limit; at = bytes.indexOf(ENCRYPTED, at + 1)) {
+      const [prefix] = PREFIX.exec(bytes.toString('latin1', at, at + PREFIX_BYTES)) ?? [];
+      if (prefix !== undefined) this.#found.add(prefix);
+    }
+  }
 }
 
 /** etcd ends a snapshot with the SHA-256 of the rest. */
@@ -103,12 +138,7 @@ export async function readBackup(path: string): Promise<Backup> {
   try {
     const scanner = new PrefixScanner();
     const { files, snapshotBytes } = await contentsOf(path, scanner);
-    const index = JSON.parse(files.get(INDEX)?.toString() ?? '{}') as {
-      format?: number;
-      created: string;
-      record: unknown;
-      masters?: MasterAddress[];
-    };
+    const index = JSON.parse(files.get(INDEX)?.toString() ?? '{}') as Omit<BackupIndex, 'format'> & { format?: number };
     if (index.format === undefined) throw new Error(`it has no ${INDEX}`);
     if (index.format > BACKUP_FORMAT)
       throw new InputError({ message: `${path} was written by a newer kprov`, hint: 'upgrade kprov' });
@@ -120,11 +150,10 @@ export async function readBackup(path: string): Promise<Backup> {
     if (fingerprint(files.get(`files${CA_CERTIFICATE}`) ?? Buffer.alloc(0)) !== record.ca)
       throw new Error("its CA is not its cluster's");
     const { created, masters } = index;
+    // An unused copy may lie among the PKI, which comes last.
     const encryption = paths
       .map((file) => ({ path: file, text: files.get(`files${file}`)?.toString() ?? '' }))
-      .filter(({ text }) => text.includes('EncryptionConfig') && parseEncryption(text))
-      // An unused copy may lie among the PKI, which comes last.
-      .at(0);
+      .find(({ text }) => text.includes('EncryptionConfig') && parseEncryption(text));
     const keys = { config: parseEncryption(encryption?.text) ?? NO_ENCRYPTION, prefixes: scanner.end() };
     return { format: BACKUP_FORMAT, created, record, masters, path, files: paths, snapshotBytes, encryption, keys };
   } catch (error) {

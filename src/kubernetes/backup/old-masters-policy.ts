@@ -20,9 +20,9 @@ function rule(ips: readonly string[]): string {
   return `!(${isOld} && (request.operation == 'CREATE' || ${isReady}))`;
 }
 
-function applying(path: string, kind: string, spec: object): Change['apply'] {
-  return (master) =>
-    send(master, applyRequest(path, { apiVersion: GROUP, kind, metadata: { name: OLD_MASTERS_POLICY }, spec }, false));
+function applying(summary: string, path: string, kind: string, spec: object): Change {
+  const object = { apiVersion: GROUP, kind, metadata: { name: OLD_MASTERS_POLICY }, spec };
+  return { summary, apply: (master) => send(master, applyRequest(path, object, false)) };
 }
 
 function refuse(ips: readonly string[]): Change[] {
@@ -35,18 +35,10 @@ function refuse(ips: readonly string[]): Change[] {
       { expression: rule(ips), message: 'a master from before the restore had this address: kprov apply cleans it' },
     ],
   };
+  const binding = { policyName: OLD_MASTERS_POLICY, validationActions: ['Deny'] };
   return [
-    {
-      summary: `refuse the kubelets at ${ips.join(', ')}`,
-      apply: applying(POLICY, 'ValidatingAdmissionPolicy', policy),
-    },
-    {
-      summary: `bind the policy ${OLD_MASTERS_POLICY}`,
-      apply: applying(BINDING, 'ValidatingAdmissionPolicyBinding', {
-        policyName: OLD_MASTERS_POLICY,
-        validationActions: ['Deny'],
-      }),
-    },
+    applying(`refuse the kubelets at ${ips.join(', ')}`, POLICY, 'ValidatingAdmissionPolicy', policy),
+    applying(`bind the policy ${OLD_MASTERS_POLICY}`, BINDING, 'ValidatingAdmissionPolicyBinding', binding),
   ];
 }
 

@@ -13,7 +13,7 @@ export interface RestoreHistory {
   /** The old masters that could be read. */
   returned: InventoryHost[];
   /** All hosts, with those as if they could not be read, since nothing that they say is true of the cluster. */
-  candidates: InventoryHost[];
+  hosts: InventoryHost[];
 }
 
 export function restoreHistoryOf(all: readonly InventoryHost[], cluster: string): RestoreHistory {
@@ -28,14 +28,14 @@ export function restoreHistoryOf(all: readonly InventoryHost[], cluster: string)
       cas.has(caOf(host)) &&
       !members.some(({ ip }) => ip === host.state?.record?.ip),
   );
-  const candidates = all.map((host) => (returned.includes(host) ? { ...host, state: undefined } : host));
-  const restore = latest && { ...latest, old_masters: notAmong(candidates, latest.old_masters) };
-  return { restore, returned, candidates };
+  const hosts = all.map((host) => (returned.includes(host) ? { ...host, state: undefined } : host));
+  const restore = latest && { ...latest, old_masters: notAmong(hosts, latest.old_masters) };
+  return { restore, returned, hosts };
 }
 
 /** Those whose address no host has that could be read. */
-function notAmong(candidates: readonly InventoryHost[], masters: readonly MasterAddress[]): MasterAddress[] {
-  const read = new Set(candidates.flatMap(({ state }) => state?.facts.addresses.map(({ address }) => address) ?? []));
+function notAmong(hosts: readonly InventoryHost[], masters: readonly MasterAddress[]): MasterAddress[] {
+  const read = new Set(hosts.flatMap(({ state }) => state?.facts.addresses.map(({ address }) => address) ?? []));
   return masters.filter(({ ip }) => !read.has(ip));
 }
 
@@ -44,14 +44,14 @@ function notAmong(candidates: readonly InventoryHost[], masters: readonly Master
  * The revision is the time in microseconds. No etcd writes that fast, so it is above any that a client has seen,
  * even when no host is left that could tell.
  */
-export function nextRestore(backup: Backup, candidates: readonly InventoryHost[], now: number): Restoration {
-  const earlier = latestRestore([backup.record, ...candidates.map(({ state }) => state?.record)]);
+export function nextRestore(backup: Backup, hosts: readonly InventoryHost[], now: number): Restoration {
+  const earlier = latestRestore([backup.record, ...hosts.map(({ state }) => state?.record)]);
   const known = [
-    ...candidates.flatMap(({ state }) => state?.etcd ?? []),
+    ...hosts.flatMap(({ state }) => state?.etcd ?? []),
     ...(backup.masters ?? [{ name: backup.record.node, ip: backup.record.ip }]),
     ...(earlier?.old_masters ?? []),
   ];
-  const listed = candidates
+  const listed = hosts
     .filter(({ name, role, state }) => role === 'master' && !state && !known.some((master) => master.name === name))
     .flatMap(({ name, address }) => (isIPv4(address) ? [{ name, ip: address }] : []));
   const masters = new Map([...listed, ...known.toReversed()].map(({ name, ip }) => [ip, { name: name || ip, ip }]));
@@ -59,6 +59,6 @@ export function nextRestore(backup: Backup, candidates: readonly InventoryHost[]
   return {
     count: (earlier?.count ?? 0) + 1,
     revision: now * 1000 > last ? now * 1000 : last + REVISION_MARGIN,
-    old_masters: notAmong(candidates, [...masters.values()]).sort((a, b) => a.name.localeCompare(b.name)),
+    old_masters: notAmong(hosts, [...masters.values()]).sort((a, b) => a.name.localeCompare(b.name)),
   };
 }

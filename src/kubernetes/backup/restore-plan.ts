@@ -15,7 +15,6 @@ import { nextRestore, restoreHistoryOf } from './old-masters.ts';
 
 /** What `kprov restore` hands to the role. `unreadable` says why the inventory's roles would leave the data unreadable. */
 export const RestoreRequest = fields({ backup: opaque<Backup>(), unreadable: Type.Optional(Names) });
-
 export type RestoreRequest = Static<typeof RestoreRequest>;
 
 export const RestorePlan = fields({
@@ -37,15 +36,14 @@ export const RestorePlan = fields({
   kept: Names,
   restore: opaque<Restoration>(),
 });
+export type RestorePlan = Static<typeof RestorePlan>;
 
 export interface RestoreInput extends RestoreRequest {
   name: string;
-  candidates: readonly InventoryHost[];
+  hosts: readonly InventoryHost[];
   declared: ClusterSettings;
   version: string | undefined;
 }
-
-export type RestorePlan = Static<typeof RestorePlan>;
 
 export const restoreRequest = registered('kprov_command', RestoreRequest);
 export const restorePlan = registered('kubernetes_restore', RestorePlan);
@@ -55,22 +53,15 @@ export function restoredSettings({ inherited_settings: own }: NodeRecord, declar
   return withInherited(declared, own ? unclaimed(own, declared) : null);
 }
 
-export function planRestore({
-  name,
-  backup,
-  unreadable = [],
-  candidates,
-  declared,
-  version,
-}: RestoreInput): RestorePlan {
+export function planRestore({ name, backup, unreadable = [], hosts, declared, version }: RestoreInput): RestorePlan {
   const { record } = backup;
-  const masters = candidates.filter(({ role, absent }) => role === 'master' && !absent);
+  const masters = hosts.filter(({ role, absent }) => role === 'master' && !absent);
   const unread = masters.filter(({ state }) => !state);
-  const others = candidates.filter(({ state }) => state?.ca && state.ca !== record.ca);
-  const restore = nextRestore(backup, candidates, Date.now());
-  const unreadWorkers = candidates.filter(({ role, absent, state }) => role === 'worker' && !absent && !state);
-  const shared = restoredSettings(record, declared);
-  const endpointIsOwn = hostOf(shared.kubernetes_api_endpoint ?? '') === record.ip;
+  const others = hosts.filter(({ state }) => state?.ca && state.ca !== record.ca);
+  const restore = nextRestore(backup, hosts, Date.now());
+  const unreadWorkers = hosts.filter(({ role, absent, state }) => role === 'worker' && !absent && !state);
+  const settings = restoredSettings(record, declared);
+  const endpointIsOwn = hostOf(settings.kubernetes_api_endpoint ?? '') === record.ip;
   const hasRuntime = (master: InventoryHost): boolean =>
     holdsCluster(master, name) && Boolean(master.state?.containerd);
   // On a master that has a runtime, the trial needs nothing that the user's own roles might have to set up first.
@@ -79,7 +70,7 @@ export function planRestore({
   if (record.cluster !== name)
     throw refusal([`${backup.path} is a backup of the cluster "${record.cluster}", but this inventory is "${name}"`]);
   const refusals = [
-    ...foreignHosts(candidates, name),
+    ...foreignHosts(hosts, name),
     others.length > 0 && `${names(others)} has another CA than the backup, so it is another cluster: reset that first`,
     unread.length > 0 && `the master ${names(unread)} could not be read: bring it back, or mark it absent`,
     restore.old_masters.length > 0 &&
@@ -90,26 +81,22 @@ export function planRestore({
     endpointIsOwn &&
       first?.state?.facts.addresses.every(({ address }) => address !== record.ip) &&
       `the cluster's endpoint is ${record.ip}, so ${first.name} needs that address`,
-    ...(record.settings ? impossibleChanges(record.settings, recordedForm(shared)) : []),
+    ...(record.settings ? impossibleChanges(record.settings, recordedForm(settings)) : []),
     ...unreadable,
   ].filter((reason) => typeof reason === 'string');
   if (refusals.length > 0 || !first) throw refusal(refusals);
 
-  const mustStartAfresh = (candidate: InventoryHost): boolean =>
-    holdsCluster(candidate, name) &&
-    (candidate.role === 'master' ||
-      candidate.state?.unfinished === 'clean' ||
-      candidate.state?.record?.version !== record.version);
-  const answering = restoreHistoryOf(candidates, name).candidates.filter(({ state }) => state?.etcd);
-  const staying = candidates.filter((candidate) => !candidate.absent && holdsCluster(candidate, name));
+  const mustStartAfresh = (host: InventoryHost): boolean =>
+    holdsCluster(host, name) &&
+    (host.role === 'master' || host.state?.unfinished === 'clean' || host.state?.record?.version !== record.version);
+  const answering = restoreHistoryOf(hosts, name).hosts.filter(({ state }) => state?.etcd);
+  const staying = hosts.filter((host) => !host.absent && holdsCluster(host, name));
   return {
     first_master: first.name,
     first_master_is_new: !hasRuntime(first),
-    destroys: candidates.some(mustStartAfresh),
+    destroys: hosts.some(mustStartAfresh),
     live: (answering.find(({ state }) => nodesSeenBy(state)) ?? answering[0])?.name ?? null,
-    cleaned: candidates
-      .filter((candidate) => candidate === first || mustStartAfresh(candidate))
-      .map((host) => host.name),
+    cleaned: hosts.filter((host) => host === first || mustStartAfresh(host)).map((host) => host.name),
     aside: asideFolder(),
     rejoining: staying.filter((node) => mustStartAfresh(node) && hasRuntime(node)).map((host) => host.name),
     kept: staying.filter((node) => !mustStartAfresh(node) && node.state?.has.kubeletConf).map((host) => host.name),
@@ -122,14 +109,10 @@ export function restoredRecord({ record }: Backup, node: string, restore: Restor
 }
 
 /** The hosts as `apply` will find them once they are cleaned, and the first master has the backup's files. */
-export function afterCleaning(
-  candidates: readonly InventoryHost[],
-  plan: RestorePlan,
-  backup: Backup,
-): InventoryHost[] {
-  return candidates.map((candidate) => {
-    const { name, state } = candidate;
-    if (!state || !plan.cleaned.includes(name)) return candidate;
+export function afterCleaning(hosts: readonly InventoryHost[], plan: RestorePlan, backup: Backup): InventoryHost[] {
+  return hosts.map((host) => {
+    const { name, state } = host;
+    if (!state || !plan.cleaned.includes(name)) return host;
     const isFirst = name === plan.first_master;
     const cleaned: NodeState = {
       ...state,
@@ -140,6 +123,6 @@ export function afterCleaning(
       unfinished: isFirst ? 'restore' : null,
       ca: isFirst ? backup.record.ca : null,
     };
-    return { ...candidate, state: cleaned };
+    return { ...host, state: cleaned };
   });
 }

@@ -50,7 +50,6 @@ async function sendArchive(master: HostWriter, { path, keys }: Backup): Promise<
     stdin: JSON.stringify(keys),
     timeout: 3600,
   });
-  return undefined;
 }
 
 const wantedVersion = variable(VERSION_VARIABLE, 'kubernetes_version');
@@ -60,13 +59,13 @@ const plan = step({
   variables: {
     cluster: clusterName,
     request: restoreRequest,
-    candidates: inventoryHosts,
+    hosts: inventoryHosts,
     declared: declaredSettings,
     version: wantedVersion,
   },
   result: RestorePlan,
-  diff({ cluster, request, candidates, declared, version }) {
-    const result = planRestore({ name: cluster, ...request, candidates, declared, version: withoutV(version) });
+  diff({ cluster, request, hosts, declared, version }) {
+    const result = planRestore({ name: cluster, ...request, hosts, declared, version: withoutV(version) });
     return {
       result,
       message: adviceOn(result, declared.kubernetes_api_endpoint),

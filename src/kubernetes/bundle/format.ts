@@ -6,14 +6,15 @@ import { Header } from 'tar/header';
 import { messageOf } from '../../message-of.ts';
 import { digest } from '../../modules/files/predictions.ts';
 import { CHUNK_BYTES } from '../../modules/files/transfer.ts';
-import { TaskFailure } from '../../modules/module.ts';
+import { TaskFailure, type HostWriter } from '../../modules/module.ts';
+import { sh } from '../../remote/script.ts';
 
 // A bundle is a plain tar of a few large members, so that each can be sent to a host straight from its place in the file.
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
-export const BUNDLE_INDEX = 'index.json';
-export const INDEX_CHECKSUM = 'index.sha256';
+const BUNDLE_INDEX = 'index.json';
+const INDEX_CHECKSUM = 'index.sha256';
 export const PACKAGES = 'packages.tar';
 export const CNI_MANIFEST = 'cni.yml';
 export const NODE_IMAGES = 'node-images.tar';
@@ -53,6 +54,21 @@ export interface Bundle {
 
 const BLOCK_BYTES = 512;
 const MAX_INDEX_BYTES = 16 * 2 ** 20;
+
+/** Moves the members in the host's folder into a bundle there, and returns its path. */
+export async function packBundle(
+  host: HostWriter,
+  folder: string,
+  members: string[],
+  contents: Omit<Index, 'format' | 'sha256'>,
+): Promise<string> {
+  const sums = [...(await host.run(sh`cd ${folder}; sha256sum ${members}`)).matchAll(/^(\w+) +(.+)$/gm)];
+  const sha256 = Object.fromEntries(sums.map(([, sum = '', name = '']) => [name, sum]));
+  const script = sh`cd ${folder}; cat >${BUNDLE_INDEX}; sha256sum ${BUNDLE_INDEX} >${INDEX_CHECKSUM}
+    tar --create --file bundle.tar --format gnu --remove-files ${BUNDLE_INDEX} ${INDEX_CHECKSUM} ${members}`;
+  await host.run(script, { stdin: `${JSON.stringify({ format: FORMAT, ...contents, sha256 }, null, 2)}\n` });
+  return `${folder}/bundle.tar`;
+}
 
 function damaged(path: string, cause: string): TaskFailure {
   return new TaskFailure(`the bundle ${path} is damaged: ${cause}`, { hint: 'copy it again, or make a new one' });

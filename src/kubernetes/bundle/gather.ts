@@ -1,3 +1,4 @@
+import type { Facts } from '../../modules/facts.ts';
 import { digest } from '../../modules/files/predictions.ts';
 import { TaskFailure, type HostWriter } from '../../modules/module.ts';
 import { shownUrl } from '../../modules/network/curl.ts';
@@ -8,7 +9,7 @@ import { parseManifest } from '../clients/server-side-apply.ts';
 import { newestOffer, versionsInMadison } from '../host/newest-patch.ts';
 import { dockerKey, kubernetesKey } from '../host/repository-key.ts';
 import { REPOSITORY_VARIABLES } from '../host/variables.ts';
-import type { CniRelease, ContainerdPlan } from '../model/cluster-plan.ts';
+import type { CniRelease } from '../model/cluster-plan.ts';
 import { CLUSTER_SETTINGS, cniOf } from '../model/cluster-settings.ts';
 import type { NodeSettings } from '../model/inventory-host.ts';
 import { pick, type Values } from '../model/schemas.ts';
@@ -18,16 +19,7 @@ import { CNI_VARIABLES } from '../network/variables.ts';
 import { observeNode } from '../observe/node.ts';
 import { chooseContainerd } from '../runtime/choose-package.ts';
 import { unbundledNetwork, unbundledSystem } from './fit.ts';
-import {
-  BUNDLE_INDEX,
-  CNI_MANIFEST,
-  FORMAT,
-  INDEX_CHECKSUM,
-  MASTER_IMAGES,
-  NODE_IMAGES,
-  PACKAGES,
-  type Index,
-} from './format.ts';
+import { CNI_MANIFEST, MASTER_IMAGES, NODE_IMAGES, PACKAGES, packBundle } from './format.ts';
 import { gatherImages, kubeadmImages } from './gather-images.ts';
 import { fetchLists, gatherPackages, kubeadmOffers, type Repository } from './gather-packages.ts';
 import { fullImageName, imagesIn, runsOnlyOnMasters } from './image-names.ts';
@@ -56,10 +48,19 @@ const PINNED = ['kubeadm', 'kubelet', 'kubectl'];
 export async function gather(host: HostWriter, scratch: string, order: BundleOrder): Promise<string> {
   const { settings } = order;
   const wanted = withoutV(settings.kubernetes_version) ?? DEFAULT_MINOR;
-  const { containerd, cniRelease } = await choose(host, order, minorOf(wanted));
+  const network = settings.kubernetes_pod_network;
+  const impossible = unbundledSystem(host.facts) ?? unbundledNetwork(network);
+  if (impossible !== undefined) throw new TaskFailure(impossible);
+
+  // It chooses as `apply` would for a new cluster on a blank host of this kind.
+  const refusals: string[] = [];
+  const state = { ...(await observeNode(host, 'worker')), containerd: null };
+  const containerd = chooseContainerd({ state, settings: order.own }, minorOf(wanted));
+  const cniRelease = chooseCniRelease(cniOf(network), settings, undefined, refusals);
+  if (refusals.length > 0) throw new TaskFailure(refusals.join('; '));
 
   host.progress('fetching the package lists');
-  await fetchLists(host, scratch, repositoriesFor(host, order, minorOf(wanted), containerd.adds_repository));
+  await fetchLists(host, scratch, repositoriesFor(host.facts, order, minorOf(wanted), containerd.adds_repository));
   const version = newestOffer(versionsInMadison(await kubeadmOffers(host, scratch)), wanted);
   const cniImages = cniRelease ? await gatherManifest(host, scratch, cniRelease) : [];
 
@@ -82,8 +83,7 @@ export async function gather(host: HostWriter, scratch: string, order: BundleOrd
   await gatherImages(host, scratch, images);
 
   const { os, architecture } = host.facts;
-  return pack(host, scratch, [PACKAGES, ...Object.keys(images), ...(cniRelease ? [CNI_MANIFEST] : [])], {
-    format: FORMAT,
+  return packBundle(host, scratch, [PACKAGES, ...Object.keys(images), ...(cniRelease ? [CNI_MANIFEST] : [])], {
     kubernetes: version,
     os: { id: os.id, version: os.version },
     architecture,
@@ -93,44 +93,14 @@ export async function gather(host: HostWriter, scratch: string, order: BundleOrd
   });
 }
 
-/** Chooses as `apply` would for a new cluster on a blank host of this kind. */
-async function choose(
-  host: HostWriter,
-  { settings, own }: BundleOrder,
-  minor: string,
-): Promise<{ containerd: Omit<ContainerdPlan, 'update'>; cniRelease: CniRelease | null }> {
-  const network = settings.kubernetes_pod_network;
-  const impossible = unbundledSystem(host.facts) ?? unbundledNetwork(network);
-  if (impossible !== undefined) throw new TaskFailure(impossible);
-  const refusals: string[] = [];
-  const state = { ...(await observeNode(host, 'worker')), containerd: null };
-  const containerd = chooseContainerd({ state, settings: own }, minor);
-  const cniRelease = chooseCniRelease(cniOf(network), settings, undefined, refusals);
-  if (refusals.length > 0) throw new TaskFailure(refusals.join('; '));
-  return { containerd, cniRelease };
-}
-
-function repositoriesFor(
-  { facts }: HostWriter,
-  { settings }: BundleOrder,
-  minor: string,
-  docker: boolean,
-): Repository[] {
+function repositoriesFor({ os }: Facts, { settings }: BundleOrder, minor: string, docker: boolean): Repository[] {
   const { kubernetes_repository_url: root, kubernetes_docker_repository_url: dockerRoot } = settings;
   const uri = `${root}/v${minor}/deb/`;
   const kubernetes = { root, uri, suite: '/', key: kubernetesKey(settings, uri, 'deb') };
   if (!docker) return [kubernetes];
-  const dockerUri = `${dockerRoot}/${facts.os.id === 'ubuntu' ? 'ubuntu' : 'debian'}`;
-  return [
-    kubernetes,
-    {
-      root: dockerRoot,
-      uri: dockerUri,
-      suite: facts.os.codename,
-      components: 'stable',
-      key: dockerKey(settings, dockerUri),
-    },
-  ];
+  const dockerUri = `${dockerRoot}/${os.id === 'ubuntu' ? 'ubuntu' : 'debian'}`;
+  const key = dockerKey(settings, dockerUri);
+  return [kubernetes, { root: dockerRoot, uri: dockerUri, suite: os.codename, components: 'stable', key }];
 }
 
 /** Returns the images that it names. */
@@ -141,22 +111,4 @@ async function gatherManifest(host: HostWriter, scratch: string, { url, sha256 }
   if (found !== sha256) throw new TaskFailure(`the checksum of ${shownUrl(url)} is ${found}, not ${sha256}`);
   await host.run(sh`cat >${scratch}/${CNI_MANIFEST}`, { stdin: fetched.content });
   return imagesIn(parseManifest(fetched.content.toString()));
-}
-
-async function pack(
-  host: HostWriter,
-  scratch: string,
-  members: string[],
-  contents: Omit<Index, 'sha256'>,
-): Promise<string> {
-  const sums = [...(await host.run(sh`cd ${scratch}; sha256sum ${members}`)).matchAll(/^(\w+) +(.+)$/gm)];
-  const sha256 = Object.fromEntries(sums.map(([, sum = '', name = '']) => [name, sum]));
-  await host.run(
-    sh`cd ${scratch}
-    cat >${BUNDLE_INDEX}
-    sha256sum ${BUNDLE_INDEX} >${INDEX_CHECKSUM}
-    tar --create --file bundle.tar --format gnu --remove-files ${BUNDLE_INDEX} ${INDEX_CHECKSUM} ${members}`,
-    { stdin: `${JSON.stringify({ ...contents, sha256 }, null, 2)}\n` },
-  );
-  return `${scratch}/bundle.tar`;
 }

@@ -1,5 +1,4 @@
 import { TaskFailure, type Change, type HostReader, type HostWriter, type Reader } from '../../modules/module.ts';
-import { prefetch } from '../../modules/prefetch.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { textsIn, valueAt } from '../../schema/types.ts';
 import { itemsOf, keyOf, type List, type Pod } from '../model/objects.ts';
@@ -29,7 +28,7 @@ const SEPARATOR = '\x1e';
  * Talks to the API server of the master that it runs on, as the cluster's admin. One curl sends all the requests
  * over one connection, in a fraction of the time that kubectl takes to start.
  */
-const api = {
+export const api = {
   slow: true,
   script: (requests) =>
     lines([
@@ -85,11 +84,6 @@ export function problemIn(...responses: readonly ApiResponse[]): string | undefi
   return responses.find(({ status, problem }) => problem !== undefined && status !== 404)?.problem;
 }
 
-/** Asks now for what the probe will get later. */
-export function prefetchGet(master: HostReader, path: string): void {
-  prefetch(master, api, { path });
-}
-
 /** Undefined for an object that does not exist. */
 export async function get<Body>(master: HostReader, path: string): Promise<Body | undefined> {
   const response = await ask<Body>(master, path);
@@ -131,7 +125,6 @@ export async function sendAll(master: HostWriter, requests: readonly ApiRequest[
 export async function send(master: HostWriter, request: ApiRequest, tolerated: number[] = []): Promise<undefined> {
   const [response] = await sendAll(master, [request]);
   if (response?.problem !== undefined && !tolerated.includes(response.status)) throw new TaskFailure(response.problem);
-  return undefined;
 }
 
 /** An object that is gone already is no failure. */

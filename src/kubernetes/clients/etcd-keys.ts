@@ -1,6 +1,9 @@
 import { TaskFailure, type HostReader } from '../../modules/module.ts';
 import { sh } from '../../remote/script.ts';
-import { etcdRequest } from './etcd.ts';
+import { base64, etcdRequest } from './etcd.ts';
+
+/** As a config names it: `secrets` or `deployments.apps`. `*.apps` and `*.*` stand for those that it does not name. */
+export type Resource = string;
 
 export interface StoredObject {
   /** Its key in etcd. */
@@ -55,7 +58,7 @@ export function resourceAt(path: string): Resource {
 
 /** Only keys, and the start of values that are encrypted, leave the host. */
 async function readPage(master: HostReader, from: string, end: string): Promise<string> {
-  const [key, range_end] = [from, end].map((text) => Buffer.from(text).toString('base64'));
+  const [key, range_end] = [from, end].map(base64);
   const request = etcdRequest('/v3/kv/range', { key, range_end, limit: PAGE }, { seconds: PAGE_SECONDS });
   const wanted = `"key": *"[^"]*|"value": *"${ENCRYPTED}[^"]{0,400}|"more": *true|^whole$`;
   const { stdout, stderr } = await master.query(
@@ -83,6 +86,3 @@ export async function* storedObjects(master: HostReader, prefix: string): AsyncG
     more = page.includes('"more"');
   }
 }
-
-/** As a config names it: `secrets` or `deployments.apps`. `*.apps` and `*.*` stand for those that it does not name. */
-export type Resource = string;

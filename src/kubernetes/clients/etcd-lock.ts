@@ -3,7 +3,7 @@ import type { HostWriter } from '../../modules/module.ts';
 import { OWN_LOCK } from '../../remote/lock.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { valueAt } from '../../schema/types.ts';
-import { etcdRequest } from './etcd.ts';
+import { base64, etcdRequest } from './etcd.ts';
 
 // Runs that share a master exclude each other by that host's lock. For those that do not, there is a key in etcd.
 // It is kept there and not in a Lease, so that it outlasts a restart of the API server and needs no clocks to agree.
@@ -25,17 +25,13 @@ const LAPSE_SECONDS = 15;
 const RENEW_SECONDS = 2;
 const KEY = base64('/kprov/lock');
 
-function base64(text: string): string {
-  return Buffer.from(text).toString('base64');
-}
-
 /** All masters of one run arrive at the same lease, so it lasts while any of them renews it. */
 function leaseOf({ holder }: ClusterClaim): string {
   return String(createHash('sha256').update(holder).digest().readUIntBE(0, 6));
 }
 
 /** Renews the claim's lease, and writes the key if there is none. Otherwise etcd answers with the one that is there. */
-function assertion(claim: ClusterClaim, ip?: string): Script {
+function claimScript(claim: ClusterClaim, ip?: string): Script {
   const call = (path: string, body: object): Script => etcdRequest(`/v3/${path}`, body, { ip });
   const lease = leaseOf(claim);
   const transaction = {
@@ -52,7 +48,7 @@ export async function claimCluster(
   master: HostWriter,
   claim: ClusterClaim,
 ): Promise<OtherHolder | 'taken' | 'no quorum'> {
-  const { status, stdout } = await master.attempt(assertion(claim));
+  const { status, stdout } = await master.attempt(claimScript(claim));
   if (status !== 0) return 'no quorum';
   const { responses } = JSON.parse(stdout.toString()) as {
     responses: [{ response_range?: { kvs: [{ value: string; lease: string }] } }];
@@ -74,7 +70,7 @@ export async function evict(master: HostWriter, { lease }: OtherHolder): Promise
 
 /** Leaves a process that renews the claim, through any member, as long as the run or a job of it holds the host's lock. */
 export function keepClaim(claim: ClusterClaim, memberIps: readonly string[]): Script {
-  const renewals = [undefined, ...memberIps].map((ip) => sh`${assertion(claim, ip)} ||`);
+  const renewals = [undefined, ...memberIps].map((ip) => sh`${claimScript(claim, ip)} ||`);
   const keeper = sh`while sleep ${RENEW_SECONDS}; ${OWN_LOCK}; do ${renewals} :; done`;
   return sh`mkdir "$KPROV_TMP/keeper" 2>/dev/null || exit 0
     printf %s ${keeper.text} >"$KPROV_TMP/keeper/script"

@@ -18,6 +18,9 @@ export const ETCD_TLS = [
 
 const OWN_MEMBER = '127.0.0.1';
 
+/** The v3 API takes keys and values in this form. */
+export const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
 /** Prints the answer of the member at `ip`. With a `body`, it is a call of the v3 API. */
 export function etcdRequest(path: string, body?: object, { ip = OWN_MEMBER, seconds = 3, fails = true } = {}): Script {
   const options = [fails && '--fail', body && ['-d', JSON.stringify(body)]];
@@ -66,17 +69,11 @@ export class Etcd {
   }
 
   async statusOf({ ip }: EtcdMember, seconds: number): Promise<MemberStatus | undefined> {
-    const told = await this.#call<{ leader?: string; dbSize?: string; errors?: string[] }>('maintenance/status', {
-      ip,
-      seconds,
-    });
-    return (
-      told && {
-        hasLeader: Number(told.leader ?? 0) !== 0,
-        bytes: Number(told.dbSize ?? 0),
-        alarms: told.errors?.flatMap((error) => /alarm: ?(\w+)/.exec(error)?.[1] ?? []) ?? [],
-      }
-    );
+    type Status = { leader?: string; dbSize?: string; errors?: string[] };
+    const told = await this.#call<Status>('maintenance/status', { ip, seconds });
+    if (!told) return undefined;
+    const alarms = told.errors?.flatMap((error) => /alarm: ?(\w+)/.exec(error)?.[1] ?? []) ?? [];
+    return { hasLeader: Number(told.leader ?? 0) !== 0, bytes: Number(told.dbSize ?? 0), alarms };
   }
 
   /** Undefined unless a member answers there that has a certificate from this cluster's CA. */
@@ -84,7 +81,7 @@ export class Etcd {
     return (await this.#call<MemberList>('cluster/member/list', { ip }))?.header.cluster_id;
   }
 
-  /** etcd turns a change of members down until it has been in touch with the others for five seconds. */
+  /** etcd rejects a change of members until it has been in touch with the others for five seconds. */
   removal({ id }: EtcdMember): Script {
     return sh`for try in $(seq 20); do
       answer=$(${etcdRequest('/v3/cluster/member/remove', { ID: id }, { seconds: 10, fails: false })}) || :

@@ -12,11 +12,12 @@ export function tokenDescription(node: string): string {
 }
 
 /** kubeadm reads YAML 1.1, in which `on` and `no` need their quotes. */
-function documents(...objects: object[]): string {
+export function formatYaml(...objects: object[]): string {
   return objects
     .map((object) => stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }))
     .join('---\n');
 }
+
 const TIMEOUTS = { controlPlaneComponentHealthCheck: `${START_MINUTES}m`, kubeletHealthCheck: `${START_MINUTES}m` };
 
 function registration({ name, plan }: ClusterNode, taints: readonly object[] | undefined): object {
@@ -32,7 +33,7 @@ interface Overrides {
 }
 
 export function initConfig(node: ClusterNode, overrides?: Overrides): string {
-  return documents(...initObjects(node, overrides));
+  return formatYaml(...initObjects(node, overrides));
 }
 
 export function initObjects(node: ClusterNode, overrides: Overrides = {}): object[] {
@@ -90,7 +91,7 @@ export function initObjects(node: ClusterNode, overrides: Overrides = {}): objec
 
 export function joinConfig(node: ClusterNode, discoveryFile: string, taints: readonly object[]): string {
   const { patches, timeouts } = node.shared.kubernetes_config_init_configuration;
-  return documents({
+  return formatYaml({
     apiVersion: releaseOf(node.version).kubeadmApi,
     kind: 'JoinConfiguration',
     patches,
@@ -101,22 +102,39 @@ export function joinConfig(node: ClusterNode, discoveryFile: string, taints: rea
   });
 }
 
+export interface KubeconfigEntry {
+  name: string;
+  cluster?: Record<string, string>;
+  user?: Record<string, string>;
+  context?: { cluster?: string; user?: string };
+}
+
+export interface Kubeconfig {
+  apiVersion: 'v1';
+  kind: 'Config';
+  clusters: KubeconfigEntry[];
+  users: KubeconfigEntry[];
+  contexts: KubeconfigEntry[];
+  'current-context': string;
+}
+
+/** With one cluster and one user. */
+export function kubeconfigOf(name: string, cluster: Record<string, string>, user: KubeconfigEntry): Kubeconfig {
+  return {
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster }],
+    users: [user],
+    contexts: [{ name, context: { cluster: name, user: user.name } }],
+    'current-context': name,
+  };
+}
+
 /**
  * The CA comes over SSH, so the node need not wait for the controller manager to sign `cluster-info` for the token,
  * which costs discovery by token five seconds or more.
  */
 export function discoveryConfig({ name, endpoint }: ClusterPlan, caCertificate: Buffer, token: string): string {
-  return documents({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [
-      {
-        name,
-        cluster: { server: `https://${endpoint}`, 'certificate-authority-data': caCertificate.toString('base64') },
-      },
-    ],
-    users: [{ name: 'bootstrap', user: { token } }],
-    contexts: [{ name, context: { cluster: name, user: 'bootstrap' } }],
-    'current-context': name,
-  });
+  const cluster = { server: `https://${endpoint}`, 'certificate-authority-data': caCertificate.toString('base64') };
+  return formatYaml(kubeconfigOf(name, cluster, { name: 'bootstrap', user: { token } }));
 }

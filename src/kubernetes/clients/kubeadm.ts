@@ -69,22 +69,12 @@ export async function pauseImageOf(node: ClusterNode, host: HostReader): Promise
   return pause;
 }
 
-export function staticPodOf(node: ClusterNode, host: HostReader, component: Component): Promise<string> {
-  return staticPodFrom(initObjects(node), host, component);
-}
-
-export async function staticPodFrom(
-  config: readonly object[],
-  host: HostReader,
-  component: Component,
-): Promise<string> {
+/** `config` is kubeadm's, as from `initObjects`. */
+export async function staticPodOf(config: readonly object[], host: HostReader, component: Component): Promise<string> {
   if (component === 'etcd') return generate(host, config, sh`${dryRun('etcd', 'local')} && cat etcd.yaml`);
   // One run makes all three, and the three tasks share its answer.
-  const all = await generate(
-    host,
-    config,
-    sh`${dryRun('control-plane', 'all')} && for pod in kube-*.yaml; do cat "$pod"; printf '\0'; done`,
-  );
+  const script = sh`${dryRun('control-plane', 'all')} && for pod in kube-*.yaml; do cat "$pod"; printf '\0'; done`;
+  const all = await generate(host, config, script);
   return all.split('\0').find((text) => text.includes(`\n  name: ${component}\n`)) ?? '';
 }
 
@@ -104,11 +94,8 @@ export async function clusterConfigurationOf(node: ClusterNode, host: HostReader
 }
 
 export function kubeProxyManifestOf(node: ClusterNode, host: HostReader): Promise<string> {
-  return generate(
-    host,
-    initObjects(node),
-    sh`kubeadm init phase addon kube-proxy --config kubeadm.yaml --print-manifest`,
-  );
+  const script = sh`kubeadm init phase addon kube-proxy --config kubeadm.yaml --print-manifest`;
+  return generate(host, initObjects(node), script);
 }
 
 /** The fatal lines of kubeadm's output, without its warnings and advice. */
@@ -118,7 +105,6 @@ export function kubeadmError(output: string): string {
     .map((line) => line.trim())
     .filter((line) => line !== '' && !line.startsWith('To see the stack trace'));
   const checks = lines.filter((line) => line.startsWith('[ERROR'));
-  return checks.length > 0
-    ? checks.join('; ')
-    : (lines.findLast((line) => /^error/i.test(line)) ?? lines.at(-1) ?? 'it said nothing');
+  if (checks.length > 0) return checks.join('; ');
+  return lines.findLast((line) => /^error/i.test(line)) ?? lines.at(-1) ?? 'it said nothing';
 }

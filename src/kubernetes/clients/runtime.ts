@@ -115,12 +115,8 @@ export function runtimeOn(host: HostReader, socket = CRI_SOCKET): Runtime {
       return conditions?.find(({ type, status }) => type === 'NetworkReady' && !status)?.message;
     },
     async hasImage(image) {
-      const reply = await request(
-        'ImageService/ImageStatus',
-        encode('ImageRequest', { image: { image } }),
-        'ImageStatusResponse',
-        10,
-      );
+      const message = encode('ImageRequest', { image: { image } });
+      const reply = await request('ImageService/ImageStatus', message, 'ImageStatusResponse', 10);
       if ('problem' in reply) throw new TaskFailure(`containerd does not answer: ${reply.problem}`);
       return reply.image !== null;
     },

@@ -3,9 +3,10 @@ import { parseAllDocuments, stringify } from 'yaml';
 import { memoize } from '../../memoize.ts';
 import { fileContent } from '../../modules/files/readers.ts';
 import { TaskFailure, type Change, type HostReader, type Verdict } from '../../modules/module.ts';
+import { prefetch } from '../../modules/prefetch.ts';
 import { isMap, valueAt } from '../../schema/types.ts';
 import type { Metadata } from '../model/objects.ts';
-import { ask, deletion, get, prefetchGet, send, type ApiRequest, type ApiResponse } from './api.ts';
+import { api, ask, deletion, get, send, type ApiRequest, type ApiResponse } from './api.ts';
 
 export interface ApiObject extends Record<string, unknown> {
   apiVersion: string;
@@ -16,7 +17,7 @@ export interface ApiObject extends Record<string, unknown> {
 /** These come first, since other objects of the same manifest may need them. */
 const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
 
-/** A task probes once ahead and once in its turn, and parsing YAML is most of what that costs the controller. */
+/** A task probes once ahead and again when it runs, and parsing YAML is most of what that costs the controller. */
 const parsed = new Map<string, readonly ApiObject[]>();
 const PARSED_KEPT = 16;
 
@@ -70,7 +71,8 @@ function groupPath(apiVersion: string): string {
 
 /** For a probe that has yet to get its objects: asks now which kinds the usual groups have, as `compare` will. */
 export function prefetchKinds(master: HostReader): void {
-  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1']) prefetchGet(master, groupPath(version));
+  for (const version of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1'])
+    prefetch(master, api, { path: groupPath(version) });
 }
 
 /** Asks the API server what applying each object would do. */
@@ -123,13 +125,9 @@ export function applyVerdict(comparisons: readonly Comparison[]): Omit<Verdict<o
     if (trial?.problem !== undefined && !mayComeRight) throw new TaskFailure(`${label}: ${trial.problem}`);
     const [before, after] = [contentOf(live), contentOf(live === undefined ? object : trial?.body)];
     if (isDeepStrictEqual(before, after)) return [];
-    return [
-      {
-        summary: `${live === undefined ? 'create' : 'update'} ${label}`,
-        diff: { before: shown(before), after: shown(after), private: object.kind === 'Secret' },
-        apply: (master) => send(master, applyRequest(path, object, false)),
-      },
-    ];
+    const summary = `${live === undefined ? 'create' : 'update'} ${label}`;
+    const diff = { before: shown(before), after: shown(after), private: object.kind === 'Secret' };
+    return [{ summary, diff, apply: (master) => send(master, applyRequest(path, object, false)) }];
   });
   const unserved = comparisons.filter(({ path }) => path === undefined);
   const defined = comparisons.map(({ object }) => valueAt(object, ['spec', 'names', 'kind']));
@@ -143,13 +141,10 @@ export function applyVerdict(comparisons: readonly Comparison[]): Omit<Verdict<o
 }
 
 export function deleteVerdict(comparisons: readonly Comparison[]): Omit<Verdict<object>, 'result'> {
-  const changes = comparisons
-    .toReversed()
-    .flatMap(({ label, path, live }) =>
-      path === undefined || !live || live.metadata.deletionTimestamp
-        ? []
-        : deletion(`delete ${label}`, `${path}?propagationPolicy=Background`),
-    );
+  const changes = comparisons.toReversed().flatMap(({ label, path, live }) => {
+    const isGone = path === undefined || !live || live.metadata.deletionTimestamp;
+    return isGone ? [] : deletion(`delete ${label}`, `${path}?propagationPolicy=Background`);
+  });
   return { changes };
 }
 

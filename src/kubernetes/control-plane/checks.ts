@@ -53,7 +53,7 @@ const withoutPreamble = (problem = ''): string => problem.replace(/^.*? does not
 const adminDenied: Check = {
   id: 'admin-denied',
   subject: 'kube-apiserver',
-  symptom: 'The API server runs, but turns admin.conf away.',
+  symptom: 'The API server runs, but rejects admin.conf.',
   fix: 'Run kubeadm certs renew admin.conf; if it lacks rights, bind cluster-admin to the group kubeadm:cluster-admins with super-admin.conf.',
   find: eachMaster(
     ({ api }) =>

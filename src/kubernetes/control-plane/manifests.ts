@@ -20,11 +20,10 @@ const RESTART_NOTES = { renewal: 'kprov/certificates-renewed', files: 'kprov/fil
 
 /** A member that joined was told of its peers, which a generated manifest knows nothing of. etcd reads that only once. */
 export function keepingMembership(generated: string, live: StaticPod | undefined): string {
-  const taggedLines =
-    live?.spec.containers[0].command.filter((word) => /^--initial-cluster(-state)?=/.test(word)) ?? [];
-  if (taggedLines.length === 0) return generated;
+  const membership = live?.spec.containers[0].command.filter((word) => /^--initial-cluster(-state)?=/.test(word)) ?? [];
+  if (membership.length === 0) return generated;
   return generated.replace(/^( *- )--initial-cluster=.*\n/m, (_, dash: string) =>
-    taggedLines.map((flag) => dash + stringify(flag, { lineWidth: 0 })).join(''),
+    membership.map((flag) => dash + stringify(flag, { lineWidth: 0 })).join(''),
   );
 }
 

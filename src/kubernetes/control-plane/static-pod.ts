@@ -5,6 +5,7 @@ import { lines, sh, type Script } from '../../remote/script.ts';
 import { Type } from '../../schema/types.ts';
 import { ask } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
+import { initObjects } from '../clients/kubeadm-config.ts';
 import { staticPodOf } from '../clients/kubeadm.ts';
 import { ofComponentOn, ofReplacement } from '../diagnosis/diagnosers.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
@@ -94,7 +95,7 @@ export const staticPod = roleModule(
     async probe({ node, component }, master) {
       const [before, generated, down, renewed] = await Promise.all([
         master.read(fileContent, manifestPath(component)).then((content) => content?.toString()),
-        staticPodOf(node, master, component),
+        staticPodOf(initObjects(node), master, component),
         unhealthyMasters(node, master, component),
         // etcd reads its certificates anew for each connection.
         component === 'etcd' ? undefined : master.read(fileContent, RENEWED),

@@ -1,7 +1,7 @@
-import type { HostReader, HostWriter, TextDiff } from '../../modules/module.ts';
+import type { HostReader, HostWriter } from '../../modules/module.ts';
 import { get, mergePatch } from '../clients/api.ts';
 import { clusterConfigurationOf, kubeletConfigOf } from '../clients/kubeadm.ts';
-import { applyVerdict, compare, type ApiObject } from '../clients/server-side-apply.ts';
+import { applyVerdict, compare } from '../clients/server-side-apply.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import { SYSTEM, type ConfigMap } from '../model/objects.ts';
 import { clusterNode, clusterSettings } from '../role/cluster-settings.ts';
@@ -12,10 +12,6 @@ const KUBELET_CONFIG_MAP = `${SYSTEM}/configmaps/kubelet-config`;
 
 async function storedKubeletConfig(master: HostReader): Promise<string> {
   return (await get<ConfigMap>(master, KUBELET_CONFIG_MAP))?.data?.['kubelet'] ?? '';
-}
-
-function configMap(name: string, data: Record<string, string>): ApiObject {
-  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data };
 }
 
 /** Takes out what kubeadm found on this host. A stored resolver file may stay until `removeResolver` removes it. */
@@ -35,21 +31,17 @@ const update = step({
       kubeletConfigOf({ ...node, plan: { ...node.plan, inherited: null } }, master),
       storedKubeletConfig(master),
     ]);
-    const kubelet = forAllNodes(own, stored, node);
-    const objects = [
-      configMap('kubeadm-config', { ClusterConfiguration: cluster }),
-      configMap('kubelet-config', { kubelet }),
-    ];
+    const objects = Object.entries({
+      'kubeadm-config': { ClusterConfiguration: cluster },
+      'kubelet-config': { kubelet: forAllNodes(own, stored, node) },
+    }).map(([name, data]) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data }));
     return compare(master, objects, 'kube-system', true);
   },
   diff(_, comparisons) {
     const { changes = [] } = applyVerdict(comparisons);
     // A component's environment may hold a password, also one that the inventory no longer has.
-    const guarded = (diff: TextDiff): TextDiff => ({
-      ...diff,
-      private: (diff.before + diff.after).includes('extraEnvs'),
-    });
-    return { changes: changes.map((change) => ({ ...change, diff: change.diff && guarded(change.diff) })) };
+    for (const { diff } of changes) if (diff) diff.private = (diff.before + diff.after).includes('extraEnvs');
+    return { changes };
   },
 });
 
@@ -58,12 +50,11 @@ const update = step({
  * no pod. kubeadm join and kubeadm upgrade add the line themselves on each host that runs systemd-resolved.
  */
 const removeResolver = step({
-  variables: { cluster: clusterPlan, shared: clusterSettings },
-  async probe({ cluster: { upgrade, nodes }, shared }, master) {
+  variables: { cluster: clusterPlan, settings: clusterSettings },
+  async probe({ cluster: { upgrade, nodes }, settings }, master) {
     const willBeRead = upgrade !== null || Object.values(nodes).some(({ action }) => action === 'join');
-    return willBeRead && !('resolvConf' in shared.kubernetes_config_kubelet_configuration)
-      ? storedKubeletConfig(master)
-      : '';
+    const isWanted = 'resolvConf' in settings.kubernetes_config_kubelet_configuration;
+    return willBeRead && !isWanted ? storedKubeletConfig(master) : '';
   },
   diff(_, stored) {
     const kubelet = stored.replace('\nresolvConf: /run/systemd/resolve/resolv.conf\n', '\n');

@@ -30,7 +30,6 @@ async function take(master: HostWriter, claim: ClusterClaim, memberIps: readonly
     await sleep(RETRY_MS);
   }
   await master.run(keepClaim(claim, memberIps));
-  return undefined;
 }
 
 async function reachable(host: HostReader, names: readonly string[]): Promise<string[]> {
@@ -47,9 +46,8 @@ export const clusterLock = roleModule(
   step({
     variables: { listed: groupOf('masters') },
     async probe({ listed }, master) {
-      const others = ((await new Etcd(master).members()) ?? []).filter(
-        ({ name }) => name !== '' && name !== master.name,
-      );
+      const members = (await new Etcd(master).members()) ?? [];
+      const others = members.filter(({ name }) => name !== '' && name !== master.name);
       if (others.length === 0) return undefined;
       const masters = await reachable(master, listed);
       if (others.every(({ name }) => masters.includes(name))) return undefined;

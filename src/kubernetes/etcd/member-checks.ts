@@ -11,10 +11,12 @@ type SeenMember = NonNullable<ControlPlane['etcd']>[number];
 const DEFAULT_QUOTA_BYTES = 2 ** 31;
 const NEARLY_FULL = 0.8;
 
+const hasLeader = (members: readonly SeenMember[]): boolean => members.some(({ status }) => status?.hasLeader);
+
 /** A member counts as up if any master hears from it. A master without a leader may hold an old list. */
 function mergedMembers(planes: readonly ControlPlane[]): SeenMember[] {
   const views = planes.flatMap(({ etcd }) => (etcd ? [etcd] : []));
-  const current = views.filter((view) => view.some(({ status }) => status?.hasLeader));
+  const current = views.filter(hasLeader);
   return [...groupsOf((current.length > 0 ? current : views).flat(), ({ id }) => id).values()].map(
     (same) => same.find(({ status }) => status) ?? same[0],
   );
@@ -74,8 +76,6 @@ function ofMembers(look: (members: PlacedMember[], cluster: ClusterState) => Ret
 function about(member: PlacedMember, summary: string): Observation {
   return { hosts: member.hosts, summary, evidence: describeMember(member) };
 }
-
-const hasLeader = (members: readonly SeenMember[]): boolean => members.some(({ status }) => status?.hasLeader);
 
 const split: Check = {
   id: 'etcd-split',

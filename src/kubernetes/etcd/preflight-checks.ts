@@ -5,7 +5,7 @@ import { JOINING, type ClusterSpec } from '../model/cluster-state.ts';
 import { compareVersions, minorOf, releaseOf } from '../model/versions.ts';
 
 /**
- * By the minor of Kubernetes that moves etcd to its next one. From below `needed`, voters may turn into learners. etcd
+ * By the minor of Kubernetes that moves etcd to its next one. From below `needed`, voters may become learners. etcd
  * asks for `advised`, but kubeadm may never deploy that, so it is no reason to refuse.
  */
 const MINOR_UPGRADES: Readonly<Record<string, { to: string; advised: string; needed?: string }>> = {

@@ -21,9 +21,8 @@ function isOutgoing(member: CheckedMember, { removals, new_masters, nodes }: Clu
 function quorumRefusal(staying: readonly CheckedMember[]): string | undefined {
   const voters = staying.filter(({ votes }) => votes);
   const down = voters.filter(({ healthy }) => !healthy);
-  return down.length * 2 < voters.length
-    ? undefined
-    : `etcd would be left without a quorum, since ${names(down)} is down`;
+  if (down.length * 2 < voters.length) return undefined;
+  return `etcd would be left without a quorum, since ${names(down)} is down`;
 }
 
 /** Why etcd cannot follow the masters that leave and join. */

@@ -59,9 +59,9 @@ export function proxyEnvironment({ url, direct }: HttpProxy, nodes: readonly str
   return HEADER + lines.join('');
 }
 
-function clusterDestinations(shared: ClusterSettings): string[] {
-  const { kubernetes_api_endpoint: endpoint, kubernetes_dns_domain: domain } = shared;
-  const { podRanges, serviceRanges } = rangesOf(shared);
+function clusterDestinations(settings: ClusterSettings): string[] {
+  const { kubernetes_api_endpoint: endpoint, kubernetes_dns_domain: domain } = settings;
+  const { podRanges, serviceRanges } = rangesOf(settings);
   const own = ['localhost', '127.0.0.1', '::1', '.svc', `.${domain}`, ...podRanges, ...serviceRanges];
   return endpoint === null ? own : [...own, hostOf(endpoint)];
 }
@@ -95,11 +95,7 @@ function tryProxy({ url, origin }: HttpProxy, registry: string): Change {
 const imageRepository = variable(CLUSTER_SETTINGS, 'kubernetes_image_repository');
 
 const forDownloads = step({
-  variables: {
-    proxy: httpProxyOf,
-    cluster: clusterPlan,
-    images: imageRepository,
-  },
+  variables: { proxy: httpProxyOf, cluster: clusterPlan, images: imageRepository },
   probe: (_, host) => readTextFile(host, PROXY_FILE),
   diff({ proxy, cluster: { masters, nodes }, images }, file) {
     if (!proxy) return { changes: removeFile(file) };

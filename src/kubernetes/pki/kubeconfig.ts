@@ -1,23 +1,8 @@
-import { isSeq, parse, parseDocument, stringify, type Document } from 'yaml';
+import { isSeq, parse, parseDocument, type Document } from 'yaml';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { TaskFailure } from '../../modules/module.ts';
+import { formatYaml, kubeconfigOf, type Kubeconfig, type KubeconfigEntry } from '../clients/kubeadm-config.ts';
 import { fingerprint } from '../model/certificates.ts';
-
-interface Entry {
-  name: string;
-  cluster?: Record<string, string>;
-  user?: Record<string, string>;
-  context?: { cluster?: string; user?: string };
-}
-
-export interface Kubeconfig {
-  apiVersion: 'v1';
-  kind: 'Config';
-  clusters: Entry[];
-  users: Entry[];
-  contexts: Entry[];
-  'current-context': string;
-}
 
 const CA_DATA = 'certificate-authority-data';
 
@@ -26,19 +11,9 @@ export function adminKubeconfig(adminConf: string, name: string, server: string)
   const { clusters, users } = parse(adminConf) as Kubeconfig;
   const [ca, user] = [clusters[0]?.cluster?.[CA_DATA], users[0]?.user];
   if (ca === undefined || !user) throw new TaskFailure("the master's admin.conf holds no credentials");
-  return {
-    apiVersion: 'v1',
-    kind: 'Config',
-    // The certificate always has this name, whereas the address may be one that NAT put in front of the master.
-    clusters: [{ name, cluster: { server: `https://${server}`, 'tls-server-name': 'kubernetes', [CA_DATA]: ca } }],
-    users: [{ name: `${name}-admin`, user }],
-    contexts: [{ name, context: { cluster: name, user: `${name}-admin` } }],
-    'current-context': name,
-  };
-}
-
-export function formatKubeconfig(config: Kubeconfig): string {
-  return stringify(config, { version: '1.1', lineWidth: 0 });
+  // The certificate always has this name, whereas the address may be one that NAT put in front of the master.
+  const cluster = { server: `https://${server}`, 'tls-server-name': 'kubernetes', [CA_DATA]: ca };
+  return kubeconfigOf(name, cluster, { name: `${name}-admin`, user });
 }
 
 /** Adds `config` to the text of the user's file. Entries of the same name are replaced only if they are this cluster's. */
@@ -48,12 +23,12 @@ export function mergeKubeconfig(path: string, text: string, config: Kubeconfig):
   const existing = (error ? undefined : (document.toJS() ?? undefined)) as Partial<Kubeconfig> | undefined;
   if (error || (existing && existing.kind !== 'Config'))
     throw new InputError({ message: `${path} is not a kubeconfig` });
-  if (!existing) return formatKubeconfig(config);
+  if (!existing) return formatYaml(config);
 
   const name = config['current-context'];
   const caOf = ({ clusters }: Partial<Kubeconfig>): string | undefined =>
     fingerprint(Buffer.from(clusters?.find((entry) => entry.name === name)?.cluster?.[CA_DATA] ?? '', 'base64'));
-  const servesAnother = (entry: Entry): boolean =>
+  const servesAnother = (entry: KubeconfigEntry): boolean =>
     (entry.name === name || entry.context?.user === `${name}-admin`) && entry.context?.cluster !== name;
   const isOurs = caOf(existing) === caOf(config) && !existing.contexts?.some(servesAnother);
 

@@ -37,11 +37,8 @@ function renewKubelet(node: ClusterNode, expired: Certificate): Change {
     sed -nE 's/^ *client-(certificate|key)-data: //p' kubeconfig | base64 -d >${file}.part
     sync -d ${file}.part; mv ${file}.part ${file}; ln -sfn ${basename(file)} ${KUBELET_CERTIFICATE}
     systemctl restart kubelet`;
-  return {
-    summary: `renew the kubelet's certificate, as ${ending(expired)}`,
-    predicts: [],
-    apply: withConfig(node, script),
-  };
+  const apply = withConfig(node, script);
+  return { summary: `renew the kubelet's certificate, as ${ending(expired)}`, predicts: [], apply };
 }
 
 export const RENEW_DAYS = clusterWide(

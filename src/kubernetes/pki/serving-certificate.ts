@@ -32,7 +32,6 @@ async function reissue(master: HostWriter, node: ClusterNode): Promise<undefined
     sh`until curl -q -sk --noproxy '*' --max-time 2 -o /dev/null --pinnedpubkey ${`sha256//${pin}`} ${`https://${endpointAt(node.plan.ips[0], 6443)}/livez`}; do sleep 0.5; done`,
     { timeout: RELOAD_SECONDS },
   );
-  return undefined;
 }
 
 /** Issues the API server's certificate anew when its names are not the wanted ones. */

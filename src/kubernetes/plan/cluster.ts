@@ -129,8 +129,8 @@ export function planCluster(input: PlanInput): ClusterPlan {
 
 function discover({ name, shared, candidates: listed }: PlanInput): Discovery {
   const refusals: string[] = [];
-  const { restore, returned, candidates: current } = restoreHistoryOf(listed, name);
-  const { candidates, adopting } = adopt(current, name, shared, refusals);
+  const { restore, returned, hosts: current } = restoreHistoryOf(listed, name);
+  const { hosts: candidates, adopting } = adopt(current, name, shared, refusals);
   if (refusals.length > 0) throw refusal(refusals);
   const { nodes, ca } = identify(candidates, name);
   const masters = nodes.filter(({ role, membership }) => role === 'master' && membership === 'joined');
@@ -182,7 +182,7 @@ function upgradePlanOf(
   const postponed = waits && compareVersions(wanted ?? live?.version ?? '', live?.version ?? '') > 0;
   if (restoring && live) return { version: live.version, upgrade: null, behind: [], postponed };
   const members = serving ? discovery.members : undefined;
-  const planned = planUpgrade({ wanted: postponed ? undefined : wanted, candidates, joined, members }, refusals);
+  const planned = planUpgrade({ wanted: postponed ? undefined : wanted, hosts: candidates, joined, members }, refusals);
   if (planned.upgrade && adopting.length > 0)
     refusals.push(`bring all nodes to ${planned.version} before kprov adopts them`);
   return { ...planned, postponed };

@@ -1,7 +1,7 @@
 import { each, eachHost, eachInspected, faultIf, type Check, type Observation } from '../model/check.ts';
 import { ALWAYS, apiServerImage, controlPlanes, examinedHosts, JOINING } from '../model/cluster-state.ts';
 import { compareVersions } from '../model/versions.ts';
-import { expectedContainerd } from './choose-package.ts';
+import { targetOf } from './choose-package.ts';
 
 const OLDEST_CONTAINERD = '1.7';
 
@@ -10,7 +10,7 @@ const containerdVersion: Check = {
   symptom: 'The kubelet cannot use the runtime, or the control plane never settles.',
   fix: 'Set kubernetes_containerd_source to docker.',
   find: eachHost(ALWAYS, (host, { plan }) => {
-    const version = plan && expectedContainerd(host, plan.minor);
+    const version = plan && targetOf(host, plan.minor).version;
     const isTooOld = version !== undefined && compareVersions(version, OLDEST_CONTAINERD) < 0;
     return isTooOld && { summary: `containerd ${version} is older than ${OLDEST_CONTAINERD}` };
   }),

@@ -1,7 +1,11 @@
-import type { Facts } from '../../modules/facts.ts';
 import type { ContainerdPlan, ContainerdStep } from '../model/cluster-plan.ts';
 import type { KnownNode, ReadHost } from '../model/inventory-host.ts';
-import { CONTAINERD_PACKAGES, type ContainerdSource, type NodeState } from '../model/node-state.ts';
+import {
+  CONTAINERD_PACKAGES,
+  type ContainerdSource,
+  type InstalledContainerd,
+  type NodeState,
+} from '../model/node-state.ts';
 import { compareVersions, DISTRIBUTION_CONTAINERD, minorOf, releaseIn, releaseOf } from '../model/versions.ts';
 
 type RuntimeHost = Pick<ReadHost, 'state' | 'settings'>;
@@ -9,20 +13,13 @@ type RuntimeHost = Pick<ReadHost, 'state' | 'settings'>;
 /** The members of the RHEL family whose own repositories have containerd. */
 const RPM_WITH_CONTAINERD = ['fedora', 'amzn'];
 
-function shippedContainerd({ os }: Facts): string | undefined {
-  return DISTRIBUTION_CONTAINERD[`${os.id} ${os.version}`];
-}
-
 function isOlder(version: string | undefined, than: string): boolean {
   return version !== undefined && compareVersions(version, than) < 0;
 }
 
 /** The inventory names a minor, a release, or the whole version of a package. */
-function hasWantedVersion({
-  settings: { containerdVersion: wanted },
-  state: { containerd: installed },
-}: RuntimeHost): boolean {
-  if (!installed || wanted === null) return installed !== null;
+function hasWantedVersion(installed: InstalledContainerd, wanted: string | null): boolean {
+  if (wanted === null) return true;
   if (wanted === releaseIn(wanted)) return compareVersions(installed.version, wanted) === 0;
   return installed.packageVersion.replace(/^\d+:/, '') === wanted;
 }
@@ -36,24 +33,20 @@ interface TargetPackage {
 }
 
 /** What a host has stays, unless the inventory asks for another or `upgrades` needs a newer one for `minor`. */
-function targetOf(host: RuntimeHost, minor: string, upgrades: boolean): TargetPackage {
+export function targetOf(host: RuntimeHost, minor: string, upgrades = false): TargetPackage {
   const [{ containerd: installed, facts }, settings] = [host.state, host.settings];
   const needed = releaseOf(minor).containerd;
   const wanted = settings.containerdVersion === null ? undefined : releaseIn(settings.containerdVersion);
   const keepsSource = (settings.containerdSource ?? installed?.source) === installed?.source;
-  if (installed && keepsSource && hasWantedVersion(host) && !(upgrades && isOlder(installed.version, needed)))
+  const isTooOld = upgrades && isOlder(installed?.version, needed);
+  if (installed && keepsSource && hasWantedVersion(installed, settings.containerdVersion) && !isTooOld)
     return { source: installed.source, version: installed.version, differs: false };
-  const shipped = shippedContainerd(facts);
+  const shipped = DISTRIBUTION_CONTAINERD[`${facts.os.id} ${facts.os.version}`];
   const lacks = facts.os.family === 'redhat' && !RPM_WITH_CONTAINERD.includes(facts.os.id);
   const usual = installed?.source ?? (lacks ? 'docker' : 'distribution');
   const lags = isOlder(shipped, wanted ?? needed) || (!installed && isOlder(shipped, needed));
   const source = settings.containerdSource ?? (lags ? 'docker' : usual);
   return { source, version: wanted ?? (source === 'distribution' ? shipped : undefined), differs: installed !== null };
-}
-
-/** The version that the host has or would get, where that is known. */
-export function expectedContainerd(host: RuntimeHost, minor: string): string | undefined {
-  return targetOf(host, minor, false).version;
 }
 
 function packageOf(state: NodeState, source: ContainerdSource, wanted: string | null): Omit<ContainerdPlan, 'update'> {
@@ -69,7 +62,7 @@ function packageOf(state: NodeState, source: ContainerdSource, wanted: string | 
 
 /** The package for a host that has no containerd. */
 export function chooseContainerd(host: RuntimeHost, minor: string): Omit<ContainerdPlan, 'update'> {
-  return packageOf(host.state, targetOf(host, minor, false).source, host.settings.containerdVersion);
+  return packageOf(host.state, targetOf(host, minor).source, host.settings.containerdVersion);
 }
 
 /** What has been decided about the round, as far as it bears on containerd. */

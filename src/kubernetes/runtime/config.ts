@@ -35,12 +35,8 @@ export interface ConfigSources {
   asWritten?: boolean;
 }
 
-function registryPathOf(config: Config): string | undefined {
+export function registryPathOf(config: Config): string | undefined {
   return textIn(criSetting(config, IMAGES, 'registry', 'config_path'));
-}
-
-export function readsRegistriesFolder(config: Config): boolean {
-  return registryPathOf(config)?.split(':').includes(REGISTRIES_FOLDER) ?? false;
 }
 
 /** containerd refuses a `config_path` beside these older settings. */

@@ -13,22 +13,9 @@ import { clusterNode, extraKubeletFlags } from '../role/cluster-settings.ts';
 import { roleModule, step } from '../role/module.ts';
 import { skippedChecks, variable } from '../role/variables.ts';
 import { CGROUP_DRIVER, driverMismatch } from './checks.ts';
-import {
-  CONTAINERD_HEADER,
-  containerdConfig,
-  formatConfig,
-  readsRegistriesFolder,
-  type ConfigSources,
-} from './config.ts';
+import { CONTAINERD_HEADER, containerdConfig, formatConfig, registryPathOf, type ConfigSources } from './config.ts';
 import { hostsToml, loginsOf, registriesOf, type Registries } from './registries.ts';
 import { RUNTIME_VARIABLES } from './variables.ts';
-
-function assertRegistriesAreRead(config: Record<string, unknown>, registries: Registries): void {
-  if (readsRegistriesFolder(config) || ![...registries.keys()].some((name) => hostsToml(name, registries))) return;
-  throw new TaskFailure(`containerd would ignore kubernetes_registries, since it does not read ${REGISTRIES_FOLDER}`, {
-    hint: "in kubernetes_containerd_config, set the registry's config_path to that folder and its mirrors to null",
-  });
-}
 
 /** Undefined where the user skips the check that containerd has the same. */
 function kubeletDriverOf({ shared }: ClusterNode, controller: Controller): string | undefined {
@@ -65,8 +52,11 @@ export function wantedConfig(wanted: WantedConfig, version: string, pause: strin
     needsFolder: !inherited || registries.size > 0,
     ...sources,
   });
-  if (!sources?.asWritten) assertRegistriesAreRead(config, registries);
-  return config;
+  if (sources?.asWritten || registryPathOf(config)?.split(':').includes(REGISTRIES_FOLDER)) return config;
+  if (![...registries.keys()].some((name) => hostsToml(name, registries))) return config;
+  throw new TaskFailure(`containerd would ignore kubernetes_registries, since it does not read ${REGISTRIES_FOLDER}`, {
+    hint: "in kubernetes_containerd_config, set the registry's config_path to that folder and its mirrors to null",
+  });
 }
 
 /** Whether the node has programs to which containerd passes pulls, and which may refuse them. */

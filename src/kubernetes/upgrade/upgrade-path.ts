@@ -13,14 +13,14 @@ export interface UpgradePlan {
 
 interface Situation {
   wanted: string | undefined;
-  candidates: readonly InventoryHost[];
+  hosts: readonly InventoryHost[];
   joined: readonly KnownNode[];
   /** Undefined while no API server answers. */
   members: ReadonlyMap<string, NodeSummary> | undefined;
 }
 
 /** An upgrade that was begun is finished first. After that the cluster moves by one minor at most in each round. */
-export function planUpgrade({ wanted, candidates, joined, members }: Situation, refusals: string[]): UpgradePlan {
+export function planUpgrade({ wanted, hosts, joined, members }: Situation, refusals: string[]): UpgradePlan {
   const controlPlane = ({ state }: KnownNode): string => state.apiServerVersion ?? state.record?.version ?? '';
   const oldestPart = (node: KnownNode): string => {
     const kubelet = members?.get(node.name)?.version ?? node.state.record?.version ?? '';
@@ -45,7 +45,7 @@ export function planUpgrade({ wanted, candidates, joined, members }: Situation, 
   if (!members && lagging.length === 0) return stay;
 
   const goal = direction > 0 && wanted !== undefined ? wanted : live;
-  const missing = candidates.filter(({ state, selected, absent }) => !absent && (!state || !selected));
+  const missing = hosts.filter(({ state, selected, absent }) => !absent && (!state || !selected));
   if (missing.length > 0) {
     refusals.push(
       `moving to ${goal} takes every node, but this run leaves out ${missing.map(({ name }) => name).join(', ')}`,

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { plannedEncryptionConfig, PrefixScanner, unreadableIn } from '../../../src/kubernetes/backup/keys.ts';
+import { PrefixScanner } from '../../../src/kubernetes/backup/format.ts';
+import { plannedEncryptionConfig, unreadableIn } from '../../../src/kubernetes/backup/restore-keys.ts';
 import { parseEncryption } from '../../../src/kubernetes/control-plane/encryption/config.ts';
 
 const key = (name, secret = name) => ({ aescbc: { keys: [{ name, secret: btoa(secret) }] } });

@@ -120,9 +120,9 @@ describe('what a restore records', () => {
   });
 
   it('is refused while a worker that cannot be read would follow the old masters', () => {
-    const candidates = [node('cp1'), unread('cp2', { absent: true }), unread('w1')];
+    const hosts = [node('cp1'), unread('cp2', { absent: true }), unread('w1')];
     assert.throws(
-      () => planRestore({ name: 'prod', backup, candidates, declared: KUBERNETES_DEFAULTS }),
+      () => planRestore({ name: 'prod', backup, hosts, declared: KUBERNETES_DEFAULTS }),
       /the worker w1 could not be read, and would go on using cp2, cp3/,
     );
   });

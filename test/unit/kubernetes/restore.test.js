@@ -30,7 +30,7 @@ describe('the master that starts from a backup', () => {
   const live = { record, ca: 'A', has: { ca: true }, containerd: { source: 'distribution', version: '1.7.24' } };
 
   function plan(states, vars) {
-    const candidates = states.map((state, i) => ({
+    const hosts = states.map((state, i) => ({
       ...{ name: `cp${i + 1}`, role: 'master' },
       state: { ...hostState(`10.0.0.${i + 1}`), has: {}, ...state },
     }));
@@ -38,7 +38,7 @@ describe('the master that starts from a backup', () => {
     const { first_master, first_master_is_new, destroys } = planRestore({
       name: 'prod',
       backup: { record },
-      candidates,
+      hosts,
       declared,
     });
     return [first_master, first_master_is_new, destroys];

@@ -68,10 +68,10 @@ function keysIn(config: Encryption): Key[] {
 
 export function keysFor(config: Encryption, resource: Resource): Key[] {
   const group = resource.split('.').slice(1).join('.');
-  const candidates = [resource, `*.${group}`, '*.*'].map((name) =>
+  const matching = [resource, `*.${group}`, '*.*'].map((name) =>
     keysIn(config.filter(({ resources }) => resources.includes(name))),
   );
-  return candidates.find((keys) => keys.length > 0) ?? [IDENTITY];
+  return matching.find((keys) => keys.length > 0) ?? [IDENTITY];
 }
 
 function isSameKey(one: Key, other: Key): boolean {

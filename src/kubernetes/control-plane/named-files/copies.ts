@@ -1,7 +1,7 @@
 import { dirname } from 'node:path/posix';
 import { replaceFile } from '../../../modules/files/atomic.ts';
 import { fileContent, fileStatus, type FileStatus } from '../../../modules/files/readers.ts';
-import type { HostReader, Reader } from '../../../modules/module.ts';
+import { byLine, type HostReader, type Reader } from '../../../modules/module.ts';
 import { lines, sh, type Script } from '../../../remote/script.ts';
 import { runtimeOn } from '../../clients/runtime.ts';
 import type { Program } from '../../model/flags.ts';
@@ -61,18 +61,13 @@ const datedFile: Reader<string, DatedFile | undefined> = {
     fi; echo
   done`,
   paths: (path) => [path],
-  parse: ({ stdout }, paths) =>
-    stdout
-      .toString()
-      .split('\n', paths.length)
-      .map((line) => {
-        const [stamps = '', content] = line.split(',');
-        const times = stamps.split(' ').map((seconds) => Number(seconds) * 1000 || 0);
-        const written = Math.max(...times.filter((_, index) => index % 3 > 0));
-        return content === undefined
-          ? undefined
-          : { content: Buffer.from(content, 'base64'), written, changed: Math.max(...times) };
-      }),
+  parse: byLine((line) => {
+    const [stamps = '', content] = line.split(',');
+    if (content === undefined) return undefined;
+    const times = stamps.split(' ').map((seconds) => Number(seconds) * 1000 || 0);
+    const written = Math.max(...times.filter((_, index) => index % 3 > 0));
+    return { content: Buffer.from(content, 'base64'), written, changed: Math.max(...times) };
+  }),
 };
 
 /** A kubelet that rejects its settings exits sooner. */
@@ -82,17 +77,14 @@ async function latestProcess(host: HostReader, program: Program): Promise<Proces
   if (program === 'kubelet') {
     const { kubelet, now } = await servicesOn(host);
     const { startedAt } = kubelet;
+    if (Number.isNaN(startedAt)) return undefined;
     const runs = kubelet.runs && now - startedAt > KUBELET_START_MS;
-    return Number.isNaN(startedAt)
-      ? undefined
-      : { id: String(startedAt), startedAt, runs, isStarting: kubelet.runs && !runs };
+    return { id: String(startedAt), startedAt, runs, isStarting: kubelet.runs && !runs };
   }
   const containers = await runtimeOn(host).containers();
+  const ownPod = `${program}-${host.name}`;
   const own = ('problem' in containers ? [] : containers)
-    .filter(
-      ({ namespace, pod, name }) =>
-        namespace === 'kube-system' && pod === `${program}-${host.name}` && name === program,
-    )
+    .filter(({ namespace, pod, name }) => namespace === 'kube-system' && pod === ownPod && name === program)
     .sort((a, b) => b.createdAt - a.createdAt);
   const latest = own.find(({ state }) => state === 'running') ?? own[0];
   return latest && { id: latest.id, startedAt: latest.createdAt, runs: latest.state === 'running' };
@@ -116,28 +108,21 @@ export async function readNamedFiles(
   paths: readonly string[],
 ): Promise<NamedFiles> {
   if (paths.length === 0) return { program, process: undefined, copiesAreCurrent: false, files: [] };
-  const read = async (
-    path: string,
-  ): Promise<Omit<NamedFile, 'onDisk' | 'loaded'> & { dated: DatedFile | undefined }> => {
-    const [status, content, dated, copy] = await Promise.all([
-      host.read(fileStatus, path),
-      host.read(fileContent, path),
-      host.read(datedFile, path),
-      host.read(fileContent, copyPath(program, path)),
-    ]);
-    return { path, status, content, dated, copy };
-  };
-  const [process, copiedFor, found] = await Promise.all([
+  const readEach = <Value>(reader: Reader<string, Value>, prefix = ''): Promise<Value[]> =>
+    Promise.all(paths.map((path) => host.read(reader, prefix + path)));
+  const [process, copiedFor, statuses, contents, dated, copies] = await Promise.all([
     latestProcess(host, program),
     host.read(fileContent, copyPath(program, '/process')),
-    Promise.all(paths.map(read)),
+    readEach(fileStatus),
+    readEach(fileContent),
+    readEach(datedFile),
+    readEach(fileContent, copyPath(program, '')),
   ]);
   const copiesAreCurrent = process !== undefined && copiedFor?.toString() === process.id;
-  const files = found.map(({ dated, ...file }) => ({
-    ...file,
-    onDisk: dated?.content,
-    loaded: copiesAreCurrent ? file.copy : loadedByTimes(dated, file.copy, process?.startedAt ?? 0),
-  }));
+  const files = paths.map((path, i) => {
+    const loaded = copiesAreCurrent ? copies[i] : loadedByTimes(dated[i], copies[i], process?.startedAt ?? 0);
+    return { path, status: statuses[i], content: contents[i], onDisk: dated[i]?.content, copy: copies[i], loaded };
+  });
   return { program, process, copiesAreCurrent, files };
 }
 

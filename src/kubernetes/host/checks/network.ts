@@ -56,7 +56,7 @@ const proxyIntercepts: Check = {
 const PORTS = { worker: [10250], master: [6443, 2379, 2380, 10250, 10257, 10259] };
 
 /** How `ss` names the program with which an earlier preflight may still be listening. */
-const STAND_IN = 'systemd-socket-';
+const TEST_LISTENER = 'systemd-socket-';
 
 const portInUse: Check = {
   id: 'port-in-use',
@@ -68,7 +68,7 @@ const portInUse: Check = {
     // A run that was cut short may have started the node's own proxy already.
     const isInTheWay = ({ port, program }: (typeof listeners)[number]): boolean =>
       needed.includes(port)
-        ? program !== STAND_IN
+        ? program !== TEST_LISTENER
         : plan?.proxied === true && plan.endpoint.endsWith(`:${port}`) && program !== 'haproxy';
     return [...groupsOf(listeners.filter(isInTheWay), ({ program }) => program)].map(([program, held]) => ({
       summary: `${program} holds port ${[...new Set(held.map(({ port }) => port))].join(', ')}, which Kubernetes needs`,

@@ -28,10 +28,8 @@ interface PresentRuntime {
 /** The exact version may not be known yet, and matters only for the pause image. */
 export function prepareUpdate(controller: Controller): WantedConfig {
   const { version, minor } = clusterPlan(controller);
-  return prepareConfig(
-    nodeAt(() => version ?? `${minor}.0`, controller),
-    controller,
-  );
+  const node = nodeAt(() => version ?? `${minor}.0`, controller);
+  return prepareConfig(node, controller);
 }
 
 async function readImports(host: HostReader, { imports }: Config): Promise<PresentRuntime['imports']> {
@@ -56,30 +54,19 @@ export async function probeUpdate({ wanted }: { wanted: WantedConfig }, host: Ho
   const present = node.plan.pause_image ?? essentialsOf(file.text ?? '')['pause image'];
   // A node that has yet to join may have no kubeadm, and gets its final config later in the round.
   const pause = present ?? (node.plan.action === 'keep' ? await pauseImageOf(node, host) : '');
-  return {
-    installed,
-    file,
-    pause,
-    hasVerifiers,
-    imports: await readImports(host, { ...node.plan.inherited?.containerd, ...overrides }),
-  };
+  const imports = await readImports(host, { ...node.plan.inherited?.containerd, ...overrides });
+  return { installed, file, pause, hasVerifiers, imports };
 }
 
 /** Its text, in the layout of that version. It throws rather than lose a setting. */
-export function nextConfig(
-  wanted: WantedConfig,
-  { installed, pause, hasVerifiers, imports }: PresentRuntime,
-  version: string,
-): string {
+export function nextConfig(wanted: WantedConfig, present: PresentRuntime, version: string): string {
+  const { installed, pause, hasVerifiers, imports } = present;
   const { name, plan, cluster } = wanted.node;
   const { minimum, pin } = { ...plan.containerd, ...plan.containerd.update };
   if (minimum && plan.action === 'keep' && compareVersions(version, minimum) < 0) {
-    throw new TaskFailure(
-      `Kubernetes ${cluster.minor} needs containerd ${minimum} or later, but ${pin} is ${version}`,
-      {
-        hint: "kubernetes_containerd_source: docker takes it from Docker's repository, which must offer a newer one",
-      },
-    );
+    const problem = `Kubernetes ${cluster.minor} needs containerd ${minimum} or later, but ${pin} is ${version}`;
+    const hint = "kubernetes_containerd_source: docker takes it from Docker's repository, which must offer a newer one";
+    throw new TaskFailure(problem, { hint });
   }
   const inherited = plan.inherited ? migrateConfig(plan.inherited.containerd, version) : undefined;
   const config = wantedConfig(wanted, version, pause, { inherited, hasVerifiers });
