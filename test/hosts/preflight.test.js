@@ -137,7 +137,7 @@ ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_NETWORK_ARGS $KUBEL
     'a later sysctl file',
     3,
     write('/etc/sysctl.d/zzz-hardening.conf', 'net.ipv4.ip_forward = 0'),
-    'w1: /etc/sysctl.d/zzz-hardening.conf has the last word on net.ipv4.ip_forward, and sets it to 0 [sysctl-overridden]',
+    'w1: /etc/sysctl.d/zzz-hardening.conf is the last file to set net.ipv4.ip_forward, and sets it to 0 [sysctl-overridden]',
   ],
   [
     'no default route',

@@ -36,8 +36,8 @@ export function adopt(
   const adopting: string[] = [];
   const withRecord = (host: Unmanaged): InventoryHost => {
     const { name, role, state } = host;
-    const member = nodesSeenBy(reference)?.[name];
-    for (const obstacle of obstaclesOf(host, member, declared))
+    const node = nodesSeenBy(reference)?.[name];
+    for (const obstacle of obstaclesOf(host, node, declared))
       refusals.push(`${name} cannot be adopted: it ${obstacle}`);
     if (host.selected && !host.absent) adopting.push(name);
     const { files, kubeletArgs, kubelet, containerd, controlPlane } = state.existing;
@@ -49,14 +49,14 @@ export function adopt(
       ca: state.ca,
       node: name,
       role,
-      ip: controlPlane?.ip ?? member?.ip ?? '',
-      version: member?.version ?? '',
+      ip: controlPlane?.ip ?? node?.ip ?? '',
+      version: node?.version ?? '',
       files,
       inherited: {
         kubelet_args: kubeletArgs,
         kubelet: Object.fromEntries(ownKeys),
         containerd,
-        schedulable: !member?.taints.includes('node-role.kubernetes.io/control-plane'),
+        schedulable: !node?.taints.includes('node-role.kubernetes.io/control-plane'),
       },
       ...(role === 'master' && common),
       ...(restore && { restore }),
@@ -70,7 +70,7 @@ export function adopt(
 
 function obstaclesOf(
   { name, role, state }: Unmanaged,
-  member: NodeSummary | undefined,
+  node: NodeSummary | undefined,
   declared: ClusterSettings,
 ): string[] {
   const { credentials, existing, containerd, has } = state;
@@ -80,7 +80,7 @@ function obstaclesOf(
     'patches' in declared.kubernetes_config_init_configuration ? [] : (existing.controlPlane?.patched ?? []);
   const keepsSwap = existing.kubelet['failSwapOn'] === false;
   const obstacles = [
-    !member && 'has no Node in the cluster',
+    !node && 'has no Node in the cluster',
     has.apiServer !== (role === 'master') && `belongs in the group ${has.apiServer ? 'masters' : 'workers'}`,
     has.apiServer &&
       !existing.controlPlane &&
@@ -112,7 +112,7 @@ function commonSettings(
   const complete = (settings: ClusterSettings): ClusterSettings => ({
     ...settings,
     kubernetes_cert_sans: sans,
-    // A cluster does not store how it was initialised, so the inventory's word for that stands.
+    // A cluster does not store how it was initialised, so the inventory's settings for that count.
     kubernetes_config_init_configuration: {
       ...settings.kubernetes_config_init_configuration,
       ...declared.kubernetes_config_init_configuration,

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { normalize } from 'node:path/posix';
-import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
@@ -65,7 +64,7 @@ export async function writeBackup(
 export async function archiveIn(path: string): Promise<AsyncIterable<Uint8Array>> {
   const start = await buffer(createReadStream(path, { end: 18 }));
   if (start.toString() !== 'age-encryption.org/') return createReadStream(path);
-  return (await age()).ownDecrypter().decrypt(Readable.toWeb(createReadStream(path)) as ReadableStream<Uint8Array>);
+  return (await age()).ownDecrypter().decrypt(ReadableStream.from<Uint8Array>(createReadStream(path)));
 }
 
 const ENCRYPTED = 'k8s:enc:';
@@ -158,7 +157,7 @@ export async function readBackup(path: string): Promise<Backup> {
     return { format: BACKUP_FORMAT, created, record, masters, path, files: paths, snapshotBytes, encryption, keys };
   } catch (error) {
     if (error instanceof InputError) throw error;
-    const verdict = isSystemError(error) ? 'cannot be read' : 'is damaged, or not a backup that this key opens';
-    throw new InputError({ message: `${path} ${verdict}: ${messageOf(error)}` });
+    const problem = isSystemError(error) ? 'cannot be read' : 'is damaged, or not a backup that this key opens';
+    throw new InputError({ message: `${path} ${problem}: ${messageOf(error)}` });
   }
 }

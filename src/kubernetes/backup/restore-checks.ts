@@ -59,7 +59,7 @@ export function restoreStaged({ name, plan, cluster }: ClusterNode, image: strin
 }
 
 /** Restores the snapshot into a temporary folder, and deletes the result. */
-export const trial = step({
+export const tryRestore = step({
   variables: { node: clusterNode },
   probe: ({ node }, master) => imagesOf(node, master),
   diff({ node }, images) {

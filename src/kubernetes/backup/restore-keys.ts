@@ -17,7 +17,7 @@ import { restoredSettings, restoreRequest } from './restore-plan.ts';
 // The user's own roles run between the backup's files and its API server, and may write an encryption config that cannot
 // read the backup. The two steps here stand before and after those roles in a plan that precedes the restore.
 
-/** Why the backup would be unreadable with the config at `path`, or with none. A config that does not parse is no verdict. */
+/** Why the backup would be unreadable with the config at `path`, or with none. Undefined too if the config does not parse. */
 export function unreadableIn(keys: BackupKeys, path: string | undefined, content?: Buffer): string | undefined {
   const wanted = path === undefined ? NO_ENCRYPTION : parseEncryption(content);
   const isUsed = (prefix: string): boolean =>

@@ -64,7 +64,7 @@ export function planRestore({ name, backup, unreadable = [], hosts, declared, ve
   const endpointIsOwn = hostOf(settings.kubernetes_api_endpoint ?? '') === record.ip;
   const hasRuntime = (master: InventoryHost): boolean =>
     holdsCluster(master, name) && Boolean(master.state?.containerd);
-  // On a master that has a runtime, the trial needs nothing that the user's own roles might have to set up first.
+  // On a master that has a runtime, the test restore needs nothing that the user's own roles might have to set up first.
   const eligible = !endpointIsOwn && masters.some(hasRuntime) ? masters.filter(hasRuntime) : masters;
   const first = eligible.find((master) => master.name === record.node) ?? eligible[0];
   if (record.cluster !== name)

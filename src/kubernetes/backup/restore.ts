@@ -20,7 +20,7 @@ import { markBegun, storeRecord } from '../role/record.ts';
 import { clusterName, inventoryHosts, ownRole, variable } from '../role/variables.ts';
 import { archiveIn, SNAPSHOT, type Backup } from './format.ts';
 import { refuseOldMasters } from './old-masters-policy.ts';
-import { checkSpace, restoreStaged, trial } from './restore-checks.ts';
+import { checkSpace, restoreStaged, tryRestore } from './restore-checks.ts';
 import { assertStagedReadable, assumeKeys, checkKeys, STAGED_KEYS } from './restore-keys.ts';
 import { planRestore, restoredRecord, RestorePlan, restorePlan, restoreRequest } from './restore-plan.ts';
 
@@ -174,7 +174,7 @@ export const restore = roleModule(
     plan,
     check_space: checkSpace,
     send,
-    try: trial,
+    try: tryRestore,
     save_live_etcd: saveLive,
     set_aside: setAside,
     note,

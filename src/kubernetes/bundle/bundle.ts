@@ -11,13 +11,13 @@ import { oneOf, roleModule, step } from '../role/module.ts';
 import { clusterPlan, nodePlan, variables } from '../role/variables.ts';
 import { privateAptConfig } from './apt.ts';
 import { deliver } from './deliver.ts';
-import { misfits } from './fit.ts';
+import { mismatches } from './fit.ts';
 import { CNI_MANIFEST, memberOf, openBundle, PACKAGES, verifyBundle, type Bundle } from './format.ts';
-import { importedImages, keepImages, unpin } from './import-images.ts';
+import { imagesFor, importChanges, importedImages, unpin } from './import-images.ts';
 import { CONTENT_SETTINGS, requireBundlePath } from './variables.ts';
 
 /** Holds the checksum of the archive that was unpacked. It is written last, and removed first. */
-const RECEIPT = `${BUNDLE_FOLDER}/packages.sha256`;
+const UNPACKED = `${BUNDLE_FOLDER}/packages.sha256`;
 
 /** Signatures were checked when the bundle was made, and its checksums since. A conflict must fail, not remove. */
 const SOURCE = `deb [trusted=yes] file:${BUNDLE_FOLDER}/packages ./`;
@@ -49,7 +49,7 @@ const check = step({
     return { index, facts, containerd: stays ? undefined : containerd.pin };
   },
   diff({ path, cluster, settings }, { index, ...found }) {
-    const reasons = misfits(index, { cluster, settings, ...found });
+    const reasons = mismatches(index, { cluster, settings, ...found });
     if (reasons.length > 0) throw new TaskFailure([`refusing the bundle ${path}:`, ...reasons].join('\n- '));
     return {};
   },
@@ -58,10 +58,10 @@ const check = step({
 /** Keeps the bundle's packages on the host, as a repository that only the role's apt sees. */
 const packages = step({
   variables: { path: requireBundlePath },
-  probe: ({ path }, host) => Promise.all([openBundle(path), host.read(fileContent, RECEIPT)]),
-  diff(_, [bundle, receipt]) {
+  probe: ({ path }, host) => Promise.all([openBundle(path), host.read(fileContent, UNPACKED)]),
+  diff(_, [bundle, unpacked]) {
     const member = memberOf(bundle, PACKAGES);
-    const unpack = sh`rm -rf ${RECEIPT} ${BUNDLE_FOLDER}
+    const unpack = sh`rm -rf ${UNPACKED} ${BUNDLE_FOLDER}
       mkdir -p ${BUNDLE_FOLDER}
       cd ${BUNDLE_FOLDER}
       mkdir -p packages sources lists/partial
@@ -70,8 +70,8 @@ const packages = step({
       printf %s ${APT_CONFIG} >apt.conf
       APT_CONFIG=$PWD/apt.conf apt-get update -q -o APT::Update::Error-Mode=any
       sync --file-system .
-      printf %s ${member.sha256} >${RECEIPT}`;
-    return { changes: receipt?.toString() === member.sha256 ? [] : [deliver(member, 'unpack the packages', unpack)] };
+      printf %s ${member.sha256} >${UNPACKED}`;
+    return { changes: unpacked?.toString() === member.sha256 ? [] : [deliver(member, 'unpack the packages', unpack)] };
   },
 });
 
@@ -87,6 +87,19 @@ const manifest = step({
   },
 });
 
+/** Keeps the bundle's images on a node that has joined, and unpins those of earlier bundles. */
+const images = step({
+  variables: { path: requireBundlePath, cluster: clusterPlan, plan: nodePlan },
+  probe: ({ path }, host) => Promise.all([openBundle(path), importedImages(host)]),
+  diff({ cluster, plan: { role } }, [bundle, imported]) {
+    // Failing here would keep the role from repairing containerd.
+    if (!imported) return { message: 'containerd does not answer, so the next apply will check its images' };
+    const current = imagesFor(bundle, role);
+    const outdated = cluster.upgrade ? [] : [...imported.keys()].filter((image) => !current.includes(image));
+    return { changes: [...importChanges(bundle, role, imported), ...unpin(outdated)] };
+  },
+});
+
 /** Removes an earlier bundle's packages, and lets the kubelet collect its images. */
 const remove = step({
   async probe(_, host) {
@@ -94,7 +107,11 @@ const remove = step({
     return [...((await importedImages(host))?.keys() ?? [])];
   },
   diff(_, imported) {
-    const removal = { summary: `remove ${BUNDLE_FOLDER}`, predicts: [], apply: sh`rm -rf ${RECEIPT} ${BUNDLE_FOLDER}` };
+    const removal = {
+      summary: `remove ${BUNDLE_FOLDER}`,
+      predicts: [],
+      apply: sh`rm -rf ${UNPACKED} ${BUNDLE_FOLDER}`,
+    };
     return { changes: imported ? [...unpin(imported), removal] : [] };
   },
 });
@@ -105,5 +122,5 @@ export const offlineBundle = roleModule(
     summary: "Gives a node what it needs from the inventory's bundle.",
     keepsSecrets: true,
   },
-  oneOf('phase', { check, packages, manifest, images: keepImages, remove }),
+  oneOf('phase', { check, packages, manifest, images, remove }),
 );

@@ -32,7 +32,7 @@ export function unbundledSystem({ os }: Pick<Facts, 'os'>): string | undefined {
 }
 
 /** Why the bundle cannot serve the node. */
-export function misfits(index: Index, { cluster, settings, containerd, facts }: Needs): string[] {
+export function mismatches(index: Index, { cluster, settings, containerd, facts }: Needs): string[] {
   const impossible = unbundledSystem(facts) ?? unbundledNetwork(settings.kubernetes_pod_network);
   if (impossible !== undefined) return [impossible];
   const reasons: string[] = [];

@@ -2,12 +2,9 @@ import type { Change, HostReader } from '../../modules/module.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { CRI_SOCKET, RECORD_FOLDER } from '../model/paths.ts';
 import type { NodeRole } from '../model/record.ts';
-import { step } from '../role/module.ts';
-import { clusterPlan, nodePlan } from '../role/variables.ts';
 import { deliver } from './deliver.ts';
-import { MASTER_IMAGES, memberOf, NODE_IMAGES, openBundle, type Bundle } from './format.ts';
+import { MASTER_IMAGES, memberOf, NODE_IMAGES, type Bundle } from './format.ts';
 import durableImport from './import-durably.sh';
-import { requireBundlePath } from './variables.ts';
 
 const CTR = sh`ctr --address ${CRI_SOCKET} --namespace k8s.io`;
 /** containerd reports an image with this label as pinned, and the kubelet never collects such an image. */
@@ -59,16 +56,3 @@ export function unpin(images: readonly string[]): Change[] {
   );
   return images.length > 0 ? [{ summary: `unpin ${images.join(', ')}`, predicts: [], apply: lines(scripts) }] : [];
 }
-
-/** Keeps the bundle's images on a node that has joined, and unpins those of earlier bundles. */
-export const keepImages = step({
-  variables: { path: requireBundlePath, cluster: clusterPlan, plan: nodePlan },
-  probe: ({ path }, host) => Promise.all([openBundle(path), importedImages(host)]),
-  diff({ cluster, plan: { role } }, [bundle, imported]) {
-    // Failing here would keep the role from repairing containerd.
-    if (!imported) return { message: 'containerd does not answer, so the next apply will check its images' };
-    const current = imagesFor(bundle, role);
-    const outdated = cluster.upgrade ? [] : [...imported.keys()].filter((image) => !current.includes(image));
-    return { changes: [...importChanges(bundle, role, imported), ...unpin(outdated)] };
-  },
-});

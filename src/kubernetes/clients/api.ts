@@ -42,11 +42,11 @@ export const api = {
     ]),
   parse({ stdout, stderr }, requests) {
     const parts = stdout.toString().split(SEPARATOR);
-    const silence = stderr
+    const curlError = stderr
       .toString()
       .trim()
       .replace(/^curl: \(\d+\) /, '');
-    return requests.map((_, index) => responseOf(Number(parts[2 * index + 1] ?? 0), parts[2 * index] ?? '', silence));
+    return requests.map((_, index) => responseOf(Number(parts[2 * index + 1] ?? 0), parts[2 * index] ?? '', curlError));
   },
 } satisfies Reader<ApiRequest, ApiResponse>;
 
@@ -59,7 +59,7 @@ function curlArguments({ path, method, body, contentType = 'application/json' }:
   return sh`${index > 0 && '--next'} $common ${options} -w ${`${SEPARATOR}%{http_code}${SEPARATOR}`} -X ${method ?? 'GET'} ${sending} ${`https://kubernetes${path}`}`;
 }
 
-function responseOf(status: number, text: string, silence: string): ApiResponse {
+function responseOf(status: number, text: string, curlError: string): ApiResponse {
   let body: unknown;
   try {
     body = JSON.parse(text);
@@ -68,7 +68,7 @@ function responseOf(status: number, text: string, silence: string): ApiResponse 
     if (text.startsWith('{')) status = 0;
   }
   if (status >= 200 && status < 300) return { status, body, problem: undefined };
-  if (status === 0) return { status, body: undefined, problem: `the API server does not answer: ${silence}` };
+  if (status === 0) return { status, body: undefined, problem: `the API server does not answer: ${curlError}` };
   const failedChecks = text.match(/^\[-\].*/gm)?.join('; ');
   const [reason = failedChecks ?? text.trim()] = textsIn(valueAt(body, ['message']));
   return { status, body: undefined, problem: `the API server answers ${status}: ${reason}` };

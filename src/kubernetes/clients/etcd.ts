@@ -70,10 +70,10 @@ export class Etcd {
 
   async statusOf({ ip }: EtcdMember, seconds: number): Promise<MemberStatus | undefined> {
     type Status = { leader?: string; dbSize?: string; errors?: string[] };
-    const told = await this.#call<Status>('maintenance/status', { ip, seconds });
-    if (!told) return undefined;
-    const alarms = told.errors?.flatMap((error) => /alarm: ?(\w+)/.exec(error)?.[1] ?? []) ?? [];
-    return { hasLeader: Number(told.leader ?? 0) !== 0, bytes: Number(told.dbSize ?? 0), alarms };
+    const status = await this.#call<Status>('maintenance/status', { ip, seconds });
+    if (!status) return undefined;
+    const alarms = status.errors?.flatMap((error) => /alarm: ?(\w+)/.exec(error)?.[1] ?? []) ?? [];
+    return { hasLeader: Number(status.leader ?? 0) !== 0, bytes: Number(status.dbSize ?? 0), alarms };
   }
 
   /** Undefined unless a member answers there that has a certificate from this cluster's CA. */

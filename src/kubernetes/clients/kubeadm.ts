@@ -35,12 +35,12 @@ async function generate(host: HostReader, config: readonly object[], script: Scr
     export KUBEADM_INIT_DRYRUN_DIR="$PWD"
     printf %s ${text} >kubeadm.yaml && ${script}`;
   const { status, stdout, stderr } = await host.query(whole, { slow: true, paths: inputsOf(config) });
-  const complaints = stderr.toString();
+  const errors = stderr.toString();
   if (status === 127) throw new TaskFailure('kubeadm is not installed');
   // kubeadm only warns of a key that it does not know, and then builds the cluster without it.
-  const unknown = /unknown field .*/.exec(complaints)?.[0].replaceAll('\\', '');
+  const unknown = /unknown field .*/.exec(errors)?.[0].replaceAll('\\', '');
   if (status !== 0 || unknown)
-    throw new TaskFailure(`kubeadm rejects the configuration: ${unknown ?? kubeadmError(complaints)}`);
+    throw new TaskFailure(`kubeadm rejects the configuration: ${unknown ?? kubeadmError(errors)}`);
   return withoutProgress(stdout.toString());
 }
 

@@ -38,8 +38,8 @@ export function criProblem(
 ): string | undefined {
   const text = stdout.toString('latin1');
   if (text.includes('grpc-status: 0\r\n')) return undefined;
-  const silence = stderr.includes('(7)') ? `nothing listens on ${socket}` : stderr.toString().trim();
-  return /grpc-message: (.+)/.exec(text)?.[1] ?? silence;
+  const curlError = stderr.includes('(7)') ? `nothing listens on ${socket}` : stderr.toString().trim();
+  return /grpc-message: (.+)/.exec(text)?.[1] ?? curlError;
 }
 
 /** containerd 2.1 leaves `sandboxImage` out. */
@@ -106,8 +106,8 @@ export function runtimeOn(host: HostReader, socket = CRI_SOCKET): Runtime {
       const message = encode('ContainerStatusRequest', { containerId });
       const reply = await request('RuntimeService/ContainerStatus', message, 'ContainerStatusResponse');
       if ('problem' in reply || !reply.status) return undefined;
-      const { finishedAt, exitCode, ...words } = reply.status;
-      return { at: finishedAt / NANOSECONDS_PER_MS, status: exitCode, ...words };
+      const { finishedAt, exitCode, ...cause } = reply.status;
+      return { at: finishedAt / NANOSECONDS_PER_MS, status: exitCode, ...cause };
     },
     async networkProblem() {
       const reply = await status(false);

@@ -121,8 +121,8 @@ export function applyVerdict(comparisons: readonly Comparison[]): Omit<Verdict<o
   const changes = comparisons.flatMap(({ object, label, path, live, trial }): Change[] => {
     if (path === undefined) return [];
     // A new object's dry run fails while its namespace or service account is still to be made.
-    const mayComeRight = live === undefined && [403, 404].includes(trial?.status ?? 0);
-    if (trial?.problem !== undefined && !mayComeRight) throw new TaskFailure(`${label}: ${trial.problem}`);
+    const mayWorkLater = live === undefined && [403, 404].includes(trial?.status ?? 0);
+    if (trial?.problem !== undefined && !mayWorkLater) throw new TaskFailure(`${label}: ${trial.problem}`);
     const [before, after] = [contentOf(live), contentOf(live === undefined ? object : trial?.body)];
     if (isDeepStrictEqual(before, after)) return [];
     const summary = `${live === undefined ? 'create' : 'update'} ${label}`;

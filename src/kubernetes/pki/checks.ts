@@ -30,9 +30,9 @@ function timeOf(milliseconds: number): string {
 
 /** One line for each date. */
 function datesOf(certificates: readonly Certificate[]): string {
-  const verdict = ({ ends, left, lifetime }: Certificate): string =>
+  const validity = ({ ends, left, lifetime }: Certificate): string =>
     left > lifetime ? `valid from ${timeOf(ends - lifetime)}` : `${left < 0 ? 'ended' : 'ends'} ${timeOf(ends)}`;
-  return [...groupsOf(certificates, verdict)]
+  return [...groupsOf(certificates, validity)]
     .map(([when, same]) => `${when}: ${same.map(({ path }) => path.replace('/etc/kubernetes/', '')).join(', ')}`)
     .join('\n');
 }

@@ -58,7 +58,7 @@ function registrySettings({ inherited = {}, logins = {}, needsFolder = true }: C
   };
 }
 
-/** The whole config, in the layout of that containerd. A key in the wrong place would be ignored without a word. */
+/** The whole config, in the layout of that containerd. A key in the wrong place would be silently ignored. */
 export function containerdConfig(version: string, pauseImage: string, sources: ConfigSources = {}): Config {
   const layout = Math.min(Number(sources.inherited?.['version'] ?? layoutFor(version)), newestLayoutFor(version));
   const [inherited = {}, overrides = {}] = [sources.inherited, sources.overrides].map((config) =>

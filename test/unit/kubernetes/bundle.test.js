@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { misfits } from '../../../src/kubernetes/bundle/fit.ts';
+import { mismatches } from '../../../src/kubernetes/bundle/fit.ts';
 import { openBundle, verifyBundle } from '../../../src/kubernetes/bundle/format.ts';
 import { fullImageName, imagesIn } from '../../../src/kubernetes/bundle/image-names.ts';
 import { INDEX, MEMBERS, smallBundle, spoiled } from '../../support/bundle.js';
@@ -52,7 +52,7 @@ describe('a bundle', () => {
   describe('for a node', () => {
     const os = { id: 'debian', version: '13', family: 'debian', name: 'Debian 13' };
     const reasons = ({ cluster, settings, facts, containerd = 'containerd' }) =>
-      misfits(INDEX, {
+      mismatches(INDEX, {
         cluster: { version: '1.34.3', minor: '1.34', upgrade: null, cni: 'bridge', cni_release: null, ...cluster },
         settings: {
           kubernetes_pod_network: { cni: 'bridge' },

@@ -48,7 +48,7 @@ function keysOfProvider(provider: unknown): Key[] {
   });
 }
 
-/** Undefined for what no API server would start with. The parser's complaints are dropped, since they quote the text. */
+/** Undefined for what no API server would start with. The parser's errors are dropped, since they quote the text. */
 export function parseEncryption(content: Buffer | string | undefined): Encryption | undefined {
   try {
     const config: unknown = parse(content?.toString() ?? '', { schema: 'failsafe', logLevel: 'error' });

@@ -85,10 +85,10 @@ async function neededKey(
   known: readonly Encryption[],
   next: Encryption,
 ): Promise<string | undefined> {
-  const losers = known.filter((config) => lostKeys(config, next).length > 0);
-  if (losers.length === 0) return undefined;
+  const losingKeys = known.filter((config) => lostKeys(config, next).length > 0);
+  if (losingKeys.length === 0) return undefined;
   for await (const { path, resource, head } of storedObjects(master, prefix)) {
-    const key = losers
+    const key = losingKeys
       .flatMap((config) => keysFor(config, resource))
       .find((key) => (key.prefix ? head.startsWith(key.prefix) : !head) && !reads(next, { resource, key }));
     if (key)

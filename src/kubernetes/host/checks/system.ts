@@ -118,7 +118,7 @@ const sysctlOverridden: Check = {
       .map(({ key, path, value }) => ({
         // systemd does not read sysctl.conf last at boot, although `sysctl --system` does.
         severity: faultIf(purpose === 'apply' && path !== SYSCTL_CONF),
-        summary: `${path} has the last word on ${key}, and sets it to ${value}`,
+        summary: `${path} is the last file to set ${key}, and sets it to ${value}`,
       })),
   ),
 };

@@ -43,7 +43,7 @@ function runJob(host: HostWriter, action: 'update' | 'roll_back'): Promise<Exit>
   return host.attempt(script, { timeout: TRANSACTION_TIMEOUT });
 }
 
-/** The job prints its reason first, and then the host's own words. */
+/** The job prints its reason first, and then the output of what failed. */
 function jobFailure(subject: string, { stdout, stderr }: Exit, outcome = ''): TaskFailure {
   const said = stdout.toString().trim() || (/.*$/.exec(stderr.toString().trim())?.[0] ?? '');
   const [reason = '', ...detail] = said.split('\n');
@@ -187,7 +187,11 @@ const waitForWatchers = step({
 });
 
 export const containerdUpdate = roleModule(
-  { name: 'containerd_update', summary: "Replaces a node's containerd, with a way back.", keepsSecrets: true },
+  {
+    name: 'containerd_update',
+    summary: "Replaces a node's containerd, and rolls it back if it fails.",
+    keepsSecrets: true,
+  },
   oneOf('phase', {
     check,
     download,
