@@ -57,12 +57,10 @@ export function plannedEncryptionConfig(settings: ClusterSettings, ofBackup: str
 export const assumeKeys = step({
   variables: { request: restoreRequest },
   probe: ({ request: { backup } }, master) => backup.encryption && readTarget(master, backup.encryption.path),
-  diff: ({ request: { backup } }, target) => ({
-    changes:
-      backup.encryption && target
-        ? [writeBytes(target, Buffer.from(backup.encryption.text), { mode: '0600', parents: true })]
-        : [],
-  }),
+  diff({ request: { backup } }, target) {
+    if (!backup.encryption || !target) return { changes: [] };
+    return { changes: [writeBytes(target, Buffer.from(backup.encryption.text), { mode: '0600', parents: true })] };
+  },
 });
 
 /** Says why the encryption config, as the plan leaves it, could not read the backup. */

@@ -19,12 +19,10 @@ export interface Needs {
 
 /** Why no bundle could install this pod network. */
 export function unbundledNetwork({ cni }: ClusterSettings['kubernetes_pod_network']): string | undefined {
-  if (typeof cni === 'object') {
-    return /^https?:\/\//.test(cni.manifest)
-      ? "a bundle cannot hold the pod network's manifest from a URL: save it beside the inventory, and list its images in kubernetes_bundle_images"
-      : undefined;
-  }
-  return ['flannel', 'calico', 'bridge', 'none'].includes(cni) ? undefined : `a bundle cannot hold ${cni}`;
+  if (typeof cni === 'string')
+    return ['flannel', 'calico', 'bridge', 'none'].includes(cni) ? undefined : `a bundle cannot hold ${cni}`;
+  if (!/^https?:\/\//.test(cni.manifest)) return undefined;
+  return "a bundle cannot hold the pod network's manifest from a URL: save it beside the inventory, and list its images in kubernetes_bundle_images";
 }
 
 export function unbundledSystem({ os }: Pick<Facts, 'os'>): string | undefined {

@@ -30,13 +30,11 @@ export const newestPatch = roleModule(
   step({
     params: { minor: Type.String() },
     result: fields({ version: Type.String() }),
-    diff: ({ minor }) => ({
-      changes: [
-        {
-          summary: `choose the newest patch of ${minor}`,
-          apply: async (host) => ({ version: newestOffer(await offeredVersions(host), minor) }),
-        },
-      ],
-    }),
+    diff({ minor }) {
+      const apply = async (host: HostWriter): Promise<{ version: string }> => ({
+        version: newestOffer(await offeredVersions(host), minor),
+      });
+      return { changes: [{ summary: `choose the newest patch of ${minor}`, apply }] };
+    },
   }),
 );

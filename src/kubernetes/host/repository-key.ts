@@ -75,12 +75,9 @@ export const repositoryKey = roleModule(
         format === 'rpm' ? importedKeys(host) : [],
       ]);
       const keyring = await chooseKeyring(host, source, keysInFile(file), imported);
+      if (format === 'deb') return { file, imported, keyring };
       // Before Sequoia, rpm ignores expiry, so it must not see a key that has expired.
-      return {
-        file,
-        imported,
-        keyring: format === 'rpm' ? { ...keyring, ...keyringOf(keyring.keys.filter(isValid)) } : keyring,
-      };
+      return { file, imported, keyring: { ...keyring, ...keyringOf(keyring.keys.filter(isValid)) } };
     },
     diff: ({ format }, { file, imported, keyring }) => ({
       changes: [

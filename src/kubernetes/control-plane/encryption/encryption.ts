@@ -26,12 +26,10 @@ export async function assertKeysFit(
 const protect = step({
   variables: { cluster: clusterPlan, plan: nodePlan },
   probe: (_, master) => configPathOn(master),
-  diff: ({ cluster, plan }, path) => ({
-    protects:
-      path === undefined || plan.action !== 'keep'
-        ? []
-        : [{ path, check: (content, master) => assertKeysFit(cluster, master, path, content) }],
-  }),
+  diff({ cluster, plan }, path) {
+    if (path === undefined || plan.action !== 'keep') return { protects: [] };
+    return { protects: [{ path, check: (content, master) => assertKeysFit(cluster, master, path, content) }] };
+  },
 });
 
 /** Refuses a config that a command or a person wrote, if it loses data, and puts the old one back. */

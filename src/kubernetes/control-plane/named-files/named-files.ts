@@ -59,9 +59,8 @@ const checkKubelet = step({
   probe: ({ kubeletPaths }, host) => readKubeletFiles(host, kubeletPaths),
   diff(_, named) {
     const paths = changedFiles(named).map(({ path }) => path);
-    return paths.length > 0
-      ? { result: { changed: true }, certain: true, message: `the kubelet has yet to load ${paths.join(', ')}` }
-      : {};
+    if (paths.length === 0) return {};
+    return { result: { changed: true }, certain: true, message: `the kubelet has yet to load ${paths.join(', ')}` };
   },
 });
 

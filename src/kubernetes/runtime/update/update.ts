@@ -164,11 +164,8 @@ const waitForPods = step({
     const outdated = itemsOf(body).find(({ status }) =>
       status.containerStatuses?.some(({ state, containerID = '' }) => state?.running && !ids.has(containerID)),
     );
-    return waitFor(
-      outdated && `the kubelet of ${name} to start ${outdated.metadata.name} again`,
-      300,
-      ofNode(cluster, name),
-    );
+    const subject = outdated && `the kubelet of ${name} to start ${outdated.metadata.name} again`;
+    return waitFor(subject, 300, ofNode(cluster, name));
   },
 });
 
