@@ -1,5 +1,5 @@
 import { addonsFeature } from './addons/index.ts';
-import { adoptionFeature } from './adoption/adoption.ts';
+import { adoptionFeature } from './adoption/index.ts';
 import { backupFeature } from './backup/index.ts';
 import { bundleFeature } from './bundle/index.ts';
 import { controlPlaneFeature } from './control-plane/index.ts';

@@ -211,9 +211,9 @@ describe('a master and two workers on 1.34.3', function () {
       );
       const rejoin = [
         'Join token',
-        'Node record',
         ...(lab.hasFlannel ? [] : ['Pod bridge']),
         'Revoke the join token',
+        "Save the node's state file",
         'kubeadm join',
       ];
       await assertRepairs({

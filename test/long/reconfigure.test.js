@@ -66,7 +66,7 @@ describe('reconfiguring a live cluster', function () {
       .apply();
     assert.deepEqual(result.withStatus('changed'), [
       'cp1: API server certificate',
-      'cp1: Node record',
+      "cp1: Save the node's state file",
       'cp1: Scheduler',
       'cp1: Stored configuration',
     ]);

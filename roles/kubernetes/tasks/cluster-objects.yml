@@ -8,5 +8,5 @@
       kubernetes_kube_proxy:
       notify: test the network
 
-- name: Each node chooses its resolver file
+- name: Remove resolvConf from the stored kubelet config
   kubernetes_stored_config: { action: remove_resolver }

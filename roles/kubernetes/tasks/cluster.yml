@@ -6,7 +6,7 @@
 
 - import_tasks: sources.yml
 
-- import_tasks: master-first.yml
+- import_tasks: renew-and-remove.yml
   when: kubernetes_this.role == "master"
 
 # A node that is new, or down already, has nothing to lose by a restart.
@@ -29,14 +29,14 @@
     - import_tasks: master.yml
       when: kubernetes_this.role == "master"
 
-    - import_tasks: members.yml
+    - import_tasks: network-and-nodes.yml
       when: not kubernetes_cluster.restoring
 
     - name: The node has converged
       set_fact: { kubernetes_converged: true }
   always:
     # The rolling update may have stopped at one of these files, which a reboot of this node would load.
-    - name: Put back the files that no component has loaded
+    - name: Roll back changed files that no component has restarted with
       kubernetes_named_files: { action: roll_back_unloaded }
       when: kubernetes_this.action == "keep" and not kubernetes_converged
 

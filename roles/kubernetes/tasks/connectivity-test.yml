@@ -42,6 +42,6 @@
       run_once: true
       when: kubernetes_network_result.gaps
 
-    - name: No connectivity test is pending
+    - name: Clear the pending connectivity test
       kubernetes_connectivity_test: { phase: mark, pending: false }
       changed_when: false

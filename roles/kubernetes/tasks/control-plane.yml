@@ -1,4 +1,4 @@
-# Only a component whose manifest differs, or a file that its flags name, restarts, and one that does not come up is rolled back.
+# A component restarts only if its manifest, or a file that its flags name, has changed. If it fails, it is rolled back.
 
 - name: API server certificate
   kubernetes_certificates: { phase: update_names }
@@ -15,5 +15,5 @@
 - name: Scheduler
   kubernetes_static_pod: { component: kube-scheduler }
 
-- name: No restart pending
+- name: Clear the pending restart
   file: { path: /var/lib/kprov/kubernetes/renewed, state: absent }

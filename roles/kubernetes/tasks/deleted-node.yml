@@ -6,7 +6,7 @@
 
 - when: kubernetes_this.action == "keep"
   block:
-    - name: Earlier pod network
+    - name: Remove the old pod network
       kubernetes_clean: { what: pod_network }
       notify: test the network
 

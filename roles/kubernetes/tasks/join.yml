@@ -3,7 +3,7 @@
   when: kubernetes_this.role == "master"
 
 # kubeadm refuses the name of a Ready node, which the kubelet of an earlier attempt would keep reporting.
-- name: No earlier kubelet
+- name: Stop the earlier kubelet
   systemd: { name: kubelet, state: stopped }
   when: kubernetes_this.resumes
 

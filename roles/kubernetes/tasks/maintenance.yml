@@ -5,10 +5,10 @@
   stat: { path: /etc/kubernetes/kubelet.conf }
   register: kubernetes_credentials
 
-- name: No node to drain
+- name: Default to no drain
   set_fact: { kubernetes_to_drain: false }
 
-- name: A node to drain
+- name: Choose the node for a drain
   id: chosen
   set_fact: { kubernetes_to_drain: true }
   when:

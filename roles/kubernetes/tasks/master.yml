@@ -5,7 +5,7 @@
   when: kubernetes_this.action == "keep"
   serial: 1
   block:
-    - import_tasks: update-node.yml
+    - import_tasks: reconfigure-node.yml
       when: kubernetes_this.in_service
 
     - import_tasks: control-plane.yml

@@ -26,7 +26,7 @@
       changed_when: false
       when: kubernetes_this.action == "keep" and inventory_hostname not in kubernetes_cluster.adopting
 
-    - name: Protect the encryption config
+    - name: Check later writes to the encryption config
       kubernetes_encryption: { action: protect }
       when: kubernetes_this.role == "master"
 

@@ -1,4 +1,4 @@
-# What weakens or reboots a host. Each part needs a variable that allows it, also where its check is skipped.
+# Reboots, SELinux and firewalls. Each is opt-in, even if its preflight check is skipped.
 
 # A Raspberry Pi boots without the memory cgroup. No kubelet runs without it, so the reboot takes no node away.
 - when: not kubernetes_host.memoryCgroup and kubernetes_host.bootOptionsFile and kubernetes_allow_reboot

@@ -24,7 +24,7 @@
       kubernetes_restore: { phase: save_live_etcd }
       when: inventory_hostname == kubernetes_restore.live
 
-- name: Set the node aside
+- name: Move the old cluster's files aside
   id: set aside
   kubernetes_restore: { phase: set_aside }
   needs: [{ task: prepared, hosts: "{{ kubernetes_restore.cleaned }}" }]
@@ -43,7 +43,7 @@
         - name: Restart the API proxy
           systemd: { name: kprov-api-proxy, state: restarted }
 
-    - name: Note the restore
+    - name: Record the restore on the worker
       kubernetes_restore: { phase: note }
 
 - name: The backup's files

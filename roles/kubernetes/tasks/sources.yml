@@ -1,6 +1,6 @@
 - when: not kubernetes_bundle
   block:
-    - name: No bundle
+    - name: Remove the offline bundle
       kubernetes_offline_bundle: { phase: remove }
 
     - import_tasks: repositories.yml

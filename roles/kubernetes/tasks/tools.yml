@@ -1,4 +1,4 @@
-# What the role's own commands need. Debian cannot be installed without the last four of RHEL's, but RHEL can.
+# What the role's own commands need. A minimal RHEL may lack the last four, which Debian always has.
 - name: Tools
   package:
     name: "{{ lookup tools facts.os.family }}"

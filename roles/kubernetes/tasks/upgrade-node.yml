@@ -39,5 +39,5 @@
 - import_tasks: after-drain.yml
   when: kubernetes_this.in_service
 
-- name: Node record
+- name: Save the node's state file
   kubernetes_record: { action: write }

@@ -5,7 +5,7 @@
 - import_tasks: upgrade-fetch.yml
   id: fetched
 
-- name: Each node chooses its resolver file
+- name: Remove resolvConf from the stored kubelet config
   kubernetes_stored_config: { action: remove_resolver }
   when: inventory_hostname == kubernetes_cluster.leader
 

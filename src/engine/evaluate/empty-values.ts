@@ -24,7 +24,7 @@ const RECURSIVE_COMMANDS: readonly [program: RegExp, argument: RegExp][] = [
   [/^rsync$/, /^--(del|remove-source-files)/],
 ];
 
-/** Whether the gaps in a marked text make it select more, or something else, than it would with names in them. */
+/** Whether a text selects more, or something else, because variables in it were empty. Their places are marked. */
 const WIDENS: Record<SelectorKind, (marked: string) => boolean> = {
   tree: widensTree,
   destination: losesName,

@@ -7,7 +7,7 @@ import { digest } from '../digest.ts';
 const FIRST_FOLDER = 'owed-v1';
 const FOLDER = 'pending-v2';
 
-/** Part of the login's script. It starts no program unless a handler is pending. */
+/** Part of the login's script, where root's $KPROV_STATE is /var/lib/kprov. It starts no program unless one is pending. */
 export const READ_PENDING = sh`for file in "$KPROV_STATE"/${FIRST_FOLDER}/* "$KPROV_STATE"/${FOLDER}/*; do
   [ ! -e "$file" ] || { printf 'pending %s ' "$file" && base64 -w0 "$file" && echo; } || exit
 done`;
@@ -24,7 +24,7 @@ export interface StoredValue {
 export interface RecordEntry {
   /** The handler, as `role/name`. */
   handler?: string;
-  /** The other uses of its role on the host. */
+  /** Its role's other instances on the host. A use is one entry or include of a role, with its parameters. */
   otherUses?: string[];
   /** The `set_fact` tasks that the tags chose. */
   factTasks?: string[];

@@ -4,8 +4,8 @@ import type { AnyReader } from './reads.ts';
 import { alteredBy, AlteredPaths, isWholeHost, partsOf, resolve } from './real-paths.ts';
 
 /**
- * Which answers a plan cannot trust, besides those about the paths that its changes name: those that come over the
- * network, also all of this host's, or also all that this host's tasks get from others.
+ * Which answers a plan cannot trust, besides those about the paths that its changes name. Each level includes
+ * the one before: reads over the network, all reads of this host, and its tasks' reads of other hosts.
  */
 const UNCERTAINTIES = ['none', 'network', 'host', 'all hosts'] as const;
 export type Uncertainty = (typeof UNCERTAINTIES)[number];

@@ -170,7 +170,7 @@ function obstaclesIn({ live, leader, removals, adopting }: Discovery, shared: Cl
   return obstacles;
 }
 
-/** A cluster is adopted, restored and rid of nodes at the version that it has. */
+/** An adoption, a restore and removals all come before any upgrade. */
 function upgradePlanOf(
   discovery: Discovery,
   setting: string | null,
@@ -205,7 +205,7 @@ function containerdRoundOf(
   return { minor, goal, upgrades, allowed: allowedStep(involved, serving, isStable) };
 }
 
-/** New nodes wait for the round in which the cluster has arrived, and new masters for one in which it answers. */
+/** New nodes join after an upgrade, and new masters only once the API server answers. */
 function involvedIn(
   { restoring, leader, joined, nodes, live, serving }: Discovery,
   upgrades: boolean,

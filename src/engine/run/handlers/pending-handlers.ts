@@ -130,7 +130,7 @@ export class PendingHandlers {
     return [...this.#pending.values()].filter(({ handler }) => handler.digest === handlerDigest);
   }
 
-  /** If no use of the role has the record's parameters any longer, it is for those whose parameters are new. */
+  /** If the role's parameters have changed since, the record goes to the role's instances that did not exist then. */
   #entriesFor({ handlerDigest, use, entries }: PendingRecord): PendingHandler[] {
     const uses = this.#usesOf(handlerDigest);
     const same = uses.filter(({ handler }) => handler.use === use);

@@ -103,8 +103,8 @@ export class Convergence {
   }
 
   /**
-   * Any probe may conclude that nothing is to be done. All else must rest on reads since the task began that no other
-   * task can have made stale, and that none can make stale until the lock is released.
+   * Any probe may conclude that nothing is to be done. Before a change, this locks the paths that the probe read,
+   * and probes again if any answer is older than the task or may have changed since.
    */
   async #confirm(first: ProbeResult): Promise<ProbeResult> {
     const { dry, since } = this.call;

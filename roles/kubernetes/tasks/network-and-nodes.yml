@@ -16,7 +16,7 @@
       delegate_to: "{{ kubernetes_cluster.leader }}"
       when: kubernetes_cluster.restore and (inventory_hostname == kubernetes_cluster.leader or kubernetes_this.action == "join")
 
-    - import_tasks: update-node.yml
+    - import_tasks: reconfigure-node.yml
       when: kubernetes_this.in_service and kubernetes_this.role == "worker"
       serial: [1, "{{ kubernetes_cluster.batch_size }}"]
 
@@ -31,7 +31,7 @@
       notify: test the network
 
 # Also the token that init makes, and any that an interrupted run left.
-- name: No join token
+- name: Revoke leftover join tokens
   kubernetes_join_token: { node: "{{ inventory_hostname }}", state: absent }
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
@@ -47,11 +47,11 @@
   id: node works
   kubernetes_wait: { for: node, version: "{{ kubernetes_exact }}" }
 
-- name: Open for pods
+- name: Allow pods on the new node
   kubernetes_node_metadata: { labels: "{{ kubernetes_node_labels }}", taints: "{{ kubernetes_node_taints }}", network_runs: true }
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
-- name: No cordon of kprov's
+- name: Uncordon, if kprov cordoned the node
   kubernetes_node: { state: uncordoned, node: "{{ inventory_hostname }}" }
   delegate_to: "{{ kubernetes_cluster.leader }}"
 
@@ -63,7 +63,7 @@
   notify: test the network
   when: inventory_hostname == kubernetes_cluster.leader and kubernetes_this.action == "keep"
 
-- name: Rolling updates of kube-proxy and the pod network
+- name: Roll out kube-proxy and the pod network
   kubernetes_rollouts: { workloads: "{{ default kubernetes_own_network.workloads [] }}" }
   needs: [{ task: node works, hosts: all, require: settled }]
   run_once: true
@@ -79,7 +79,7 @@
   check_mode: false
   changed_when: false
 
-- name: Node record
+- name: Save the node's state file
   kubernetes_record: { action: write }
 
 # Live nodes go last, when those that take their place are there.
