@@ -14,8 +14,7 @@ import {
   type Pod,
 } from '../model/objects.ts';
 import { nameOf, type PodName } from '../model/pod-names.ts';
-import { contactFrom } from '../observe/api-contact.ts';
-import { readEvidence } from '../observe/evidence.ts';
+import { contactFrom, readEvidence } from '../observe/evidence.ts';
 import * as causes from './causes.ts';
 import { explanation, revised, uncertain, type Explanation } from './diagnosis.ts';
 import { explainEvidence } from './host.ts';

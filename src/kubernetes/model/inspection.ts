@@ -1,12 +1,11 @@
 /** What preflight and `doctor` read of a host's system. It holds no secret. */
-export interface Inspection extends NetworkInspection, FileInspection {
+export interface Inspection extends FileInspection {
   ids: Record<'machine' | 'product', string | undefined>;
   /** How many seconds its clock is ahead of the controller's: the time that the answer took leaves a span. */
   clock: { least: number; most: number };
   disks: Disk[];
   /** Those that are neither in the kernel nor to be found. */
   missingModules: string[];
-
   /** The size of a program's address space, by where the kernel puts its stack. */
   addressBits: number | undefined;
   /** kubeadm and the kubelet, as the PATH has them. */
@@ -21,19 +20,7 @@ export interface Inspection extends NetworkInspection, FileInspection {
   swaps: string[];
   /** Milliseconds for one synchronous write where etcd will keep its data. Only `apply` measures it. */
   etcdWriteMs?: number | undefined;
-}
 
-export interface Disk {
-  folder: string;
-  mount: string;
-  /** In KiB. */
-  size: number;
-  free: number;
-  inodes: number;
-  freeInodes: number;
-}
-
-export interface NetworkInspection {
   /** Of the main table. Null on a host without `ip`. */
   routes: Route[] | null;
   /** In any table. */
@@ -50,6 +37,16 @@ export interface NetworkInspection {
   filtersBridges: string | undefined;
 }
 
+export interface Disk {
+  folder: string;
+  mount: string;
+  /** In KiB. */
+  size: number;
+  free: number;
+  inodes: number;
+  freeInodes: number;
+}
+
 export interface Route {
   cidr: string;
   link: string;
@@ -62,12 +59,11 @@ export interface FileInspection {
   kubeletFiles: KubeletFile[];
   kubeletAllowsSwap: boolean;
   kubeletSetsEviction: boolean;
-
   /** The file that the kubelet gives to pods. `servers` is null if it is missing, and all is null if there is no telling. */
   resolvers: { path: string; servers: string[] | null } | null;
   cniFiles: string[];
   legacyRepositories: string[];
-  /** The files whose word on a setting that Kubernetes needs is the last, and is not 1. */
+  /** For each kernel setting that must be 1, the last file that sets it, if that sets another value. */
   contrarySysctls: { key: string; path: string; value: string }[];
 }
 

@@ -60,14 +60,6 @@ export function shapeOf(text: string): string {
   return text.replace(/[\da-f]*\d[\da-f]*/g, '#');
 }
 
-/** From `journalctl -o short-unix`, without what systemd says about the unit. */
-export function journalLines(text: string): LogLine[] {
-  return [...text.matchAll(/^(\d+\.\d+) \S+ (?!systemd\[1\])\S+: (.*)/gm)].map(([, seconds, said = '']) => ({
-    at: Number(seconds) * 1000,
-    text: said,
-  }));
-}
-
 /** From a file under /var/log/pods. */
 export function containerLines(text: string): LogLine[] {
   return [...text.matchAll(/^(\d{4}-\S+) std(?:out|err) [FP] (.*)/gm)].map(([, time = '', said = '']) => ({

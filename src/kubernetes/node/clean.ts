@@ -1,6 +1,6 @@
 import { fileContent } from '../../modules/files/readers.ts';
 import type { Change } from '../../modules/module.ts';
-import { sh } from '../../remote/script.ts';
+import { lines, sh } from '../../remote/script.ts';
 import { Type } from '../../schema/types.ts';
 import { COPIES } from '../control-plane/named-files/copies.ts';
 import {
@@ -23,6 +23,7 @@ import { CLEAR_NETWORK } from '../network/cni.ts';
 import { readRecord } from '../observe/files.ts';
 import { oneOf, roleModule, step } from '../role/module.ts';
 import { markBegun } from '../role/record.ts';
+import removeNetwork from './remove-network.sh';
 
 const UNITS = ['kprov-floating-ip', 'kprov-api-proxy', 'kprov-pod-routes'].map((name) => `${name}.service`);
 
@@ -52,23 +53,12 @@ const REMOVE_UNITS: Change = {
 
 /** Leaves etcd's data, the record and the mark. Packages, images, the host's settings and volumes' data stay for good. */
 function dismantle(routesScript: Buffer | undefined): Change[] {
-  const removeNetwork = sh`${CLEAR_NETWORK.apply}
-    set +e
-    ${deleteRules(routesScript?.toString())}
-    rm -f ${ROUTES_SCRIPT} /etc/cni/net.d/10-calico.conflist /etc/cni/net.d/calico-kubeconfig /etc/cni/net.d/05-cilium.conflist
-    rm -rf /var/lib/calico
-    ip route flush proto ${ROUTE_PROTOCOL}
-    for link in kube-ipvs0 vxlan.calico cilium_host cilium_vxlan; do ip link del "$link"; done
-    for tool in iptables ip6tables; do
-      rules=$("$tool-save") && printf '%s\n' "$rules" | grep -Ev '(^:|-[Ajg] )(KUBE-|FLANNEL-|CNI-|cali-|(OLD_)?CILIUM_)' | "$tool-restore" -w
-    done
-    nft delete table ip kube-proxy; nft delete table ip6 kube-proxy
-    true`;
-  return [
-    END_PODS,
-    REMOVE_UNITS,
-    { summary: "remove the pod network's links, routes and firewall rules", apply: removeNetwork },
-  ];
+  const apply = lines([
+    CLEAR_NETWORK.apply,
+    deleteRules(routesScript?.toString()),
+    removeNetwork(ROUTES_SCRIPT, ROUTE_PROTOCOL),
+  ]);
+  return [END_PODS, REMOVE_UNITS, { summary: "remove the pod network's links, routes and firewall rules", apply }];
 }
 
 /** What a cleaning has deleted must not come back after a power cut. Each of these may be a disk of its own. */

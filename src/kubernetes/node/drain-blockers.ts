@@ -61,12 +61,3 @@ export async function findDrainBlockers(
   const [pods, budgets] = await Promise.all([list<Pod>(master, '/api/v1/pods'), list<Budget>(master, BUDGETS)]);
   return drainBlockers(nodes, pods, budgets, rules);
 }
-
-export function drainFlags(rules: DrainRules): string[] {
-  return [
-    '--ignore-daemonsets',
-    `--force=${rules.delete_unmanaged_pods}`,
-    `--delete-emptydir-data=${rules.delete_emptydir_data}`,
-    `--disable-eviction=${rules.ignore_disruption_budgets}`,
-  ];
-}

@@ -1,5 +1,4 @@
-import { TaskFailure, type Change, type HostReader } from '../../modules/module.ts';
-import { sh } from '../../remote/script.ts';
+import { TaskFailure, type Change, type HostReader, type HostWriter } from '../../modules/module.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { deleteOrphan, deletion, get, KUBECTL, list, mergePatch } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
@@ -9,7 +8,8 @@ import { NODES, OUR_CORDON, podsOnPath, type Node, type Pod } from '../model/obj
 import type { Values } from '../model/schemas.ts';
 import { oneOf, roleModule, step, type Step } from '../role/module.ts';
 import { clusterPlan, type Variable } from '../role/variables.ts';
-import { drainFlags, findDrainBlockers, type DrainRules } from './drain-blockers.ts';
+import { findDrainBlockers } from './drain-blockers.ts';
+import drain from './drain.sh';
 import { NODE_VARIABLES } from './variables.ts';
 
 /** The mark and the cordon change together, so a run that dies leaves no cordon that the next cannot tell is its own. */
@@ -21,23 +21,6 @@ function setCordon(node: string, cordoned: boolean): Change {
   return {
     summary: `${cordoned ? 'cordon' : 'uncordon'} ${node}`,
     apply: (master) => mergePatch(master, `${NODES}/${node}`, body),
-  };
-}
-
-function eviction(name: string, rules: DrainRules): Change {
-  // kubectl gives up at the first error, as when the API server has just restarted and still answers 403.
-  const script = sh`left() { echo $((deadline - $(date +%s))); }
-    deadline=$(expr "$(date +%s)" + ${rules.timeout})
-    for try in 1 2 3; do
-      seconds=$(left); [ "$seconds" -gt 0 ] || break
-      ${KUBECTL} drain ${name} --timeout="$seconds"s ${drainFlags(rules)} && exit
-      until [ "$(left)" -le 0 ] || ${KUBECTL} get --raw /readyz --request-timeout 5s >/dev/null 2>&1; do sleep 1; done
-    done
-    exit 1`;
-  return {
-    summary: `drain ${name}`,
-    disruption: 'drain',
-    apply: (master) => master.run(script, { timeout: rules.timeout + 60 }).then(() => undefined),
   };
 }
 
@@ -63,7 +46,13 @@ const uncordoned = step({
 
 const drained = step({
   params: { ...NODE, ...RULES },
-  diff: ({ node, rules }) => ({ changes: [eviction(node, rules)] }),
+  diff({ node, rules }) {
+    const overrides = [rules.delete_unmanaged_pods, rules.delete_emptydir_data, rules.ignore_disruption_budgets];
+    const apply = async (master: HostWriter): Promise<undefined> => {
+      await master.run(drain(node, rules.timeout, overrides, KUBECTL), { timeout: rules.timeout + 60 });
+    };
+    return { changes: [{ summary: `drain ${node}`, disruption: 'drain', apply }] };
+  },
 });
 
 /** Deletes the Node if it is there, and the pods that are left on it, as the controller manager would within a minute. */

@@ -16,7 +16,20 @@ import { discoveryConfig, initConfig, joinConfig } from '../clients/kubeadm-conf
 import { ofInit, ofJoin } from '../diagnosis/diagnosers.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import { OLD_MASTERS_POLICY, STARTING } from '../model/objects.ts';
-import { API_SERVER_MANIFEST, CA_CERTIFICATE, FOUNDING_CA, RECORD, SHARED_PKI } from '../model/paths.ts';
+import {
+  API_SERVER_MANIFEST,
+  CA_CERTIFICATE,
+  ETCD_DATA,
+  FOUNDING_CA,
+  KUBEADM_FLAGS,
+  KUBELET_CONFIG,
+  manifestPath,
+  PKI,
+  RECORD,
+  RECORD_FOLDER,
+  SHARED_PKI,
+  UNFINISHED,
+} from '../model/paths.ts';
 import type { Operation } from '../model/record.ts';
 import type { Values } from '../model/schemas.ts';
 import { namedFiles } from '../model/static-pod.ts';
@@ -24,8 +37,8 @@ import { CLEAR_NETWORK } from '../network/cni.ts';
 import { clusterNode } from '../role/cluster-settings.ts';
 import { roleModule, step } from '../role/module.ts';
 import { markBegun } from '../role/record.ts';
+import dropLeftovers from './drop-leftovers.sh';
 import { runWatched } from './kubeadm-job.ts';
-import { dropLeftovers, MARK_FINISHED, NOTE_FOUNDING_CA } from './leftovers.ts';
 import { TAINTS_PARAM, wantedTaints, type Taint } from './metadata.ts';
 import { writeRecord } from './record.ts';
 
@@ -52,12 +65,13 @@ function clearNetwork({ plan }: ClusterNode, record: TextFile): Change[] {
   return record.text !== undefined && !(plan.resumes && plan.registered) ? [CLEAR_NETWORK] : [];
 }
 
-/** A host that has no record has seen no earlier attempt. */
-function afresh({ plan }: ClusterNode, record: TextFile, kubeadm: Script): Script {
-  return lines([record.text !== undefined && dropLeftovers(plan), kubeadm]);
+/** A host that has no record has seen no earlier attempt. It is one job, so that a controller which dies cannot come between the two. */
+function afterCleanUp({ plan: { role, ips } }: ClusterNode, record: TextFile, kubeadm: Script): Script {
+  const cleanUp = dropLeftovers(role, ips[0], PKI, manifestPath('etcd'), ETCD_DATA);
+  return lines([record.text !== undefined && cleanUp, kubeadm]);
 }
 
-function tolerant(node: ClusterNode): ClusterNode {
+function ignoringLeftovers(node: ClusterNode): ClusterNode {
   const { plan } = node;
   if (!plan.resumes || plan.ignored_checks.includes('all')) return node;
   return { ...node, plan: { ...plan, ignored_checks: [...plan.ignored_checks, ...LEFTOVER_CHECKS] } };
@@ -72,6 +86,11 @@ function begin(operation: Operation, node: ClusterNode, record: TextFile): Chang
   const mark = { summary: `mark the ${operation} as begun`, apply: markBegun(operation) };
   return [mark, ...writeRecord(record, node, { ca: node.cluster.ca, files: {} }), ...clearNetwork(node, record)];
 }
+
+/** The mark of an unfinished step goes only once kubeadm's files would outlast a power cut. */
+const MARK_FINISHED = sh`find /etc/kubernetes /var/lib/kubelet/pki ${KUBELET_CONFIG} ${KUBEADM_FLAGS} \
+  '(' -type f -o -type d ')' -exec sync -d {} + 2>/dev/null || :
+rm ${UNFINISHED}; sync -d ${RECORD_FOLDER}`;
 
 /** The same job takes the mark away, so that it does not depend on the controller surviving. */
 function runKubeadm(
@@ -123,10 +142,10 @@ async function runJoin(
   if (isMaster) await copyControlPlaneFiles(leader, host);
   return runKubeadm(
     host,
-    afresh(node, record, sh`kubeadm join ${CONFIG}`),
+    afterCleanUp(node, record, sh`kubeadm join ${CONFIG}`),
     {
       'discovery.yaml': discoveryConfig(node.cluster, ca, token),
-      'config.yaml': joinConfig(tolerant(node), `${WORK}/discovery.yaml`, taints),
+      'config.yaml': joinConfig(ignoringLeftovers(node), `${WORK}/discovery.yaml`, taints),
     },
     ofJoin(node.cluster),
   );
@@ -139,9 +158,12 @@ const UNBIND_POLICY = sh`while sleep 1; kill -0 $$; do
 
 const CONFIG = ['--config', `${WORK}/config.yaml`];
 
+/** It notes the new CA at once, so that an unfinished init is not mistaken for a cluster made by hand since. */
 const INIT = sh`kubeadm init phase preflight ${CONFIG}
 kubeadm init phase certs ca ${CONFIG}
-${NOTE_FOUNDING_CA}
+cp ${CA_CERTIFICATE} ${FOUNDING_CA}.next
+sync -d ${CA_CERTIFICATE} ${PKI}/ca.key ${PKI} ${FOUNDING_CA}.next
+mv ${FOUNDING_CA}.next ${FOUNDING_CA}; sync -d ${RECORD_FOLDER}
 kubeadm init --skip-token-print ${CONFIG}`;
 
 /** A restored cluster has its add-ons already, perhaps with their owner's changes. */
@@ -161,8 +183,8 @@ export const kubeadmInit = roleModule(
     diff(input, record) {
       const { node } = input;
       const { cluster, version, plan } = node;
-      const config = initConfig(tolerant(node), { taints: firstTaints(input) });
-      const script = afresh(node, record, cluster.restoring ? INIT_RESTORED : INIT);
+      const config = initConfig(ignoringLeftovers(node), { taints: firstTaints(input) });
+      const script = afterCleanUp(node, record, cluster.restoring ? INIT_RESTORED : INIT);
       const start: Change = {
         summary: `initialise the cluster ${cluster.name} with Kubernetes ${version} on ${plan.ips[0]}`,
         diff: { before: '', after: config },

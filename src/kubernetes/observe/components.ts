@@ -18,6 +18,7 @@ import {
 import type { NodeRole } from '../model/record.ts';
 import { compareVersions } from '../model/versions.ts';
 import { readControlPlane } from './control-plane.ts';
+import { outputOf } from './reads.ts';
 
 /** No key and no token leaves the host. */
 export async function observeComponents(
@@ -70,10 +71,11 @@ async function kubeletSettings(
 
 /** In a kubeconfig as kubectl and kubeadm write it, a cluster's CA comes before its server. */
 async function clustersIn(host: HostReader, kubeconfigs: string[]): Promise<Components['rootKubeconfig']> {
-  const { stdout } = await host.query(sh`grep -hsE '^ *(server|certificate-authority-data): ' ${kubeconfigs}`);
-  return [...stdout.toString().matchAll(/(?:-data: (\S+)\s+)?server: ["']?(https:[^\s"']+)/g)].map(
-    ([, ca = '', server = '']) => ({ server, ca: fingerprint(Buffer.from(ca, 'base64')) }),
-  );
+  const text = await outputOf(host, sh`grep -hsE '^ *(server|certificate-authority-data): ' ${kubeconfigs}`);
+  return [...text.matchAll(/(?:-data: (\S+)\s+)?server: ["']?(https:[^\s"']+)/g)].map(([, ca = '', server = '']) => ({
+    server,
+    ca: fingerprint(Buffer.from(ca, 'base64')),
+  }));
 }
 
 async function readRuntime(host: HostReader): Promise<RuntimeSettings | undefined> {
@@ -87,10 +89,6 @@ async function readRuntime(host: HostReader): Promise<RuntimeSettings | undefine
   ]);
   // From 1.31 the kubelet takes its driver from a runtime that can tell it, as containerd 2 can.
   const kubelet = /v(\d+\.\d+)/.exec(versions.stdout.toString())?.[1];
-  return {
-    cgroupDriver,
-    driverMatters: kubelet === undefined || compareVersions(kubelet, '1.31') < 0,
-    sandboxImage,
-    hasSandboxImage,
-  };
+  const driverMatters = kubelet === undefined || compareVersions(kubelet, '1.31') < 0;
+  return { cgroupDriver, driverMatters, sandboxImage, hasSandboxImage };
 }

@@ -2,7 +2,6 @@ import { basename } from 'node:path/posix';
 import { fileContent } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
 import { sh } from '../../remote/script.ts';
-import type { Exit } from '../../remote/shell.ts';
 import { ask } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
 import { fingerprint, namesIn } from '../model/certificates.ts';
@@ -12,13 +11,10 @@ import { MANIFESTS, SERVING_CERTIFICATE } from '../model/paths.ts';
 import type { NodeRole } from '../model/record.ts';
 import { healthUrl, parseStaticPod, type StaticPod } from '../model/static-pod.ts';
 import { filesMatching } from './files.ts';
+import { textOf } from './reads.ts';
 
 /** As long as an API server may be silent. */
 const HEALTH_SECONDS = 10;
-
-function curlProblem({ stderr }: Exit): string {
-  return /^curl: \(\d+\) (.*)/m.exec(stderr.toString())?.[1] ?? stderr.toString().trim();
-}
 
 /** Undefined on a host that has none. A worker may have been given a copy of a master's certificates. */
 export async function readControlPlane(host: HostReader, role: NodeRole): Promise<ControlPlane | undefined> {
@@ -30,12 +26,7 @@ export async function readControlPlane(host: HostReader, role: NodeRole): Promis
   const files = paths.map((path) => basename(path));
   if (!(certificate && role === 'master') && !files.includes('kube-apiserver.yaml')) return undefined;
   const [parsed, api, etcd] = await Promise.all([
-    Promise.all(
-      files.map(async (file) => ({
-        file,
-        pod: parseStaticPod(await host.read(fileContent, `${MANIFESTS}/${file}`)),
-      })),
-    ),
+    Promise.all(files.map(async (file) => ({ file, pod: parseStaticPod(await textOf(host, `${MANIFESTS}/${file}`)) }))),
     apiHealth(host),
     readEtcd(new Etcd(host)),
   ]);
@@ -85,8 +76,8 @@ export async function healthProblem(
 ): Promise<string | undefined> {
   const url = pod && healthUrl(pod);
   if (url === undefined) return undefined;
-  const exit = await master.query(sh`curl -q -fsSk --noproxy '*' --max-time ${seconds} -o /dev/null ${url}`, {
-    slow: true,
-  });
-  return exit.status === 0 ? undefined : `${url}: ${curlProblem(exit)}`;
+  const curl = sh`curl -q -fsSk --noproxy '*' --max-time ${seconds} -o /dev/null ${url}`;
+  const { status, stderr } = await master.query(curl, { slow: true });
+  const error = stderr.toString().trim();
+  return status === 0 ? undefined : `${url}: ${/^curl: \(\d+\) (.*)/m.exec(error)?.[1] ?? error}`;
 }

@@ -1,11 +1,18 @@
 import type { HostReader } from '../../modules/module.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { runtimeOn, type Runtime } from '../clients/runtime.ts';
-import type { Container, Evidence, Run } from '../model/evidence.ts';
-import { containerLines, journalLines } from '../model/log-lines.ts';
-import { ADMIN_CONF, API_SERVER_MANIFEST, CRI_SOCKET, KUBEADM_FLAGS, KUBELET_CONFIG } from '../model/paths.ts';
+import type { Contact, Container, Evidence, Run } from '../model/evidence.ts';
+import { containerLines, type LogLine } from '../model/log-lines.ts';
+import {
+  ADMIN_CONF,
+  API_SERVER_MANIFEST,
+  CA_CERTIFICATE,
+  CRI_SOCKET,
+  KUBEADM_FLAGS,
+  KUBELET_CONFIG,
+} from '../model/paths.ts';
 import type { PodName } from '../model/pod-names.ts';
-import { contact } from './api-contact.ts';
+import { awaitAll, outputOf } from './reads.ts';
 import { servicesOn } from './services.ts';
 
 // Reads what a node's own host knows. It needs no API server, and changes nothing.
@@ -31,8 +38,13 @@ const OWN_API = sh`$(sed -n 's#.*advertise-address.endpoint: #https://#p' ${API_
 export const PULLED = sh`root=$(sed -nE "s/^root *= *.(.*).$/\1/p" /etc/containerd/config.toml 2>/dev/null)
   stat -c %s "\${root:-/var/lib/containerd}"/io.containerd.content.v1.content/ingest/*/data 2>/dev/null`;
 
-export function journal(unit: string, count: number): Script {
-  return sh`journalctl --quiet --no-pager --all -o short-unix -n ${count} --unit ${unit}`;
+/** The unit's last lines, without what systemd says about it. */
+export async function readJournal(host: HostReader, unit: string, count: number): Promise<LogLine[]> {
+  const text = await outputOf(host, sh`journalctl --quiet --no-pager --all -o short-unix -n ${count} --unit ${unit}`);
+  return [...text.matchAll(/^(\d+\.\d+) \S+ (?!systemd\[1\])\S+: (.*)/gm)].map(([, seconds, text = '']) => ({
+    at: Number(seconds) * 1000,
+    text,
+  }));
 }
 
 async function runOf(host: HostReader, runtime: Runtime, container: Container): Promise<Run> {
@@ -49,15 +61,43 @@ async function runtimeEvidence(
   host: HostReader,
   concerns: (pod: PodName) => boolean,
 ): Promise<Pick<Evidence, 'runs' | 'runtimeProblem' | 'networkProblem'>> {
-  const runtime = runtimeOn(host, (await host.query(SOCKET)).stdout.toString().trim() || CRI_SOCKET);
-  const [containers, network] = await Promise.all([runtime.containers(), runtime.networkProblem()]);
+  const runtime = runtimeOn(host, (await outputOf(host, SOCKET)) || CRI_SOCKET);
+  const [containers, networkProblem] = await Promise.all([runtime.containers(), runtime.networkProblem()]);
   if ('problem' in containers) return { runs: [], runtimeProblem: containers.problem, networkProblem: undefined };
   const newest = containers
     .filter(concerns)
     .sort((a, b) => a.createdAt - b.createdAt)
     .slice(-MAX_RUNS);
   const runs = await Promise.all(newest.map((container) => runOf(host, runtime, container)));
-  return { runs, runtimeProblem: undefined, networkProblem: network };
+  return { runs, runtimeProblem: undefined, networkProblem };
+}
+
+/** Asks an API server whether it is ready. Undefined where `url` comes out empty. */
+async function contact(host: HostReader, url: Script | string, wrapper?: Script): Promise<Contact | undefined> {
+  const { status, stdout, stderr } = await host.query(
+    sh`url=${url}; [ -n "$url" ] || exit 0; echo "$url"
+    if [ -r ${CA_CERTIFICATE} ]; then set -- --cacert ${CA_CERTIFICATE}; else set -- --insecure; fi
+    exec ${wrapper} curl -q -sSv "$@" --noproxy '*' --max-time 2 -o /dev/null -w '%{http_code}\n%{time_connect}' "$url/readyz"`,
+    { slow: true },
+  );
+  const [address, code, connectedAfter] = stdout.toString().split('\n');
+  if (!address || status === 127) return undefined;
+  const said = stderr.toString();
+  const error = /^\* +(connect to .* failed: .*)/m.exec(said)?.[1] ?? /^curl: \(\d+\) (.*)/m.exec(said)?.[1] ?? '';
+  return {
+    url: address,
+    status: Number(code),
+    connected: Number(connectedAfter) > 0,
+    code: status,
+    error: error.replace(/ from \S+ port \d+/, ''),
+  };
+}
+
+/** The same from inside a running container's network, to the Service that its environment names. */
+export function contactFrom(host: HostReader, container: string): Promise<Contact | undefined> {
+  const pid = sh`$(cat /run/containerd/io.containerd.runtime.v2.task/k8s.io/${container}/init.pid)`;
+  const url = sh`$(tr '\0' '\n' <"/proc/${pid}/environ" | sed -n 's#^KUBERNETES_PORT=tcp:#https:#p')`;
+  return contact(host, url, sh`nsenter --net --target "${pid}"`);
 }
 
 /** `endpoint` is for a node that has no kubeconfig yet to name it. */
@@ -66,40 +106,29 @@ export async function readEvidence(
   concerns: (pod: PodName) => boolean,
   endpoint?: string,
 ): Promise<Evidence> {
-  const read = async (script: Script): Promise<string> => (await host.query(script)).stdout.toString().trim();
-  const [services, runtime, [ofEndpoint, behindProxy, ownApi], texts] = await Promise.all([
-    servicesOn(host),
-    runtimeEvidence(host, concerns),
-    Promise.all(
-      [endpoint ? sh`${`https://${endpoint}`}` : ENDPOINT, BEHIND_PROXY, OWN_API].map((url) => contact(host, url)),
-    ),
-    Promise.all([
-      read(journal('kubelet', 400)),
-      read(journal('containerd', 300)),
-      read(sh`ls /var/lib/kubelet/pods`),
-      read(sh`cd /etc/kubernetes/manifests && stat -c '%.3Z %n' *.yaml`),
-      read(FLAG_LINES),
-      read(CNI_FILE),
-      read(PULLED),
-    ]),
-  ]);
-  const [kubeletLog, runtimeLog, podUids, manifests, flagLines, cni, pulled] = texts;
+  const { services, runtime, manifests, cni, ...rest } = await awaitAll({
+    services: servicesOn(host),
+    runtime: runtimeEvidence(host, concerns),
+    endpoint: contact(host, endpoint ? `https://${endpoint}` : ENDPOINT),
+    behindProxy: contact(host, BEHIND_PROXY),
+    ownApi: contact(host, OWN_API),
+    kubeletLog: readJournal(host, 'kubelet', 400),
+    runtimeLog: readJournal(host, 'containerd', 300),
+    podUids: outputOf(host, sh`ls /var/lib/kubelet/pods`).then((text) => text.split('\n')),
+    manifests: outputOf(host, sh`cd /etc/kubernetes/manifests && stat -c '%.3Z %n' *.yaml`),
+    flagLines: outputOf(host, FLAG_LINES).then((text) => text.split('\n')),
+    cni: outputOf(host, CNI_FILE),
+    pulled: outputOf(host, PULLED),
+  });
   const [path, ...content] = cni.split('\n');
   return {
     host: host.name,
     ...services,
     ...runtime,
-    kubeletLog: journalLines(kubeletLog),
-    runtimeLog: journalLines(runtimeLog),
-    podUids: podUids.split('\n'),
+    ...rest,
     manifests: Object.fromEntries(
       [...manifests.matchAll(/^(\S+) (.*)\.yaml$/gm)].map(([, seconds, name = '']) => [name, Number(seconds) * 1000]),
     ),
-    flagLines: flagLines.split('\n'),
     cniFile: path ? { path, text: content.join('\n') } : undefined,
-    endpoint: ofEndpoint,
-    behindProxy,
-    ownApi,
-    pulled,
   };
 }

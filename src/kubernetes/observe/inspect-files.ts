@@ -1,12 +1,11 @@
 import { basename } from 'node:path/posix';
-import { fileContent } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
 import { configFiles, type ConfigFile } from '../../modules/system/config-files.ts';
 import { lastSetting, SYSCTL_FILES } from '../../modules/system/sysctl-files.ts';
 import { unitStatus } from '../../modules/system/units.ts';
 import type { FileInspection, KubeletFile } from '../model/inspection.ts';
 import { KUBEADM_FLAGS, KUBELET_ARGS, KUBELET_CONFIG, RPM_KUBELET_ARGS } from '../model/paths.ts';
-import type { InspectionOptions } from './inspection.ts';
+import { textOf } from './reads.ts';
 
 const KUBELET_FILES = [
   '/etc/systemd/system/kubelet.service',
@@ -44,21 +43,28 @@ function namesLegacyRepository({ text }: ConfigFile): boolean {
 
 async function resolversIn(host: HostReader, path: string): Promise<FileInspection['resolvers']> {
   if (path === '' || path === '/dev/null') return null;
-  const text = (await host.read(fileContent, path))?.toString();
+  const text = await textOf(host, path);
   return { path, servers: text === undefined ? null : (text.match(/(?<=^nameserver[ \t]+)[^\s#;]+/gm) ?? []) };
+}
+
+export interface InspectionOptions {
+  /** The kubelet's own config then says which resolvers pods get. */
+  joined: boolean;
+  endpoint?: string | undefined;
+  /** The `resolvConf` that the kubelet is to have. */
+  resolvConf?: string | undefined;
 }
 
 export async function inspectFiles(
   host: HostReader,
   { joined, resolvConf }: InspectionOptions,
 ): Promise<FileInspection> {
-  const [kubelet, cni, repositories, sysctls, config, resolved] = await Promise.all([
+  const [kubelet, cni, repositories, sysctls, config = '', resolved] = await Promise.all([
     host.read(configFiles, KUBELET_FILES),
     host.read(configFiles, CNI_FILES),
     host.read(configFiles, REPOSITORY_FILES),
     host.read(configFiles, SYSCTL_FILES),
-    host.read(fileContent, KUBELET_CONFIG).then((content) => content?.toString() ?? ''),
-
+    textOf(host, KUBELET_CONFIG),
     host.read(unitStatus, 'systemd-resolved'),
   ]);
   const kubeletFiles = kubelet.map(parseKubeletFile);
@@ -71,7 +77,6 @@ export async function inspectFiles(
     kubeletFiles,
     kubeletAllowsSwap: /^failSwapOn: *false/m.test(config) || hasFlag('fail-swap-on'),
     kubeletSetsEviction: /^evictionHard:/m.test(config) || hasFlag('eviction-hard'),
-
     resolvers: hasFlag('resolv-conf') ? null : await resolversIn(host, chosen ?? '/etc/resolv.conf'),
     cniFiles: cni.map(({ path }) => basename(path)).sort(),
     legacyRepositories: repositories.filter(namesLegacyRepository).map(({ path }) => path),

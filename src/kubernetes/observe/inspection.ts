@@ -1,40 +1,13 @@
+import { isIP } from 'node:net';
 import { NOW } from '../../modules/clock.ts';
 import type { HostReader } from '../../modules/module.ts';
-import { sh } from '../../remote/script.ts';
+import { lines, sh } from '../../remote/script.ts';
 import { nearestFolder, queryUncached, taggedLines } from '../clients/shell.ts';
-import type { Disk, Inspection } from '../model/inspection.ts';
+import type { Disk, Inspection, Route } from '../model/inspection.ts';
 import { ETCD_FOLDER, manifestPath } from '../model/paths.ts';
-import { inspectFiles } from './inspect-files.ts';
-import { inspectNetwork } from './inspect-network.ts';
-
-export interface InspectionOptions {
-  /** The kubelet's own config then says which resolvers pods get. */
-  joined: boolean;
-  endpoint?: string | undefined;
-  /** The `resolvConf` that the kubelet is to have. */
-  resolvConf?: string | undefined;
-}
-
-// A container sees the product UUID of the machine under it, which says nothing about the container.
-const SYSTEM = sh`
-tell() { { read -r value <"$2"; } 2>/dev/null && echo "$1 $value"; }
-tell machine /etc/machine-id
-systemd-detect-virt -qc || tell product /sys/class/dmi/id/product_uuid
-for folder in /var/lib/containerd /var/lib/kubelet ${ETCD_FOLDER}; do
-  ${nearestFolder(sh`$folder`)}
-  df -k --output=size,avail,itotal,iavail,target "$near" | sed -n "2s|^|disk $folder |p"
-done
-for module in overlay br_netfilter; do
-  grep -qs "^$module " /proc/modules || ! command -v modprobe >/dev/null || modprobe -qn $module || echo "missing $module"
-done
-path=$(command -v kubeadm) && echo "program $path $(timeout 3 kubeadm version -o short)"
-path=$(command -v kubelet) && echo "program $path $(timeout 3 kubelet --version)"
-for socket in /run/crio/crio.sock /run/cri-dockerd.sock; do [ ! -S $socket ] || echo "runtime $socket"; done
-ls -A ${ETCD_FOLDER} 2>/dev/null | sed 's/^/etcd /'
-sed -nE 's/^ *image: .*:v?([0-9]+[.][0-9]+[.][0-9]+).*/etcd-version \1/p' ${manifestPath('etcd')}
-dmesg --notime --level=crit | sed -n '/[Uu]nder-*voltage detected/s/^/undervoltage /p' | tail -n 1
-sed -n 's/^\([0-9a-f]*\)-.* \[stack\]$/stack \1/p' /proc/1/maps
-sed -n '2,$s/^/swap /p' /proc/swaps`;
+import { hostOf } from '../model/ranges.ts';
+import { inspectFiles, type InspectionOptions } from './inspect-files.ts';
+import inspect from './inspect.sh';
 
 async function readClock(host: HostReader): Promise<Inspection['clock']> {
   const asked = Date.now() / 1000;
@@ -47,33 +20,68 @@ function parseDisk([folder = '', size, free, inodes, freeInodes, ...mount]: stri
   return { folder, mount: mount.join(' '), ...counts };
 }
 
-/** Only reads. */
-export async function inspectHost(host: HostReader, questions: InspectionOptions): Promise<Inspection> {
-  const [clock, system, network, files] = await Promise.all([
-    readClock(host),
-    host.query(SYSTEM),
-    inspectNetwork(host, questions),
-    inspectFiles(host, questions),
-  ]);
-  const firstWords = (tag: string): string[] => taggedLines(system, tag).map(([word = '']) => word);
+const NOT_FOUND = 2;
 
+async function resolve(host: HostReader, name: string): Promise<[string, string[] | null]> {
+  const { status, stdout } = await host.query(sh`timeout 4 getent ahosts ${name}`, { slow: true });
+  const addresses = [...new Set(stdout.toString().match(/^\S+/gm))];
+  return [name, status === 0 || status === NOT_FOUND ? addresses : null];
+}
+
+function parseRoute([destination = '', ...words]: string[]): Route[] {
+  if (!/^\d/.test(destination)) return [];
+  const cidr = destination.includes('/') ? destination : `${destination}/32`;
+  const isDirect = words.includes('dev') && !words.includes('via');
+  return [{ cidr, link: words.includes('dev') ? (words[words.indexOf('dev') + 1] ?? '') : '', indirect: !isDirect }];
+}
+
+function parseListener([, , , local = '', ...rest]: string[]): Inspection['listeners'][number] {
+  const program = /"(.*?)"/.exec(rest.join(' '))?.[1] ?? 'the kernel';
+  return { address: hostOf(local), port: Number(local.split(':').at(-1)), program };
+}
+
+const DISKS = sh`for folder in /var/lib/containerd /var/lib/kubelet ${ETCD_FOLDER}; do
+  ${nearestFolder(sh`$folder`)}
+  df -k --output=size,avail,itotal,iavail,target "$near" | sed -n "2s|^|disk $folder |p"
+done`;
+
+/** Only reads. */
+export async function inspectHost(host: HostReader, options: InspectionOptions): Promise<Inspection> {
+  const names = ['localhost', ...(options.endpoint === undefined ? [] : [hostOf(options.endpoint)])];
+  const [clock, output, resolved, files] = await Promise.all([
+    readClock(host),
+    host.query(lines([DISKS, inspect(ETCD_FOLDER, manifestPath('etcd'))])),
+    Promise.all(names.filter((name) => !isIP(name)).map((name) => resolve(host, name))),
+    inspectFiles(host, options),
+  ]);
+  const tagged = (tag: string): string[][] => taggedLines(output, tag);
+  const firstWords = (tag: string): string[] => tagged(tag).map(([word = '']) => word);
+  const has = (what: string): boolean => firstWords('has').includes(what);
+  const exempt = tagged('proxy')[0]?.join().split(',').filter(Boolean);
   return {
-    ...network,
     ...files,
     clock,
     ids: { machine: firstWords('machine')[0], product: firstWords('product')[0] },
-    disks: taggedLines(system, 'disk').map(parseDisk),
+    disks: tagged('disk').map(parseDisk),
     addressBits: firstWords('stack').map((address) => BigInt(`0x${address}`).toString(2).length)[0],
     missingModules: firstWords('missing'),
-    programs: taggedLines(system, 'program').flatMap(([path = '', ...words]) => {
+    programs: tagged('program').flatMap(([path = '', ...words]) => {
       const version = /v(\d+\.\d+\.\d+)/.exec(words.join(' '))?.[1];
       return version === undefined ? [] : { path, version };
     }),
     otherRuntimes: firstWords('runtime'),
     etcdEntries: firstWords('etcd'),
     etcdVersion: firstWords('etcd-version')[0],
-    undervoltage: taggedLines(system, 'undervoltage')[0]?.join(' '),
+    undervoltage: tagged('undervoltage')[0]?.join(' '),
     swaps: firstWords('swap'),
+    routes: has('ip') ? tagged('route').flatMap(parseRoute) : null,
+    hasDefaultRoute: tagged('default').length > 0,
+    macs: Object.fromEntries(tagged('mac').map(([link = '', mac = '']) => [link, mac])),
+    listeners: tagged('listener').map(parseListener),
+    resolved: Object.fromEntries(resolved),
+    proxy: exempt ? { exempt, reachesContainerd: has('proxied-containerd') } : null,
+    forwards: tagged('forwards')[0]?.[0],
+    filtersBridges: tagged('filters')[0]?.[0],
   };
 }
 

@@ -1,5 +1,6 @@
-import { fileContent, fileStatus } from '../../modules/files/readers.ts';
+import { fileContent } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
+import { PROXY_FILE } from '../../modules/network/proxy.ts';
 import { unitStatus } from '../../modules/system/units.ts';
 import { ask } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
@@ -10,6 +11,8 @@ import {
   API_SERVER_MANIFEST,
   AUTHORITIES,
   CA_CERTIFICATE,
+  CONTAINERD_PROXY_DROP_IN,
+  CONTAINERD_PROXY_FILE,
   ETCD_DATA,
   FOUNDING_CA,
   KUBELET_CERTIFICATE,
@@ -22,10 +25,11 @@ import { Operation, type MasterAddress, type NodeRole } from '../model/record.ts
 import { observeComponents } from './components.ts';
 import { readCertificates, readRecord } from './files.ts';
 import { observePlatform } from './platform.ts';
-import { observeRuntime } from './runtime.ts';
+import { anyExists, awaitAll, textOf } from './reads.ts';
+import { CONTAINERD_REPOSITORIES, installedContainerd, readUpdateStage, writtenRegistries } from './runtime.ts';
 
 /** How much to read. `apply` and `plan` need the least, and each depth includes the one before. */
-export type Depth = 'plan' | 'status' | 'doctor';
+type Depth = 'plan' | 'status' | 'doctor';
 
 /** Only reads. It throws `TaskFailure` for a record that it cannot understand, except for `doctor`, which needs none. */
 export async function observeNode(host: HostReader, role: NodeRole, depth: Depth = 'plan'): Promise<NodeState> {
@@ -51,46 +55,37 @@ const CERTIFICATES: Record<Depth, string[]> = {
 };
 
 async function observeFiles(host: HostReader, depth: Depth): Promise<Omit<NodeState, 'api' | 'etcd'>> {
-  const exists = async (path: string): Promise<boolean> => (await host.read(fileStatus, path)) !== undefined;
-  const [
-    record,
-    unfinished,
-    ca,
-    foundingCa,
-    kubeletConf,
-    apiServer,
-    etcdData,
-    kubelet,
-    platform,
-    runtime,
-    certificates,
-  ] = await Promise.all([
-    depth === 'doctor' ? undefined : readRecord(host),
-    host.read(fileContent, UNFINISHED),
-    host.read(fileContent, CA_CERTIFICATE),
-    host.read(fileContent, FOUNDING_CA),
-    exists(KUBELET_CONF),
-    host.read(fileContent, API_SERVER_MANIFEST),
-    exists(ETCD_DATA),
-    host.read(unitStatus, 'kubelet'),
-    observePlatform(host),
-    observeRuntime(host),
-    readCertificates(host, CERTIFICATES[depth]),
-  ]);
-  const own = certificates.find(({ path }) => path === KUBELET_CERTIFICATE);
+  const isActive = async (unit: string): Promise<boolean> => (await host.read(unitStatus, unit)).active === 'active';
+  const { record, unfinished, ca, foundingCa, kubeletConf, apiServer, etcdData, platform, ...rest } = await awaitAll({
+    record: depth === 'doctor' ? undefined : readRecord(host),
+    unfinished: textOf(host, UNFINISHED),
+    ca: host.read(fileContent, CA_CERTIFICATE),
+    foundingCa: host.read(fileContent, FOUNDING_CA),
+    kubeletConf: anyExists(host, KUBELET_CONF),
+    apiServer: textOf(host, API_SERVER_MANIFEST),
+    etcdData: anyExists(host, ETCD_DATA),
+    kubeletRuns: isActive('kubelet'),
+    platform: observePlatform(host),
+    containerd: installedContainerd(host),
+    containerdRuns: isActive('containerd'),
+    containerdUpdate: readUpdateStage(host),
+    hasContainerdRepository: anyExists(host, ...CONTAINERD_REPOSITORIES),
+    hasProxy: anyExists(host, PROXY_FILE, CONTAINERD_PROXY_FILE, CONTAINERD_PROXY_DROP_IN),
+    hasRegistries: host.read(writtenRegistries, null).then(({ length }) => length > 0),
+    certificates: readCertificates(host, CERTIFICATES[depth]),
+  });
+  const own = rest.certificates.find(({ path }) => path === KUBELET_CERTIFICATE);
   return {
     facts: host.facts,
     ...platform,
-    ...runtime,
+    ...rest,
     record: record ?? null,
-    unfinished: unfinished ? (Operation.enum.find((name) => name === unfinished.toString()) ?? 'join') : null,
+    unfinished: unfinished === undefined ? null : (Operation.enum.find((name) => name === unfinished) ?? 'join'),
     ca: (ca && fingerprint(ca)) ?? null,
     foundingCa: (foundingCa && fingerprint(foundingCa)) ?? null,
     has: { ca: ca !== undefined, kubeletConf, apiServer: apiServer !== undefined, etcdData },
-    apiServerVersion: /image: \S+:v(\d+\.\d+\.\d+)/.exec(apiServer?.toString() ?? '')?.[1] ?? null,
-    kubeletRuns: kubelet.active === 'active',
+    apiServerVersion: /image: \S+:v(\d+\.\d+\.\d+)/.exec(apiServer ?? '')?.[1] ?? null,
     credentials: own ? { node: nodeNameIn(own) ?? '', expired: own.left < 0 } : null,
-    certificates,
   };
 }
 

@@ -1,5 +1,5 @@
+import { timeOn } from '../../modules/clock.ts';
 import type { HostReader } from '../../modules/module.ts';
-import { sh } from '../../remote/script.ts';
 import { get, list } from '../clients/api.ts';
 import type { ClusterObjects } from '../model/components.ts';
 import {
@@ -19,11 +19,7 @@ import {
 const CACHED = '?resourceVersion=0';
 
 const PUBLISHED = [
-  {
-    what: 'ConfigMap kube-system/kubeadm-config',
-    path: KUBEADM_CONFIG_MAP,
-    phase: 'upload-config all',
-  },
+  { what: 'ConfigMap kube-system/kubeadm-config', path: KUBEADM_CONFIG_MAP, phase: 'upload-config all' },
   {
     what: 'ConfigMap kube-public/cluster-info',
     path: '/api/v1/namespaces/kube-public/configmaps/cluster-info',
@@ -43,12 +39,12 @@ export function systemNamespaces(daemonSets: readonly DaemonSet[]): string[] {
 }
 
 export async function readObjects(master: HostReader): Promise<ClusterObjects> {
-  const [nodes, daemonSets, budgets, published, clock] = await Promise.all([
+  const [nodes, daemonSets, budgets, published, now] = await Promise.all([
     list<Node>(master, NODES + CACHED),
     list<DaemonSet>(master, DAEMON_SETS + CACHED),
     list<Budget>(master, BUDGETS + CACHED),
     Promise.all(PUBLISHED.map(({ path }) => get(master, path + CACHED))),
-    master.query(sh`date +%s`),
+    timeOn(master),
   ]);
   const flannel = daemonSets.find((set) => podNetworkOf(set) === 'flannel')?.metadata.namespace;
   const [pods, settings] = await Promise.all([
@@ -61,7 +57,7 @@ export async function readObjects(master: HostReader): Promise<ClusterObjects> {
   ]);
   return {
     source: master.name,
-    now: Number(clock.stdout.toString()) * 1000,
+    now,
     nodes,
     pods: pods.flat(),
     daemonSets,

@@ -1,8 +1,9 @@
-import { fileContent, fileStatus } from '../../modules/files/readers.ts';
+import { fileStatus } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
 import { isStarted, unitStatus } from '../../modules/system/units.ts';
 import { sh } from '../../remote/script.ts';
 import type { NodeState } from '../model/node-state.ts';
+import { outputOf, textOf } from './reads.ts';
 
 type Platform = Pick<
   NodeState,
@@ -12,28 +13,8 @@ type Platform = Pick<
 /** The newest layout first, since an older path may hold only a note that the file has moved. */
 const BOOT_OPTIONS_FILES = ['/boot/firmware/current/cmdline.txt', '/boot/firmware/cmdline.txt', '/boot/cmdline.txt'];
 
-async function textOf(host: HostReader, path: string): Promise<string | undefined> {
-  return (await host.read(fileContent, path))?.toString();
-}
-
-async function observeCgroups(host: HostReader): Promise<Pick<Platform, 'cgroupV2' | 'memoryCgroup'>> {
-  const [v2, v1 = ''] = await Promise.all([
-    textOf(host, '/sys/fs/cgroup/cgroup.controllers'),
-    textOf(host, '/proc/cgroups'),
-  ]);
-  // The last column of /proc/cgroups says whether a controller is enabled.
-  return {
-    cgroupV2: v2 !== undefined,
-    memoryCgroup: v2 === undefined ? /^memory\s.*\s1$/m.test(v1) : /\bmemory\b/.test(v2),
-  };
-}
-
 async function selinuxEnforces(host: HostReader): Promise<boolean> {
-  const [{ stdout }, config = ''] = await Promise.all([
-    host.query(sh`getenforce`),
-    textOf(host, '/etc/selinux/config'),
-  ]);
-  const mode = stdout.toString().trim();
+  const [mode, config = ''] = await Promise.all([outputOf(host, sh`getenforce`), textOf(host, '/etc/selinux/config')]);
   return mode === 'Enforcing' || (mode === 'Permissive' && /^SELINUX="?enforcing/im.test(config));
 }
 
@@ -51,16 +32,19 @@ async function firewallsOf(host: HostReader): Promise<Platform['firewalls']> {
 }
 
 export async function observePlatform(host: HostReader): Promise<Platform> {
-  const [bits, cgroups, bootFiles, enforces, firewalls] = await Promise.all([
-    host.query(sh`getconf LONG_BIT`),
-    observeCgroups(host),
+  const [bits, v2, v1 = '', bootFiles, enforces, firewalls] = await Promise.all([
+    outputOf(host, sh`getconf LONG_BIT`),
+    textOf(host, '/sys/fs/cgroup/cgroup.controllers'),
+    textOf(host, '/proc/cgroups'),
     Promise.all(BOOT_OPTIONS_FILES.map((path) => host.read(fileStatus, path))),
     selinuxEnforces(host),
     firewallsOf(host),
   ]);
   return {
-    is32Bit: bits.stdout.toString().trim() === '32',
-    ...cgroups,
+    is32Bit: bits === '32',
+    cgroupV2: v2 !== undefined,
+    // The last column of /proc/cgroups says whether a controller is enabled.
+    memoryCgroup: v2 === undefined ? /^memory\s.*\s1$/m.test(v1) : /\bmemory\b/.test(v2),
     bootOptionsFile: BOOT_OPTIONS_FILES.find((_, index) => bootFiles[index]) ?? null,
     selinuxEnforces: enforces,
     firewalls,

@@ -1,22 +1,14 @@
 import { fileContent, fileStatus } from '../../modules/files/readers.ts';
 import type { HostReader, Reader } from '../../modules/module.ts';
-import { PROXY_FILE } from '../../modules/network/proxy.ts';
 import { debStatus } from '../../modules/packages/dpkg.ts';
 import { rpmVersions } from '../../modules/packages/rpm.ts';
 import { splitLines } from '../../modules/system/text-lines.ts';
-import { unitStatus } from '../../modules/system/units.ts';
 import { sh } from '../../remote/script.ts';
 import { CONTAINERD_PACKAGES, type InstalledContainerd, type NodeState } from '../model/node-state.ts';
-import {
-  CONTAINERD_PROXY_DROP_IN,
-  CONTAINERD_PROXY_FILE,
-  REGISTRIES_FOLDER,
-  STAGE_FILE,
-  UPDATE_FOLDER,
-} from '../model/paths.ts';
+import { REGISTRIES_FOLDER, STAGE_FILE, UPDATE_FOLDER } from '../model/paths.ts';
 import { releaseIn } from '../model/versions.ts';
 
-const CONTAINERD_REPOSITORIES = [
+export const CONTAINERD_REPOSITORIES = [
   '/etc/apt/sources.list.d/kubernetes-containerd.sources',
   '/etc/yum.repos.d/kubernetes-containerd.repo',
 ];
@@ -53,24 +45,4 @@ export async function readUpdateStage(host: HostReader): Promise<NodeState['cont
   const [folder, stage] = await Promise.all([host.read(fileStatus, UPDATE_FOLDER), host.read(fileContent, STAGE_FILE)]);
   if (stage) return stage.toString() === 'installed' ? 'installed' : 'installing';
   return folder ? 'downloaded' : null;
-}
-
-type RuntimeState = Pick<
-  NodeState,
-  'containerd' | 'containerdRuns' | 'containerdUpdate' | 'hasContainerdRepository' | 'hasProxy' | 'hasRegistries'
->;
-
-export async function observeRuntime(host: HostReader): Promise<RuntimeState> {
-  const hasAny = async (paths: readonly string[]): Promise<boolean> =>
-    (await Promise.all(paths.map((path) => host.read(fileStatus, path)))).some(Boolean);
-  const [containerd, unit, containerdUpdate, hasContainerdRepository, hasProxy, registries] = await Promise.all([
-    installedContainerd(host),
-    host.read(unitStatus, 'containerd'),
-    readUpdateStage(host),
-    hasAny(CONTAINERD_REPOSITORIES),
-    hasAny([PROXY_FILE, CONTAINERD_PROXY_FILE, CONTAINERD_PROXY_DROP_IN]),
-    host.read(writtenRegistries, null),
-  ]);
-  const [containerdRuns, hasRegistries] = [unit.active === 'active', registries.length > 0];
-  return { containerd, containerdRuns, containerdUpdate, hasContainerdRepository, hasProxy, hasRegistries };
 }

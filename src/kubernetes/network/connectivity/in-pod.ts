@@ -2,6 +2,7 @@ import { TaskFailure, type HostReader } from '../../../modules/module.ts';
 import { sh, type Script } from '../../../remote/script.ts';
 import type { Connection, FailedConnection } from './connections.ts';
 import { dnsComplaint, dnsQuestion } from './dns-message.ts';
+import enter from './enter-pod.sh';
 
 // The pause image holds no tools, so the host's own run in the pod's network namespace.
 
@@ -19,23 +20,9 @@ export interface RunningPod {
   mtu: number;
 }
 
-/**
- * Waits a moment for the pod's process, which is there a second before the API says so, and has the pod echo what it
- * is sent. The listener is in the pod's PID namespace, so it ends with the pod. A second one ends at once.
- */
+/** Waits a moment for the pod's process, and has the pod echo what it is sent. */
 export async function enterPod(host: HostReader, uid: string): Promise<RunningPod | undefined> {
-  const { status, stdout, stderr } = await host.query(
-    sh`for try in $(seq 20); do
-      pid=$(grep -lszxF ${`${UID_VARIABLE}=${uid}`} /proc/[0-9]*/environ | cut -d / -f 3 | head -n 1)
-      [ -z "$pid" ] || break
-      sleep 0.1
-    done
-    [ -n "$pid" ] || exit 0
-    for tool in nsenter bash systemd-socket-activate; do command -v $tool >/dev/null || { echo $tool >&2; exit 127; }; done
-    nsenter -t "$pid" -n -p setsid -f systemd-socket-activate --accept --inetd -l ${`0.0.0.0:${ECHO_PORT}`} cat >/dev/null 2>&1
-    echo "pid $pid"; nsenter -t "$pid" -n ip -4 address show scope global; true`,
-    { slow: true },
-  );
+  const { status, stdout, stderr } = await host.query(enter(`${UID_VARIABLE}=${uid}`, ECHO_PORT), { slow: true });
   if (status === 127) throw new TaskFailure(`the connectivity test needs ${stderr.toString().trim()} on ${host.name}`);
   const [, pid, mtu, address] = /^pid (\d+)[^]*? mtu (\d+)[^]*? inet ([\d.]+)/.exec(stdout.toString()) ?? [];
   return address === undefined ? undefined : { host, uid, pid: Number(pid), address, mtu: Number(mtu) };

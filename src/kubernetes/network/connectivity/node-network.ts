@@ -1,6 +1,6 @@
 import type { HostReader } from '../../../modules/module.ts';
-import { sh } from '../../../remote/script.ts';
 import { iptablesDrops, nftDrops, type DropRule } from './drop-rules.ts';
+import printNetwork from './node-network.sh';
 
 /** What decides, on one node, the fate of a pod's packet to some address. */
 export interface NodeNetwork {
@@ -30,30 +30,16 @@ const SEPARATOR = '\x1e';
 const POD_LINK = /^(lo$|veth|cali|lxc)/;
 
 export async function readNodeNetwork(host: HostReader, address: string): Promise<NodeNetwork> {
-  const { stdout } = await host.query(
-    sh`next() { printf %s ${SEPARATOR}; }
-    saved() { for tool in iptables-nft-save iptables-save; do "$tool" "$@" && break; done
-      ! grep -qsx "$2" /proc/net/ip_tables_names || iptables-legacy-save "$@"; }
-    cat /proc/sys/net/ipv4/ip_forward; next
-    cat /proc/sys/net/bridge/bridge-nf-call-iptables; next
-    ip -4 route get fibmatch ${address}; next
-    ip -json -details -statistics link show up; next
-    saved -t filter -c; next
-    nft --terse list ruleset | grep -E '^table |^.chain |^.}|hook |drop|reject'; next
-    { saved -t nat; nft list table ip kube-proxy; ip -4 address show kube-ipvs0; } | grep -cwF ${address}`,
-    { slow: true },
-  );
-  return parseNodeNetwork(host.name, stdout.toString().split(SEPARATOR));
-}
-
-function parseNodeNetwork(name: string, sections: readonly string[]): NodeNetwork {
-  const [forwards, filtered, route = '', json = '', iptables = '', nft = '', mentions] = sections;
+  const { stdout } = await host.query(printNetwork(address), { slow: true });
+  const [forwards, filtered, route = '', json = '', iptables = '', nft = '', mentions] = stdout
+    .toString()
+    .split(SEPARATOR);
   const links = (json.startsWith('[') ? (JSON.parse(json) as Partial<Link>[]) : []).filter(
     (link): link is Link => link.ifname !== undefined,
   );
   const vxlan = links.find(({ linkinfo }) => linkinfo?.info_kind === 'vxlan');
   return {
-    name,
+    name: host.name,
     forwards: forwards?.trim() !== '0',
     bridgeUnfiltered: filtered?.trim() !== '1' && links.some(({ master }) => master === 'cni0'),
     route: route.startsWith('default') ? undefined : /\bdev (\S+)/.exec(route)?.[1],

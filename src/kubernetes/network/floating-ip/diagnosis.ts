@@ -2,8 +2,8 @@ import type { Diagnoser } from '../../../modules/module.ts';
 import { sh } from '../../../remote/script.ts';
 import { diagnosis, explanation, toWaitDiagnosis } from '../../diagnosis/diagnosis.ts';
 import type { Cause } from '../../model/finding.ts';
-import { journalLines, quoted } from '../../model/log-lines.ts';
-import { journal } from '../../observe/evidence.ts';
+import { quoted } from '../../model/log-lines.ts';
+import { readJournal } from '../../observe/evidence.ts';
 import { FLOATING_UNIT } from './keepalived.ts';
 
 export const FLOATING_DOWN: Cause = {
@@ -22,14 +22,13 @@ export const FLOATING_SPLIT: Cause = {
 export const ofKeepalived: Diagnoser = async (master) => {
   const [state, log] = await Promise.all([
     master.query(sh`systemctl show -p SubState,NRestarts ${FLOATING_UNIT}`),
-    master.query(journal(FLOATING_UNIT, 20)),
+    readJournal(master, FLOATING_UNIT, 20),
   ]);
   if (state.stdout.includes('SubState=running') && state.stdout.includes('NRestarts=0'))
     return toWaitDiagnosis(explanation());
-  const outputTail = journalLines(log.stdout.toString()).slice(-3);
   const fault = diagnosis(FLOATING_DOWN, master.name, {
     summary: ({ on }) => `keepalived${on} does not stay up`,
-    evidence: [...new Set(outputTail.map(({ text }) => quoted(text)))].join('\n'),
+    evidence: [...new Set(log.slice(-3).map(({ text }) => quoted(text)))].join('\n'),
     certainAfter: { seconds: 10 },
   });
   return toWaitDiagnosis(explanation(fault));
