@@ -1,4 +1,4 @@
-import { POD_NOT_READY } from '../diagnosis/causes.ts';
+import { WAIT_CAUSES } from '../diagnosis/causes.ts';
 import { eachInspected, faultIf, type Check } from '../model/check.ts';
 import { skipsAddon } from '../model/cluster-settings.ts';
 import { ALL_BUT_UPGRADING, nodesOf, type ClusterSpec } from '../model/cluster-state.ts';
@@ -46,7 +46,7 @@ const resolverMissing: Check = {
 export const DNS_CHECKS = [resolverLoop, resolverMissing];
 
 export const podNotReady: Check = {
-  ...POD_NOT_READY,
+  ...WAIT_CAUSES['pod-not-ready'],
   find(cluster) {
     const { objects } = cluster;
     if (!objects) return undefined;

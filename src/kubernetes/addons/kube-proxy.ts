@@ -6,12 +6,12 @@ import { isMap, mapValues, Type } from '../../schema/types.ts';
 import { get, KUBECTL, list, mergePatch, send } from '../clients/api.ts';
 import { kubeProxyManifestOf } from '../clients/kubeadm.ts';
 import { applyVerdict, compare, parseManifest, prefetchKinds } from '../clients/server-side-apply.ts';
-import { explainPods } from '../diagnosis/chains.ts';
+import { explainPods } from '../diagnosis/cluster.ts';
 import { toWaitDiagnosis } from '../diagnosis/diagnosis.ts';
-import { isRunning } from '../diagnosis/rules/pods.ts';
 import type { ClusterPlan } from '../model/cluster-plan.ts';
 import { skipsAddon } from '../model/cluster-settings.ts';
 import {
+  isRunning,
   isSilent,
   KUBE_PROXY,
   KUBE_PROXY_PODS,

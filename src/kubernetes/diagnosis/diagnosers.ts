@@ -7,19 +7,9 @@ import { shapeOf } from '../model/log-lines.ts';
 import type { Pod } from '../model/objects.ts';
 import { componentOf, type PodName } from '../model/pod-names.ts';
 import { PULLED, readEvidence } from '../observe/evidence.ts';
-import { COMPONENT_FLAG, CRASH_LOOP, ENDPOINT_DEAD, KUBELET_REJECTED } from './causes.ts';
-import { explainController, explainNode, explainPods } from './chains.ts';
-import type { DiagnosisContext } from './context.ts';
-import {
-  combined,
-  explanation,
-  leadingTo,
-  revised,
-  toWaitDiagnosis,
-  uncertain,
-  type Explanation,
-} from './diagnosis.ts';
-import { explainEvidence } from './host.ts';
+import { explainController, explainNode, explainPods, type DiagnosisContext } from './cluster.ts';
+import { combined, explanation, leadingTo, toWaitDiagnosis, uncertainIf, type Explanation } from './diagnosis.ts';
+import { explainComponents, explainEvidence } from './host.ts';
 import { endpointDead, runtimeDown } from './rules/services.ts';
 
 // What each kind of wait looks into. Only what it waits for can end it.
@@ -27,28 +17,13 @@ import { endpointDead, runtimeDown } from './rules/services.ts';
 /** For a wait on the API's objects. */
 export function throughLeader(
   cluster: ClusterPlan,
-  explain: (view: DiagnosisContext) => Promise<Explanation>,
+  explain: (context: DiagnosisContext) => Promise<Explanation>,
 ): Diagnoser {
   return async (host, elapsedMs) => {
     const master = await host.on(cluster.leader);
     return toWaitDiagnosis(
       await explain({ master, elapsedMs, expected: Object.keys(cluster.nodes), cni: cluster.cni }),
     );
-  };
-}
-
-/** Why a master's own static pods do not come up. They need no way to the API for that. */
-export async function explainComponents(
-  master: HostReader,
-  components: readonly string[],
-  elapsedMs = Infinity,
-): Promise<Explanation> {
-  const concerns = (name: PodName): boolean => components.includes(componentOf(name) ?? '');
-  const evidence = await readEvidence(master, concerns);
-  const found = explainEvidence(evidence, { concerns, since: evidence.now - elapsedMs, needsNetwork: false });
-  return {
-    ...found,
-    diagnoses: found.diagnoses.filter(({ id }) => ![ENDPOINT_DEAD.id, KUBELET_REJECTED.id].includes(id)),
   };
 }
 
@@ -60,23 +35,23 @@ export function ofComponents(components: readonly string[]): Diagnoser {
 export function ofReplacement(component: string): Diagnoser {
   return async (master, elapsedMs) => {
     const found = await explainComponents(master, [component], elapsedMs);
-    return toWaitDiagnosis(
-      revised(found, (each) => ([COMPONENT_FLAG.id, CRASH_LOOP.id].includes(each.id) ? uncertain(each) : each)),
-    );
+    return toWaitDiagnosis(uncertainIf(found, ({ id }) => id === 'component-flag' || id === 'crash-loop'));
   };
 }
 
 export function ofNode(cluster: ClusterPlan, name: string): Diagnoser {
-  return throughLeader(cluster, (view) => explainNode(view, name));
+  return throughLeader(cluster, (context) => explainNode(context, name));
 }
 
 export function ofControllerManager(cluster: ClusterPlan): Diagnoser {
-  return throughLeader(cluster, (view) => explainController(view, 'kube-controller-manager'));
+  return throughLeader(cluster, (context) => explainController(context, 'kube-controller-manager'));
 }
 
 /** Without pods to look at, the controller manager has yet to make them. */
 export function ofPods(cluster: ClusterPlan, pods: readonly Pod[]): Diagnoser {
-  return pods.length > 0 ? throughLeader(cluster, (view) => explainPods(view, pods)) : ofControllerManager(cluster);
+  return pods.length > 0
+    ? throughLeader(cluster, (context) => explainPods(context, pods))
+    : ofControllerManager(cluster);
 }
 
 export const API_COMPONENTS = ['etcd', 'kube-apiserver'];
@@ -86,9 +61,9 @@ export function ofLeadersApi(cluster: ClusterPlan): Diagnoser {
 }
 
 /** For what only helps to explain a wait, or what this run may be mending at this moment. */
-export function neverCertain(inquiry: Diagnoser): Diagnoser {
+export function neverCertain(diagnoser: Diagnoser): Diagnoser {
   return async (host, elapsedMs) => {
-    const { suspects, marks } = await inquiry(host, elapsedMs);
+    const { suspects, marks } = await diagnoser(host, elapsedMs);
     return { suspects: suspects.map((suspect) => ({ ...suspect, certainAfter: undefined })), marks };
   };
 }
@@ -111,7 +86,7 @@ async function explainKubeadm(
   const began = evidence.now - elapsedMs;
   if (!(evidence.configuredAt >= began)) return explanation(endpointDead(evidence, apiIsUp));
   const concerns = (name: PodName): boolean => (evidence.manifests[componentOf(name) ?? ''] ?? 0) >= began;
-  return explainEvidence(evidence, { concerns, since: evidence.configuredAt, needsNetwork: false, apiIsUp });
+  return explainEvidence(evidence, { concerns, since: evidence.configuredAt, apiIsUp });
 }
 
 export function ofInit({ endpoint }: ClusterPlan): Diagnoser {
@@ -138,10 +113,8 @@ export const ofUpgrade: Diagnoser = async (master, elapsedMs) => {
   const since = evidence.now - elapsedMs;
   const replaced = COMPONENTS.filter((component) => (evidence.manifests[component] ?? 0) >= since);
   const concerns = (name: PodName): boolean => replaced.some((component) => component === componentOf(name));
-  const found = explainEvidence(evidence, { concerns, since, needsNetwork: false });
-  return toWaitDiagnosis(
-    revised(found, (each) => (each.pod && componentOf(each.pod) !== 'etcd' ? each : uncertain(each))),
-  );
+  const found = explainEvidence(evidence, { concerns, since });
+  return toWaitDiagnosis(uncertainIf(found, ({ pod }) => !pod || componentOf(pod) === 'etcd'));
 };
 
 /** While it unpacks an image, nothing else shows that containerd is at work. */

@@ -2,6 +2,7 @@ import type { Certainty, WaitDiagnosis } from '../../modules/module.ts';
 import { failureOf, finding, type Cause, type Finding } from '../model/finding.ts';
 import { shapeOf } from '../model/log-lines.ts';
 import { componentOf, fullName, subjectOf, workloadOf, type PodName } from '../model/pod-names.ts';
+import { WAIT_CAUSES, type WaitCauseId } from './causes.ts';
 
 /** A finding, and what it would take to stop waiting because of it. */
 export interface Diagnosis extends Finding {
@@ -27,7 +28,7 @@ export interface Explanation {
 export const AT_ONCE: Certainty = {};
 
 /** How a summary refers to the place of the fault. */
-export interface Naming {
+interface Naming {
   node: string;
   /** " on NODE", or nothing. */
   on: string;
@@ -45,13 +46,17 @@ export function namingOn(host: string | undefined): Naming {
   return { node: host ?? GENERAL.node, on, pod: (name) => (componentOf(name) ?? `the pod ${fullName(name)}`) + on };
 }
 
-type Particulars = Partial<Pick<Diagnosis, 'evidence' | 'severity' | 'subject' | 'fix' | 'at' | 'certainAfter'>> & {
+type Details = Partial<Pick<Diagnosis, 'evidence' | 'severity' | 'subject' | 'fix' | 'at' | 'certainAfter'>> & {
   summary: (naming: Naming) => string;
 };
 
-export function diagnosis(cause: Cause, host: string | undefined, { summary, ...particulars }: Particulars): Diagnosis {
-  const hosts = host === undefined ? [] : [host];
-  const found = finding(cause, { hosts, summary: summary(namingOn(host)), ...particulars });
+export function diagnosis(
+  cause: WaitCauseId | Cause,
+  host: string | undefined,
+  { summary, ...rest }: Details,
+): Diagnosis {
+  const details = { hosts: host === undefined ? [] : [host], summary: summary(namingOn(host)), ...rest };
+  const found = finding(typeof cause === 'string' ? WAIT_CAUSES[cause] : cause, details);
   return { ...found, general: summary(GENERAL), effects: [] };
 }
 
@@ -76,6 +81,10 @@ export function combined(explanations: readonly Explanation[]): Explanation {
 
 export function revised({ diagnoses, marks }: Explanation, revise: (each: Diagnosis) => Diagnosis): Explanation {
   return { diagnoses: diagnoses.map(revise), marks };
+}
+
+export function uncertainIf(found: Explanation, mayPass: (each: Diagnosis) => unknown): Explanation {
+  return revised(found, (each) => (mayPass(each) ? uncertain(each) : each));
 }
 
 export function leadingTo(effect: string, causes: Explanation): Explanation {

@@ -10,13 +10,13 @@ import { endpointDead, kubeletDown, kubeletRejected, runtimeDown } from './rules
 import { startFaults } from './rules/starts.ts';
 
 /** What is asked of a host, and what is known from elsewhere. */
-export interface Question {
+interface Question {
   /** The pods whose faults count. */
   concerns: (pod: PodName) => boolean;
   /** What happened before this time, by the host's clock, may have been mended, and is never certain. */
   since: number;
   /** Whether a node without a pod network is at fault. */
-  needsNetwork: boolean;
+  needsNetwork?: boolean;
   /** Since when the pod network's agent runs there. */
   networkSince?: number | undefined;
   /** Whether a master's API server answers. */
@@ -63,11 +63,23 @@ export function explainEvidence(evidence: Evidence, question: Question): Explana
   return { diagnoses, marks: marksIn(asked) };
 }
 
+/** Why a master's own static pods do not come up. They need no way to the API for that. */
+export async function explainComponents(
+  master: HostReader,
+  components: readonly string[],
+  elapsedMs = Infinity,
+): Promise<Explanation> {
+  const concerns = (name: PodName): boolean => components.includes(componentOf(name) ?? '');
+  const evidence = await readEvidence(master, concerns);
+  const { diagnoses, marks } = explainEvidence(evidence, { concerns, since: evidence.now - elapsedMs });
+  return { diagnoses: diagnoses.filter(({ id }) => id !== 'endpoint-dead' && id !== 'kubelet-rejected'), marks };
+}
+
 /**
  * What is wrong with a kubeadm node now, from its own host alone, with the deepest cause first.
  * A host on which kubeadm has never started a kubelet has nothing wrong.
  */
-export async function diagnoseNode(host: HostReader, { apiIsUp = false } = {}): Promise<Diagnosis[]> {
+export async function diagnoseHost(host: HostReader, { apiIsUp = false } = {}): Promise<Diagnosis[]> {
   const concerns = ({ namespace }: PodName): boolean => SYSTEM_NAMESPACES.includes(namespace);
   const evidence = await readEvidence(host, concerns);
   if (Number.isNaN(evidence.configuredAt) && !evidence.kubelet.runs) return [];

@@ -1,5 +1,5 @@
 import { Type } from '../../schema/types.ts';
-import * as causes from '../diagnosis/causes.ts';
+import { WAIT_CAUSES } from '../diagnosis/causes.ts';
 import { FEATURES } from '../features.ts';
 import { findingsOf } from '../model/check.ts';
 import type { ClusterState } from '../model/cluster-state.ts';
@@ -40,7 +40,7 @@ function ofFeatures(when: keyof NonNullable<Feature['causes']>): Cause[] {
   return FEATURES.flatMap((feature) => feature.causes?.[when] ?? []);
 }
 
-const OF_WAITS = [...Object.values(causes), ...ofFeatures('wait')].sort((a, b) => (a.id < b.id ? -1 : 1));
+const OF_WAITS = [...Object.values(WAIT_CAUSES), ...ofFeatures('wait')].sort((a, b) => (a.id < b.id ? -1 : 1));
 
 /** Every cause that kprov names, under the heading that it has in the docs. */
 export const CAUSES: Record<string, readonly Cause[]> = {

@@ -3,12 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { outcomeOf } from '../../engine/run/task/outcome.ts';
 import { TaskFailure, type HostReader } from '../../modules/module.ts';
-import { NODE_NOT_READY, POD_NOT_READY } from '../diagnosis/causes.ts';
-import { explainNode, explainPod } from '../diagnosis/chains.ts';
-import type { DiagnosisContext } from '../diagnosis/context.ts';
+import { explainNode, explainPod, type DiagnosisContext } from '../diagnosis/cluster.ts';
 import { combined, type Diagnosis } from '../diagnosis/diagnosis.ts';
-import { diagnoseNode } from '../diagnosis/host.ts';
-import { pressureOn } from '../diagnosis/rules/placement.ts';
+import { diagnoseHost } from '../diagnosis/host.ts';
+import { pressureOn } from '../diagnosis/rules/objects.ts';
 import {
   apiServerImage,
   controlPlanes,
@@ -96,7 +94,7 @@ export async function examine(targets: readonly Target[]): Promise<Examination> 
       const [reader, joined] = [readers.get(name), stage !== 'bare'];
       if (!reader) return [];
       const [diagnoses = []] = await Promise.all([
-        joined ? attempt(name, SECONDS.host, () => diagnoseNode(reader, { apiIsUp })) : [],
+        joined ? attempt(name, SECONDS.host, () => diagnoseHost(reader, { apiIsUp })) : [],
         attempt(name, SECONDS.host, async () => (state.inspection = await inspectHost(reader, { joined }))),
       ]);
       return diagnoses.map((diagnosis) => inGeneralWords(diagnosis));
@@ -171,18 +169,16 @@ async function diagnoseFromApi(cluster: ClusterState, readers: ReadonlyMap<strin
   const hosts = new Map(nodesOf(cluster).map(({ node, host }) => [node.metadata.name, host]));
   const readerOf = (node: string): HostReader | undefined =>
     hosts.get(node)?.state && readers.get(hosts.get(node)?.name ?? '');
-  const view: DiagnosisContext = { master, hostOf: (node) => Promise.resolve(readerOf(node)) };
+  const context: DiagnosisContext = { master, hostOf: (node) => Promise.resolve(readerOf(node)) };
   const down = objects.nodes.filter((node) => !isReady(node) && readerOf(node.metadata.name));
   const pods = unhealthyPods(objects).filter(({ spec }) => spec.nodeName === undefined || readerOf(spec.nodeName));
   const explanations = await Promise.all([
-    ...down.slice(0, MAX_FROM_API).map(({ metadata }) => explainNode(view, metadata.name)),
-    ...pods.slice(0, MAX_FROM_API).map((pod) => explainPod(view, pod)),
+    ...down.slice(0, MAX_FROM_API).map(({ metadata }) => explainNode(context, metadata.name)),
+    ...pods.slice(0, MAX_FROM_API).map((pod) => explainPod(context, pod)),
   ]);
   // The checks already say of every Node and pod that it is not ready.
-  const telling = combined(explanations).diagnoses.filter(
-    ({ id }) => ![NODE_NOT_READY.id, POD_NOT_READY.id].includes(id),
-  );
-  return [...objects.nodes.flatMap((node) => pressureOn(node) ?? []), ...telling].map((diagnosis) =>
+  const causes = combined(explanations).diagnoses.filter(({ id }) => id !== 'node-silent' && id !== 'pod-not-ready');
+  return [...objects.nodes.flatMap((node) => pressureOn(node) ?? []), ...causes].map((diagnosis) =>
     inGeneralWords(diagnosis, (name) => hosts.get(name)?.name ?? name),
   );
 }

@@ -1,4 +1,5 @@
 import { TaskFailure } from '../../modules/module.ts';
+import { mapValues } from '../../schema/types.ts';
 
 /** A kind of fault. docs/checks.md is made from these. */
 export interface Cause {
@@ -9,6 +10,12 @@ export interface Cause {
   fix: string;
   /** What it breaks, where that is always the same. */
   subject?: string | undefined;
+}
+
+/** Gives each cause its key as its id. */
+export function causesById<Id extends string>(table: Record<Id, Omit<Cause, 'id'>>): Record<Id, Cause>;
+export function causesById(table: Record<string, Omit<Cause, 'id'>>): Record<string, Cause> {
+  return mapValues(table, (cause, id) => ({ id, ...cause }));
 }
 
 export interface Finding {
@@ -26,10 +33,10 @@ export interface Finding {
   fix: string;
 }
 
-type Particulars = Pick<Finding, 'hosts' | 'summary'> & Partial<Omit<Finding, 'id'>>;
+type Details = Pick<Finding, 'hosts' | 'summary'> & Partial<Omit<Finding, 'id'>>;
 
-export function finding({ id, fix, subject }: Cause, particulars: Particulars): Finding {
-  return { id, severity: 'fault', subject, fix, ...particulars };
+export function finding({ id, fix, subject }: Cause, details: Details): Finding {
+  return { id, severity: 'fault', subject, fix, ...details };
 }
 
 /** Fails a task for one cause. */

@@ -169,3 +169,9 @@ export function podNetworkOf({ metadata }: DaemonSet): string | undefined {
 
 /** The admission policy that keeps masters from before a restore out. */
 export const OLD_MASTERS_POLICY = 'kprov-old-masters-v1';
+
+// Pods that have a node, as the API tells of them.
+
+export function isRunning({ status }: Pod): boolean {
+  return status.containerStatuses?.every(({ state }) => state?.running) ?? false;
+}

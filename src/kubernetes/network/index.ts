@@ -3,7 +3,7 @@ import { CNI_HOST_CHECKS } from './checks/hosts.ts';
 import { POD_NETWORK_CHECKS } from './checks/pod-network.ts';
 import { RANGE_CHECKS } from './checks/ranges.ts';
 import { cni } from './cni.ts';
-import * as causes from './connectivity/causes.ts';
+import { CONNECTIVITY_CAUSES } from './connectivity/causes.ts';
 import { connectivityTest } from './connectivity/test.ts';
 import { FLOATING_DOWN, FLOATING_SPLIT } from './floating-ip/diagnosis.ts';
 import { floatingIp } from './floating-ip/floating-ip.ts';
@@ -15,5 +15,9 @@ export const networkFeature: Feature = {
   modules: [cni, floatingIp, connectivityTest],
   preflightChecks: [...RANGE_CHECKS, ...CNI_HOST_CHECKS],
   doctorChecks: POD_NETWORK_CHECKS,
-  causes: { preflight: [PORT_BLOCKED], wait: [FLOATING_DOWN, FLOATING_SPLIT], connectivity: Object.values(causes) },
+  causes: {
+    preflight: [PORT_BLOCKED],
+    wait: [FLOATING_DOWN, FLOATING_SPLIT],
+    connectivity: Object.values(CONNECTIVITY_CAUSES),
+  },
 };

@@ -3,7 +3,7 @@ import { Type } from '../../schema/types.ts';
 import { isRolledOut, progressOf, updatesItself, type Workload } from '../addons/workloads.ts';
 import { ask, list, problemIn } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
-import { explainPods } from '../diagnosis/chains.ts';
+import { explainPods } from '../diagnosis/cluster.ts';
 import {
   API_COMPONENTS,
   neverCertain,

@@ -1,8 +1,9 @@
 import { Type } from '../../schema/types.ts';
 import { coreDns } from '../addons/dns.ts';
 import { ask, problemIn } from '../clients/api.ts';
-import { API_COMPONENTS, explainComponents, ofComponents, ofNode, ofPods } from '../diagnosis/diagnosers.ts';
+import { API_COMPONENTS, ofComponents, ofNode, ofPods } from '../diagnosis/diagnosers.ts';
 import { findingOf } from '../diagnosis/diagnosis.ts';
+import { explainComponents } from '../diagnosis/host.ts';
 import { planOf } from '../model/cluster-plan.ts';
 import { skipsAddon } from '../model/cluster-settings.ts';
 import { failureOf } from '../model/finding.ts';

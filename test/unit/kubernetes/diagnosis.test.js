@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { explainNode, explainPod } from '../../../src/kubernetes/diagnosis/chains.ts';
+import { explainNode, explainPod } from '../../../src/kubernetes/diagnosis/cluster.ts';
 import { findingOf } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
 import { explainEvidence } from '../../../src/kubernetes/diagnosis/host.ts';
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { CRASH_LOOP } from '../../../src/kubernetes/diagnosis/causes.ts';
 import { diagnosis, inPod } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
 import { CAUSES } from '../../../src/kubernetes/health/checks.ts';
@@ -88,7 +87,7 @@ describe("doctor's report", () => {
     };
     const exiting = (namespace, pod) => {
       const summary = (named) => `${named.pod({ namespace, pod })} exits: no node`;
-      return said(diagnosis(CRASH_LOOP, 'node', { summary }), namespace, pod);
+      return said(diagnosis('crash-loop', 'node', { summary }), namespace, pod);
     };
     const pulling = (image) => said(pullFault('node', image, ': not found'), 'a', 'b');
     assert.equal(exiting('kube-system', 'etcd-node'), 'etcd: etcd exits: no node');

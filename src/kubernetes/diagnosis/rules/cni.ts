@@ -1,7 +1,6 @@
 import { isMap } from '../../../schema/types.ts';
 import type { Evidence } from '../../model/evidence.ts';
 import { quoted } from '../../model/log-lines.ts';
-import * as causes from '../causes.ts';
 import { diagnosis, type Diagnosis } from '../diagnosis.ts';
 
 /** It quotes nothing from the file, which may hold credentials. */
@@ -25,14 +24,14 @@ export function cniFault(evidence: Evidence, isSettled: boolean): Diagnosis | un
   const { host, networkProblem, cniFile, runtimeLog } = evidence;
   if (networkProblem === undefined) return undefined;
   if (!cniFile) {
-    return diagnosis(causes.CNI_ABSENT, host, {
+    return diagnosis('cni-absent', host, {
       summary: ({ node }) => `${node} has no pod network: there is no CNI file in /etc/cni/net.d`,
       evidence: quoted(networkProblem),
     });
   }
   const flaw = flawOf(cniFile);
   const complaint = runtimeLog.findLast(({ text }) => text.includes(cniFile.path) && /level=error/.test(text));
-  return diagnosis(causes.CNI_INVALID, host, {
+  return diagnosis('cni-invalid', host, {
     summary: ({ on }) =>
       `the CNI file ${cniFile.path}${on} ${flaw ? `is invalid: ${flaw}` : 'is not accepted by the runtime'}`,
     evidence: quoted(complaint?.text ?? networkProblem),

@@ -2,7 +2,6 @@ import { groupsOf } from '../../../groups-of.ts';
 import type { Contact, Ending, Evidence, Run } from '../../model/evidence.ts';
 import { errorIn, gistOf, isTransient, quoted, type LogLine } from '../../model/log-lines.ts';
 import { componentOf, fullName, type PodName } from '../../model/pod-names.ts';
-import * as causes from '../causes.ts';
 import { AT_ONCE, diagnosis, inPod, type Diagnosis } from '../diagnosis.ts';
 
 // Containers that started, and ended.
@@ -11,17 +10,14 @@ import { AT_ONCE, diagnosis, inPod, type Diagnosis } from '../diagnosis.ts';
 const BACK_OFF_MS = 6 * 60_000;
 
 const FINAL_ERRORS = [
-  [/plugin\/loop: Loop/, causes.DNS_LOOP],
-  [/does(n't| not) contain .*PodCIDR/i, causes.POD_RANGE],
-  [/exec format error/, causes.IMAGE_MISSING],
+  [/plugin\/loop: Loop/, 'dns-loop'],
+  [/does(n't| not) contain .*PodCIDR/i, 'pod-range-mismatch'],
+  [/exec format error/, 'image-missing'],
   [
     /unknown (shorthand )?flag|flag provided but not defined|invalid (argument|(boolean )?value) .* flag/,
-    causes.COMPONENT_FLAG,
+    'component-flag',
   ],
 ] as const;
-
-/** These name a cause, but may pass: the controller manager or another container may be about to supply what is missing. */
-const LIKELY_ERRORS = [[/pod cidr not assigned|has no pod CIDR/i, causes.POD_RANGE]] as const;
 
 type Ended = Run & { ending: Ending };
 
@@ -35,7 +31,7 @@ function stopped(run: Ended, isBack: boolean, { host, runtimeLog }: Evidence): D
   const lostSandbox = runtimeLog.some(({ text }) => text.includes('StopPodSandbox') && text.includes(run.sandbox));
   const why = lostSandbox ? 'to make its sandbox anew' : 'because it fails its probes';
   const seconds = Math.round((run.ending.at - run.createdAt) / 1000);
-  return diagnosis(lostSandbox ? causes.SANDBOX_CHURN : causes.PROBE_KILLS, host, {
+  return diagnosis(lostSandbox ? 'sandbox-churn' : 'probe-kills', host, {
     summary: ({ pod }) => `the kubelet keeps stopping ${pod(run)}, ${why}`,
     evidence: `Run ${run.attempt + 1} was stopped after ${seconds} s. Its last line: ${quoted(run.log.at(-1)?.text ?? 'none')}`,
     severity: isBack ? 'warning' : 'fault',
@@ -49,7 +45,7 @@ function crashed(run: Ended, { host }: Evidence): Diagnosis {
   // The first restart comes at once, so only the third run shows that time does not mend it.
   const repeated = run.attempt >= 2 ? { times: 2 } : undefined;
   if (reason === 'OOMKilled') {
-    return diagnosis(causes.OUT_OF_MEMORY, host, {
+    return diagnosis('out-of-memory', host, {
       summary: ({ pod }) => `${pod(run)} is killed for lack of memory`,
       at,
       certainAfter: repeated,
@@ -58,9 +54,10 @@ function crashed(run: Ended, { host }: Evidence): Diagnosis {
   const line = message || errorIn(run.log.map(({ text }) => text));
   const error = line ? gistOf(line) : `status ${status}, and it logged nothing`;
   const isFileOfFlag = componentOf(run) !== undefined && /no such file or directory/.test(error);
-  const final = isFileOfFlag ? causes.COMPONENT_FLAG : FINAL_ERRORS.find(([pattern]) => pattern.test(line ?? ''))?.[1];
-  const likely = LIKELY_ERRORS.find(([pattern]) => pattern.test(error))?.[1];
-  return diagnosis(final ?? likely ?? causes.CRASH_LOOP, host, {
+  const final = isFileOfFlag ? 'component-flag' : FINAL_ERRORS.find(([pattern]) => pattern.test(line ?? ''))?.[1];
+  // The controller manager or another container may be about to supply the range.
+  const likely = /pod cidr not assigned|has no pod CIDR/i.test(error) ? 'pod-range-mismatch' : 'crash-loop';
+  return diagnosis(final ?? likely, host, {
     summary: ({ pod }) => `${pod(run)} exits: ${error}`,
     evidence: line && quoted(line),
     at,
@@ -97,16 +94,13 @@ export function cutOffFromApi(
 ): Diagnosis | undefined {
   if (!contact || contact.connected || !CURL_CANNOT_CONNECT.includes(contact.code)) return undefined;
   const isRejected = /No route to host|not permitted/.test(contact.error);
+  const proxyRuns = runs.some(({ name, state }) => name === 'kube-proxy' && state === 'running');
   // A Service refuses while it has no endpoint, as after the API server was away, and is silent until kube-proxy is done.
-  const mayPass = contact.error.includes('Connection refused') || !runs.some(isRunningProxy);
-  const fault = diagnosis(causes.POD_CUT_OFF, host, {
+  const mayPass = contact.error.includes('Connection refused') || !proxyRuns;
+  const fault = diagnosis('pod-cut-off', host, {
     summary: ({ pod }) => `${pod(name)} cannot reach the API's Service at ${quoted(contact.url)}`,
     evidence: quoted(contact.error),
     certainAfter: mayPass ? undefined : { seconds: isRejected ? 10 : 90 },
   });
   return inPod(name, fault);
-}
-
-function isRunningProxy({ name, state }: Run): boolean {
-  return name === 'kube-proxy' && state === 'running';
 }

@@ -1,30 +1,26 @@
 import type { Certainty } from '../../../modules/module.ts';
-import type { Cause } from '../../model/finding.ts';
 import { quoted } from '../../model/log-lines.ts';
-import * as causes from '../causes.ts';
+import { WAIT_CAUSES, type WaitCauseId } from '../causes.ts';
 import { AT_ONCE, diagnosis, type Diagnosis } from '../diagnosis.ts';
 
-const PULL_ERRORS: readonly (readonly [RegExp, Cause, string, Certainty])[] = [
-  [/no match for platform/, causes.IMAGE_MISSING, "it is not built for the host's platform", AT_ONCE],
-  [/: not found|manifest unknown/, causes.IMAGE_MISSING, 'the registry does not have it', AT_ONCE],
-  [/InvalidImageName|invalid reference format/, causes.IMAGE_MISSING, 'its name is not valid', AT_ONCE],
-  [/x509: |HTTP response to HTTPS client/, causes.IMAGE_UNTRUSTED, 'containerd does not trust the registry', AT_ONCE],
-  [/Too Many Requests|toomanyrequests/, causes.IMAGE_DENIED, "the registry's rate limit is reached", { times: 2 }],
-  [
-    /Unauthorized|Forbidden|access denied|authorization failed/,
-    causes.IMAGE_DENIED,
-    'the registry refuses',
-    { times: 2 },
-  ],
-  [/no space left on device/, causes.NODE_PRESSURE, 'the disk is full', { times: 2 }],
-  // A registry that fails now and then does so three times running too often.
-  [
-    / 5\d\d [A-Z]|reset by peer|EOF\b|size of zero/,
-    causes.IMAGE_UNREACHABLE,
-    'the registry keeps failing',
-    { times: 5 },
-  ],
+const PULL_ERRORS: readonly (readonly [RegExp, WaitCauseId, string, Certainty])[] = [
+  [/no match for platform/, 'image-missing', "it is not built for the host's platform", AT_ONCE],
+  [/: not found|manifest unknown/, 'image-missing', 'the registry does not have it', AT_ONCE],
+  [/InvalidImageName|invalid reference format/, 'image-missing', 'its name is not valid', AT_ONCE],
+  [/x509: |HTTP response to HTTPS client/, 'image-untrusted', 'containerd does not trust the registry', AT_ONCE],
+  [/Too Many Requests|toomanyrequests/, 'image-denied', "the registry's rate limit is reached", { times: 2 }],
+  [/Unauthorized|Forbidden|access denied|authorization failed/, 'image-denied', 'the registry refuses', { times: 2 }],
+  [/no space left on device/, 'node-under-pressure', 'the disk is full', { times: 2 }],
+  // A registry that fails now and then would reach a lower count by chance.
+  [/ 5\d\d [A-Z]|reset by peer|EOF\b|size of zero/, 'image-unreachable', 'the registry keeps failing', { times: 5 }],
 ];
+
+const OTHER_ERROR = [
+  undefined,
+  'image-unreachable',
+  'containerd gets nothing from the registry',
+  { times: 3 },
+] as const;
 
 /** kubeadm drops a level from this one image's path for any repository but its own. */
 const NESTED_DNS_IMAGE =
@@ -32,17 +28,12 @@ const NESTED_DNS_IMAGE =
 
 /** `error` is the runtime's. */
 export function pullFault(host: string, image: string, error: string): Diagnosis {
-  const [, cause, why, certainAfter] = PULL_ERRORS.find(([pattern]) => pattern.test(error)) ?? [
-    undefined,
-    causes.IMAGE_UNREACHABLE,
-    'containerd gets nothing from the registry',
-    { times: 3 },
-  ];
+  const [, cause, why, certainAfter] = PULL_ERRORS.find(([pattern]) => pattern.test(error)) ?? OTHER_ERROR;
   return diagnosis(cause, host, {
     summary: ({ node }) => `${node} cannot pull ${quoted(image)}: ${why}`,
     evidence: quoted(error),
     certainAfter,
-    ...(/\/pause\b/.test(image) && { subject: cause.subject ?? 'sandbox' }),
-    ...(cause === causes.IMAGE_MISSING && /(?<!\/coredns)\/coredns:/.test(image) && { fix: NESTED_DNS_IMAGE }),
+    ...(/\/pause\b/.test(image) && { subject: WAIT_CAUSES[cause].subject ?? 'sandbox' }),
+    ...(cause === 'image-missing' && /(?<!\/coredns)\/coredns:/.test(image) && { fix: NESTED_DNS_IMAGE }),
   });
 }

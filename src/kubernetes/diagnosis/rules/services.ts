@@ -1,7 +1,6 @@
 import { PROXY_ENDPOINT } from '../../model/cluster-plan.ts';
 import type { Contact, Evidence } from '../../model/evidence.ts';
 import { errorIn, gistOf, isTransient, quoted } from '../../model/log-lines.ts';
-import * as causes from '../causes.ts';
 import { AT_ONCE, diagnosis, type Diagnosis } from '../diagnosis.ts';
 
 // The runtime, the kubelet, and the kubelet's way to the API.
@@ -13,7 +12,7 @@ export function runtimeDown({ host, runtimeProblem, runtimeLog, containerd }: Ev
   );
   // One that is merely slow to answer, or is starting, is waited for.
   const isDead = /unknown service|nothing listens/.test(runtimeProblem);
-  return diagnosis(causes.RUNTIME_DOWN, host, {
+  return diagnosis('runtime-down', host, {
     summary: ({ on }) => `the container runtime${on} does not answer: ${quoted(runtimeProblem)}`,
     evidence: complaint && quoted(complaint.text),
     certainAfter: isDead && (!(containerd.runs || containerd.isQueued) || complaint) ? { seconds: 10 } : undefined,
@@ -21,12 +20,9 @@ export function runtimeDown({ host, runtimeProblem, runtimeLog, containerd }: Ev
 }
 
 const KUBELET_FAULTS = [
-  [/unknown (shorthand )?flag|failed to (parse|validate) kubelet flag|invalid argument .* flag/, causes.KUBELET_FLAG],
-  [/swap on is not supported/, causes.KUBELET_SWAP],
-  [
-    /invalid (kubelet )?configuration|failed to validate kubelet configuration|failed to decode/,
-    causes.KUBELET_CONFIG_REJECTED,
-  ],
+  [/unknown (shorthand )?flag|failed to (parse|validate) kubelet flag|invalid argument .* flag/, 'kubelet-flag'],
+  [/swap on is not supported/, 'kubelet-swap'],
+  [/invalid (kubelet )?configuration|failed to validate kubelet configuration|failed to decode/, 'kubelet-config'],
 ] as const;
 
 function filesSetting(error: string, flagLines: readonly string[]): string[] {
@@ -38,7 +34,7 @@ function filesSetting(error: string, flagLines: readonly string[]): string[] {
 export function kubeletDown({ host, kubelet, kubeletLog, flagLines }: Evidence): Diagnosis | undefined {
   if (kubelet.runs) return undefined;
   if (kubelet.result === 'success') {
-    return diagnosis(causes.KUBELET_STOPPED, host, {
+    return diagnosis('kubelet-stopped', host, {
       summary: ({ on }) => `the kubelet${on} is not running`,
       certainAfter: kubelet.isQueued ? undefined : { seconds: 12 },
     });
@@ -47,7 +43,7 @@ export function kubeletDown({ host, kubelet, kubeletLog, flagLines }: Evidence):
   const line = kubelet.result === 'exit-code' ? errorIn(lastRun) : undefined;
   const error = line === undefined ? `systemd reports ${kubelet.result}` : gistOf(line);
   const known = KUBELET_FAULTS.find(([pattern]) => pattern.test(line ?? ''))?.[1];
-  return diagnosis(known ?? causes.KUBELET_EXITS, host, {
+  return diagnosis(known ?? 'kubelet-exits', host, {
     summary: ({ on }) => `the kubelet${on} exits: ${error}`,
     evidence: line && [quoted(line), ...filesSetting(error, flagLines)].join('\n'),
     at: kubelet.exitedAt,
@@ -63,7 +59,7 @@ const RETRY_MS = 20_000;
 export function kubeletRejected({ host, now, kubelet, kubeletLog }: Evidence): Diagnosis | undefined {
   const line = kubeletLog.findLast(({ text }) => REJECTION.test(text) || text.includes('Successfully registered node'));
   if (!line || !REJECTION.test(line.text) || line.at < Math.max(kubelet.startedAt, now - RETRY_MS)) return undefined;
-  return diagnosis(causes.KUBELET_REJECTED, host, {
+  return diagnosis('kubelet-rejected', host, {
     summary: ({ on }) => `the kubelet${on} and the API server do not accept each other`,
     evidence: quoted(line.text),
     at: line.at,
@@ -92,7 +88,7 @@ export function endpointDead(
     [CURL.unresolved, CURL.untrusted].includes(endpoint.code) || endpoint.error.includes('Connection refused');
   const isSlow = endpoint.connected && endpoint.code === CURL.timedOut;
   const target = blocked ? `the master at ${addressOf(blocked)}` : `the API endpoint ${address}`;
-  return diagnosis(causes.ENDPOINT_DEAD, host, {
+  return diagnosis('endpoint-dead', host, {
     summary: ({ node }) => `${node} cannot reach ${target}, though an API server is healthy`,
     evidence: quoted((blocked || endpoint).error),
     certainAfter: blocked || isFinal ? { seconds: 10 } : isSlow ? undefined : { seconds: 90 },

@@ -1,7 +1,6 @@
 import type { Evidence } from '../../model/evidence.ts';
 import { isTransient, quoted, unescaped, type LogLine } from '../../model/log-lines.ts';
 import { componentOf, type PodName } from '../../model/pod-names.ts';
-import * as causes from '../causes.ts';
 import { AT_ONCE, diagnosis, inPod, uncertain, type Diagnosis } from '../diagnosis.ts';
 import { pullFault } from './pulls.ts';
 
@@ -25,12 +24,9 @@ function complaintOf({ at, text }: LogLine): Complaint | undefined {
 }
 
 const CNI_ERRORS = [
-  [/failed to find plugin "[^"]*" in path \[[^\]]*\]/, causes.CNI_PLUGIN],
-  [/incompatible CNI versions.*|unsupported CNI result version[^:]*/, causes.CNI_INVALID],
-  [
-    /"[^"]*" already has an IP address different from [\d./]+|no IP addresses available in range[^"]*/,
-    causes.CNI_STALE,
-  ],
+  [/failed to find plugin "[^"]*" in path \[[^\]]*\]/, 'cni-plugin-missing'],
+  [/incompatible CNI versions.*|unsupported CNI result version[^:]*/, 'cni-invalid'],
+  [/"[^"]*" already has an IP address different from [\d./]+|no IP addresses available in range[^"]*/, 'cni-stale'],
 ] as const;
 
 /** `networkSince` is when the pod network's agent had done its part, if it has. */
@@ -43,7 +39,7 @@ function networkFault(complaint: Complaint, { host, cniFile }: Evidence, network
   );
   const isFinal =
     at > (networkSince ?? Infinity) && !isTransient(text) && !/subnet\.env|nodename|daemon|agent/.test(text);
-  return diagnosis(cause ?? causes.POD_CANNOT_START, host, {
+  return diagnosis(cause ?? 'pod-cannot-start', host, {
     summary: ({ on }) => `pods${on} get no network from ${cniFile?.path ?? 'the CNI'}: ${error}`,
     evidence: quoted(text),
     certainAfter: isFinal ? (cause ? AT_ONCE : { times: 3, seconds: 12 }) : undefined,
@@ -62,7 +58,7 @@ function startFault(complaint: Complaint, evidence: Evidence, networkSince: numb
   // What another pod lacks, such as a Secret or a folder, may be on its way.
   const needsNoOther = componentOf(complaint) !== undefined || text.includes('CreatePodSandbox');
   const mayPass = isTransient(text) || /is reserved for|services have not yet been read/.test(text);
-  return diagnosis(causes.POD_CANNOT_START, host, {
+  return diagnosis('pod-cannot-start', host, {
     summary: ({ pod }) =>
       `${pod(complaint)} cannot start: ${quoted(text.replace(/^.*(desc =|Error:) "?/, '').replace(/"$/, ''), 300)}`,
     evidence: quoted(text),

@@ -1,4 +1,4 @@
-import { POD_RANGE } from '../../diagnosis/causes.ts';
+import { WAIT_CAUSES } from '../../diagnosis/causes.ts';
 import type { Check } from '../../model/check.ts';
 import { nodesOf, type ClusterState } from '../../model/cluster-state.ts';
 import { keyOf, podNetworkOf, type DaemonSet } from '../../model/objects.ts';
@@ -32,7 +32,7 @@ const twoNetworks: Check = {
 };
 
 const flannelRange: Check = {
-  ...POD_RANGE,
+  ...WAIT_CAUSES['pod-range-mismatch'],
   find(cluster) {
     if (!cluster.objects || !onlyFlannelRuns(cluster)) return undefined;
     const [{ flannelNetwork: network, nodes }, podRanges] = [cluster.objects, cluster.spec.podRanges.join()];

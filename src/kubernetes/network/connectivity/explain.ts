@@ -1,5 +1,5 @@
-import { finding, type Cause, type Finding } from '../../model/finding.ts';
-import * as causes from './causes.ts';
+import { finding, type Finding } from '../../model/finding.ts';
+import { CONNECTIVITY_CAUSES, WHOLE_TEST } from './causes.ts';
 import { describeFailure, type FailedConnection } from './connections.ts';
 import type { DropRule } from './drop-rules.ts';
 import type { NodeNetwork } from './node-network.ts';
@@ -25,7 +25,7 @@ export interface LikeliestCause {
 }
 
 interface Detection {
-  cause: Cause;
+  cause: keyof typeof CONNECTIVITY_CAUSES;
   hosts: string[];
   reason: string;
   evidence?: string | undefined;
@@ -36,13 +36,13 @@ type Detector = (attempt: FailedAttempt) => Detection | undefined;
 
 const wrongAnswer: Detector = ({ failure }) =>
   failure.stage === 'answer'
-    ? { cause: causes.DNS_ANSWER, hosts: [], reason: 'CoreDNS does not give its address', certain: false }
+    ? { cause: 'cluster-dns-answer', hosts: [], reason: 'CoreDNS does not give its address', certain: false }
     : undefined;
 
 const mtu: Detector = ({ failure, nodes }) =>
   failure.stage === 'large'
     ? {
-        cause: causes.MTU,
+        cause: 'pod-mtu',
         hosts: nodes.map(({ after }) => after.name),
         reason: "small ones pass, so the pods' MTU is more than the path carries",
         evidence: nodes.map(({ after }) => `MTUs on ${after.name}: ${after.mtus.join(', ')}`).join('\n'),
@@ -53,7 +53,7 @@ const mtu: Detector = ({ failure, nodes }) =>
 const notForwarding: Detector = ({ nodes }) => {
   const name = nodes.find(({ after }) => !after.forwards)?.after.name;
   if (name === undefined) return undefined;
-  return { cause: causes.NOT_FORWARDING, hosts: [name], reason: `net.ipv4.ip_forward is 0 on ${name}`, certain: true };
+  return { cause: 'pod-forwarding-off', hosts: [name], reason: `net.ipv4.ip_forward is 0 on ${name}`, certain: true };
 };
 
 /** The answer of a pod on the same bridge goes straight to the client, which does not know the sender. */
@@ -61,19 +61,24 @@ const bridgeUnfiltered: Detector = ({ failure: { connection }, nodes: [source], 
   if (connection.kind !== 'dns' || !source?.after.bridgeUnfiltered || !servers.includes(connection.from))
     return undefined;
   const reason = `net.bridge.bridge-nf-call-iptables is not 1 on ${connection.from}`;
-  return { cause: causes.BRIDGE_UNFILTERED, hosts: [connection.from], reason, certain: true };
+  return { cause: 'pod-bridge-unfiltered', hosts: [connection.from], reason, certain: true };
 };
 
 const noServiceRules: Detector = ({ failure: { connection }, nodes: [source], hasKubeProxy }) => {
   if (connection.kind === 'pod' || !hasKubeProxy || source?.after.knowsAddress !== false) return undefined;
   const reason = `kube-proxy has written no rule for that address on ${connection.from}`;
-  return { cause: causes.NO_SERVICE_RULES, hosts: [connection.from], reason, certain: false };
+  return { cause: 'service-rules-missing', hosts: [connection.from], reason, certain: false };
 };
 
 const noRoute: Detector = ({ failure, nodes }) => {
   const name = failure.connection.kind === 'pod' ? nodes.find(({ after }) => !after.route)?.after.name : undefined;
   if (name === undefined) return undefined;
-  return { cause: causes.NO_ROUTE, hosts: [name], reason: `${name} has no route to the other's pods`, certain: false };
+  return {
+    cause: 'pod-route-missing',
+    hosts: [name],
+    reason: `${name} has no route to the other's pods`,
+    certain: false,
+  };
 };
 
 function caughtDuringTry({ before, after }: Watched): DropRule[] {
@@ -90,7 +95,13 @@ function firewall(rulesOf: (node: Watched) => DropRule[], verb: string, certain:
       .slice(0, 3)
       .map(({ text }) => `on ${name}: ${text}`)
       .join('\n');
-    return { cause: causes.FIREWALLED, hosts: [name], reason: `the firewall on ${name} ${verb}`, evidence, certain };
+    return {
+      cause: 'pod-traffic-firewalled',
+      hosts: [name],
+      reason: `the firewall on ${name} ${verb}`,
+      evidence,
+      certain,
+    };
   };
 }
 
@@ -112,7 +123,7 @@ const tunnelFiltered: Detector = ({ failure, nodes }) => {
   );
   const counted = `${tunnel.link} sent ${growth(from, 'sent')} packets on ${sender}, and received ${growth(to, 'received')} on ${receiver}`;
   return {
-    cause: causes.TUNNEL_FILTERED,
+    cause: 'pod-tunnel-filtered',
     hosts: [sender, receiver],
     reason: `UDP port ${tunnel.port} ${certain ? 'is' : 'may be'} filtered from ${sender} to ${receiver}`,
     evidence: [counted, ...rules].join('\n'),
@@ -144,13 +155,13 @@ const DETECTORS: readonly Detector[] = [
 export function explain(attempt: FailedAttempt): LikeliestCause {
   const { failure, nodes, servers } = attempt;
   const { cause, hosts, reason, evidence, certain } = DETECTORS.map((detect) => detect(attempt)).find(Boolean) ?? {
-    cause: causes.UNEXPLAINED,
+    cause: WHOLE_TEST,
     hosts: nodes.map(({ after }) => after.name),
     reason: 'the hosts show no cause',
     certain: false,
   };
   return {
-    finding: finding(cause, {
+    finding: finding(CONNECTIVITY_CAUSES[cause], {
       hosts,
       summary: `${describeFailure(failure, servers)}: ${reason}`,
       evidence: [evidence, `${failure.address}: ${failure.words}`].filter(Boolean).join('\n'),

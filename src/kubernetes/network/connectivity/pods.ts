@@ -5,7 +5,7 @@ import { finding, type Finding } from '../../model/finding.ts';
 import { SYSTEM, type ApiEvent, type Node, type Pod } from '../../model/objects.ts';
 import { awaitedOfPod } from '../../model/readiness.ts';
 import { readRecord } from '../../observe/files.ts';
-import { POD_NOT_STARTED } from './causes.ts';
+import { CONNECTIVITY_CAUSES } from './causes.ts';
 import { insist, listPatiently } from './cluster-view.ts';
 import { enterPod, UID_VARIABLE, type RunningPod } from './in-pod.ts';
 
@@ -123,6 +123,6 @@ export async function awaitPods(master: HostWriter, nodes: readonly Node[]): Pro
     const pod = pods.get(first);
     const evidence = pod ? await whyNotStarted(master, pod) : problems.get(first);
     const summary = `a new pod did not start within ${START_SECONDS} s on ${late.join(', ')}`;
-    return { running, excused, fault: finding(POD_NOT_STARTED, { hosts: late, summary, evidence }) };
+    return { running, excused, fault: finding(CONNECTIVITY_CAUSES['proof-pod'], { hosts: late, summary, evidence }) };
   }
 }

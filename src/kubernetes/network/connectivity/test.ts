@@ -9,7 +9,7 @@ import { NETWORK_TEST_PENDING } from '../../model/paths.ts';
 import { clusterSettings } from '../../role/cluster-settings.ts';
 import { oneOf, roleModule, step } from '../../role/module.ts';
 import { clusterPlan, skippedChecks, type Variable } from '../../role/variables.ts';
-import { UNEXPLAINED } from './causes.ts';
+import { WHOLE_TEST } from './causes.ts';
 import { listPatiently, type Addons } from './cluster-view.ts';
 import { awaitPods, createPods, deletePods } from './pods.ts';
 import { Traffic } from './traffic.ts';
@@ -66,10 +66,7 @@ const startPods = step({
   variables: { nodesToTest, skipped: skippedChecks },
   diff({ nodesToTest, skipped }) {
     const apply = async (master: HostWriter): Promise<undefined> => {
-      const [nodes] = await Promise.all([
-        skipped.includes(UNEXPLAINED.id) ? [] : nodesToTest(master),
-        deletePods(master),
-      ]);
+      const [nodes] = await Promise.all([skipped.includes(WHOLE_TEST) ? [] : nodesToTest(master), deletePods(master)]);
       // The test asks again for any pod that is refused here, and reports it.
       await createPods(master, nodes);
     };
@@ -82,7 +79,7 @@ const run = step({
   /** What the test could not show. */
   result: fields({ gaps: Type.String() }),
   diff({ addons, nodesToTest, skipped }) {
-    if (skipped.includes(UNEXPLAINED.id)) return { result: { gaps: '' } };
+    if (skipped.includes(WHOLE_TEST)) return { result: { gaps: '' } };
     const apply = async (master: HostWriter): Promise<{ changed: false; gaps: string }> => {
       const { running, excused, fault } = await awaitPods(master, await nodesToTest(master));
       const found = fault ?? (await new Traffic(master, addons, running).run());

@@ -1,4 +1,4 @@
-import { NODE_NOT_READY } from '../../diagnosis/causes.ts';
+import { WAIT_CAUSES } from '../../diagnosis/causes.ts';
 import { each, type Check, type Observation } from '../../model/check.ts';
 import {
   apiServerImage,
@@ -98,7 +98,7 @@ const notInInventory: Check = {
 };
 
 const notReady: Check = {
-  ...NODE_NOT_READY,
+  ...WAIT_CAUSES['node-silent'],
   find: (cluster) =>
     each(nodesOf(cluster), ({ node }) => {
       const summary = isSilent(node) ? 'the Node is NotReady: its kubelet is silent' : 'the Node is NotReady';

@@ -1,7 +1,9 @@
 import { quoted } from '../../model/log-lines.ts';
 import {
   conditionOf,
+  containersOf,
   isMet,
+  isRunning,
   selectorsFor,
   STARTING,
   type DaemonSet,
@@ -9,10 +11,11 @@ import {
   type Pod,
 } from '../../model/objects.ts';
 import { nameOf, subjectOf } from '../../model/pod-names.ts';
-import * as causes from '../causes.ts';
+import type { WaitCauseId } from '../causes.ts';
 import { diagnosis, type Diagnosis } from '../diagnosis.ts';
+import { pullFault } from './pulls.ts';
 
-// Pods that have no node, as the API tells of them.
+// What the API's objects alone say of a pod that does not run.
 
 const CLOUD_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 
@@ -24,7 +27,6 @@ export function setsUpNetwork({ spec }: DaemonSet): boolean {
 export function unmatched({ metadata, spec }: DaemonSet, node: Node): Diagnosis | undefined {
   const { nodeSelector, affinity } = spec.template.spec ?? {};
   const { name, labels = {} } = node.metadata;
-
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
   const unmet = terms.map(({ matchExpressions = [] }) =>
     [...selectorsFor(nodeSelector), ...matchExpressions].find((requirement) => !isMet(requirement, labels)),
@@ -32,7 +34,7 @@ export function unmatched({ metadata, spec }: DaemonSet, node: Node): Diagnosis 
   const [first] = unmet;
   if (!first || unmet.includes(undefined)) return undefined;
   const wanted = [first.key, first.operator, first.values?.join(', ')].filter(Boolean).join(' ');
-  return diagnosis(causes.DAEMON_SET_UNMATCHED, name, {
+  return diagnosis('daemonset-unmatched', name, {
     summary: (named) => `the DaemonSet ${metadata.namespace ?? ''}/${metadata.name} does not select ${named.node}`,
     evidence: `It asks for ${wanted}, and the node has ${labels[first.key] ?? 'no such label'}.`,
     certainAfter: { seconds: 6 },
@@ -42,7 +44,7 @@ export function unmatched({ metadata, spec }: DaemonSet, node: Node): Diagnosis 
 /** `warning` is the DaemonSet's last event of that kind. */
 export function refused({ metadata }: DaemonSet, warning: string | undefined): Diagnosis | undefined {
   if (!warning?.includes('Error creating')) return undefined;
-  return diagnosis(causes.DAEMON_SET_REFUSED, undefined, {
+  return diagnosis('daemonset-refused', undefined, {
     summary: () => `the API server refuses the pods of the DaemonSet ${metadata.namespace ?? ''}/${metadata.name}`,
     evidence: quoted(warning),
   });
@@ -53,7 +55,7 @@ export function pressureOn(node: Node): Diagnosis | undefined {
   const pressure = node.status.conditions?.find(({ type, status }) => type.endsWith('Pressure') && status === 'True');
   return (
     pressure &&
-    diagnosis(causes.NODE_PRESSURE, name, {
+    diagnosis('node-under-pressure', name, {
       summary: (named) => `${named.node} takes no pods, because it reports ${pressure.type}`,
       evidence: pressure.message && quoted(pressure.message),
       certainAfter: { seconds: 12 },
@@ -69,7 +71,7 @@ export function unschedulable(pod: Pod, nodes: readonly Node[], sets: readonly D
   if (pressures[0] && !pressures.includes(undefined)) return pressures[0];
   if (nodes.every((node) => taintsOf(node).includes(CLOUD_TAINT))) {
     const hasController = sets.some(({ metadata }) => /cloud|ccm|cpi/.test(metadata.name));
-    return diagnosis(causes.CLOUD_TAINT, undefined, {
+    return diagnosis('cloud-taint', undefined, {
       summary: () => `every node has the taint ${CLOUD_TAINT}, and no cloud controller takes it off`,
       evidence,
       certainAfter: hasController ? undefined : { seconds: 10 },
@@ -77,10 +79,38 @@ export function unschedulable(pod: Pod, nodes: readonly Node[], sets: readonly D
   }
   // Kubernetes, a pod network and kprov each taint a node while it starts or is drained.
   const mayOpen = nodes.flatMap(taintsOf).some((key) => key === STARTING.key || /^node\.[\w.]+\//.test(key));
-  return diagnosis(causes.UNSCHEDULABLE, undefined, {
+  return diagnosis('pod-unschedulable', undefined, {
     summary: (named) => `no node takes ${named.pod(nameOf(pod))}`,
     subject: subjectOf(nameOf(pod)),
     evidence,
     certainAfter: mayOpen ? undefined : { seconds: 12 },
   });
+}
+
+/** When the last of a node's network agents started, if all are ready. */
+export function networkSince(agents: readonly Pod[]): number | undefined {
+  const containers = agents.flatMap(({ status }) => status.containerStatuses ?? []);
+  if (agents.length === 0 || !agents.every(isRunning) || !containers.every(({ ready }) => ready)) return undefined;
+  return Math.max(...containers.map(({ state }) => Date.parse(state?.running?.startedAt ?? '')));
+}
+
+/** The best guess when the host shows no cause. */
+export function faultInStatus(pod: Pod, warning: string | undefined): Diagnosis {
+  const { nodeName: host = '' } = pod.spec;
+  const stuck = containersOf(pod).find(({ state }) => state?.waiting);
+  const { reason = '', message = warning ?? '' } = stuck?.state?.waiting ?? {};
+  if (reason.includes('Image')) return pullFault(host, stuck?.image ?? 'an image', `${reason}: ${message}`);
+  const saying = (cause: WaitCauseId, state: string): Diagnosis =>
+    diagnosis(cause, host, {
+      summary: (named) => `${named.pod(nameOf(pod))} ${state}`,
+      evidence: quoted(message) || undefined,
+    });
+  if (reason === 'CrashLoopBackOff')
+    return saying(
+      'crash-loop',
+      `keeps exiting, last with status ${stuck?.lastState?.terminated?.exitCode ?? 'unknown'}`,
+    );
+  return isRunning(pod)
+    ? saying('pod-not-ready', 'runs, but is not ready')
+    : saying('pod-cannot-start', 'has not started');
 }
