@@ -6,6 +6,7 @@ import { list } from '../clients/api.ts';
 import { explainPodRange } from '../diagnosis/cluster.ts';
 import { throughLeader } from '../diagnosis/diagnosers.ts';
 import { internalIp, NODES, type Node } from '../model/objects.ts';
+import { awaitAll } from '../observe/reads.ts';
 import { step } from '../role/module.ts';
 import { clusterPlan } from '../role/variables.ts';
 import { waitFor } from '../role/waiting.ts';
@@ -15,11 +16,6 @@ export const ROUTES_SCRIPT = '/etc/kprov/pod-routes.sh';
 
 /** Marks kprov's routes in the kernel's table. No routing daemon uses this protocol number. */
 export const ROUTE_PROTOCOL = 245;
-
-export interface PodRoute {
-  range: string;
-  via: string;
-}
 
 function bridgeConflist(ownRange: string): string {
   const bridge = {
@@ -42,12 +38,8 @@ function rules(podCidr: string): [table: string, rule: string[]][] {
   ];
 }
 
-function checkRules(podCidr: string): Script {
-  return lines(rules(podCidr).map(([table, rule]) => sh`iptables -w -t ${table} -C ${rule} || exit`));
-}
-
 /** Brings routes and rules to what they should be, without ever dropping one that stays. */
-function routesScript(podCidr: string, routes: readonly PodRoute[]): string {
+function routesScript(podCidr: string, routes: readonly { range: string; via: string }[]): string {
   const script = lines([
     sh`#!/bin/sh`,
     sh`# Written by kprov. Routes each node's pod range to that node.`,
@@ -67,8 +59,10 @@ function routesScript(podCidr: string, routes: readonly PodRoute[]): string {
 
 /** By pod range: kprov's routes as `RANGE via ADDRESS`, sorted, or undefined if a firewall rule is missing. */
 const liveRoutes: Reader<string, string[] | undefined> = {
-  script: ([cidr = '']) =>
-    sh`ip -4 route show proto ${ROUTE_PROTOCOL} || exit; (${checkRules(cidr)}) 2>/dev/null || echo incomplete`,
+  script([cidr = '']) {
+    const checks = rules(cidr).map(([table, rule]) => sh`iptables -w -t ${table} -C ${rule} || exit`);
+    return sh`ip -4 route show proto ${ROUTE_PROTOCOL} || exit; (${lines(checks)}) 2>/dev/null || echo incomplete`;
+  },
   parse: ({ stdout }, keys) =>
     keys.map(() =>
       stdout.includes('incomplete') ? undefined : (stdout.toString().match(/^\S+ via \S+/gm) ?? []).sort(),
@@ -79,22 +73,22 @@ const liveRoutes: Reader<string, string[] | undefined> = {
 export const bridge = step({
   params: { cidr: Type.String() },
   variables: { cluster: clusterPlan },
-  async probe({ cidr, cluster }, host) {
-    const [conflist, script, live, nodes] = await Promise.all([
-      readTextFile(host, BRIDGE_CONFLIST),
-      readTextFile(host, ROUTES_SCRIPT),
-      host.read(liveRoutes, cidr),
-      host.on(cluster.leader).then((master) => list<Node>(master, NODES)),
-    ]);
-    return { conflist, script, live, nodes, name: host.name };
-  },
+  probe: ({ cidr, cluster }, host) =>
+    awaitAll({
+      conflist: readTextFile(host, BRIDGE_CONFLIST),
+      script: readTextFile(host, ROUTES_SCRIPT),
+      live: host.read(liveRoutes, cidr),
+      nodes: host.on(cluster.leader).then((master) => list<Node>(master, NODES)),
+      // Under `delegate_to` this is not the task's own host.
+      name: host.name,
+    }),
   diff({ cidr, cluster }, { conflist, script, live, nodes, name }) {
     const own = nodes.find(({ metadata }) => metadata.name === name);
     if (!own?.spec.podCIDR || !internalIp(own)) {
-      const diagnoser = throughLeader(cluster, (view) => explainPodRange(view, name));
+      const diagnoser = throughLeader(cluster, (context) => explainPodRange(context, name));
       return waitFor(`the controller manager to give ${name} a pod range`, 120, diagnoser);
     }
-    const routes = nodes.flatMap((node): PodRoute[] => {
+    const routes = nodes.flatMap((node) => {
       const [range, via] = [node.spec.podCIDR, internalIp(node)];
       return node !== own && range && via ? [{ range, via }] : [];
     });

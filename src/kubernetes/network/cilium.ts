@@ -7,15 +7,9 @@ import { step } from '../role/module.ts';
 import { clusterPlan, inventoryHosts, variable, type Variable } from '../role/variables.ts';
 import { NETWORK_VARIABLES } from './variables.ts';
 
-export interface CiliumSite {
-  podRanges: string[];
-  nodes: number;
-  /** The API's `HOST:PORT` if the cluster runs no kube-proxy, and so has no Service address for it. */
-  directEndpoint: string | undefined;
-}
-
+/** `directEndpoint` is the API's `HOST:PORT` if the cluster runs no kube-proxy, and so has no Service address for it. */
 export function ciliumValues(
-  { podRanges, nodes, directEndpoint }: CiliumSite,
+  { podRanges, nodes, directEndpoint }: { podRanges: string[]; nodes: number; directEndpoint: string | undefined },
   overrides: Record<string, unknown>,
 ): Record<string, unknown> {
   const [host, port] = directEndpoint?.split(':') ?? [];
@@ -39,15 +33,10 @@ const presentNodes: Variable<number> = (controller) =>
 /** Installs the chart with the cluster's values. `chart` and `helm` are paths on the master. */
 export const cilium = step({
   params: { chart: Type.String(), helm: Type.String() },
-  variables: {
-    cluster: clusterPlan,
-    shared: clusterSettings,
-    nodes: presentNodes,
-    overrides: chartValues,
-  },
-  async probe({ chart, helm, cluster, shared, nodes, overrides }, master) {
-    const directEndpoint = skipsAddon(shared, 'kube-proxy') ? cluster.endpoint : undefined;
-    const values = ciliumValues({ ...rangesOf(shared), nodes, directEndpoint }, overrides);
+  variables: { cluster: clusterPlan, settings: clusterSettings, nodes: presentNodes, overrides: chartValues },
+  async probe({ chart, helm, cluster, settings, nodes, overrides }, master) {
+    const directEndpoint = skipsAddon(settings, 'kube-proxy') ? cluster.endpoint : undefined;
+    const values = ciliumValues({ ...rangesOf(settings), nodes, directEndpoint }, overrides);
     const given = { name: 'cilium', release_namespace: 'kube-system', chart_ref: chart, binary_path: helm, values };
     const release = validateValue(given, helmRelease.params, 'helm');
     return { release, observed: await helmRelease.probe(release, master) };

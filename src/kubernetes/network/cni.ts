@@ -4,9 +4,8 @@ import { Type } from '../../schema/types.ts';
 import { applyVerdict, compare, readManifest } from '../clients/server-side-apply.ts';
 import { oneOf, roleModule, step, type Step } from '../role/module.ts';
 import { bridge, BRIDGE_CONFLIST } from './bridge.ts';
-import { configureCalico } from './calico.ts';
 import { cilium } from './cilium.ts';
-import { configureFlannel } from './flannel.ts';
+import { configureCalico, configureFlannel } from './manifests.ts';
 
 /** Applies upstream's manifest, which is at `manifest` on the master, with kprov's settings. */
 function fromManifest(configure: typeof configureFlannel, namespace: string): Step {
@@ -29,7 +28,6 @@ export const cni = roleModule(
 );
 
 /** A Node that was deleted comes back with another pod range, so what used the old one must go first. */
-
 export const CLEAR_NETWORK = {
   summary: "remove the node's earlier pod network",
   apply: sh`for link in cni0 flannel.1; do ip link del "$link" 2>/dev/null || :; done

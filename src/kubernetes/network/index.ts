@@ -5,8 +5,8 @@ import { RANGE_CHECKS } from './checks/ranges.ts';
 import { cni } from './cni.ts';
 import { CONNECTIVITY_CAUSES } from './connectivity/causes.ts';
 import { connectivityTest } from './connectivity/test.ts';
-import { FLOATING_DOWN, FLOATING_SPLIT } from './floating-ip/diagnosis.ts';
 import { floatingIp } from './floating-ip/floating-ip.ts';
+import { FLOATING_IP_CAUSES } from './floating-ip/wait.ts';
 import { PORT_BLOCKED } from './ports/paths.ts';
 import { NETWORK_VARIABLES } from './variables.ts';
 
@@ -17,7 +17,7 @@ export const networkFeature: Feature = {
   doctorChecks: POD_NETWORK_CHECKS,
   causes: {
     preflight: [PORT_BLOCKED],
-    wait: [FLOATING_DOWN, FLOATING_SPLIT],
+    wait: Object.values(FLOATING_IP_CAUSES),
     connectivity: Object.values(CONNECTIVITY_CAUSES),
   },
 };

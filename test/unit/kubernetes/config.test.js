@@ -5,7 +5,7 @@ import { applyVerdict, parseManifest } from '../../../src/kubernetes/clients/ser
 import { parseFlags } from '../../../src/kubernetes/model/flags.ts';
 import { awaitedOfPod, hasReportedSince } from '../../../src/kubernetes/model/readiness.ts';
 import { parseRecord } from '../../../src/kubernetes/model/record.ts';
-import { configureFlannel } from '../../../src/kubernetes/network/flannel.ts';
+import { configureFlannel } from '../../../src/kubernetes/network/manifests.ts';
 import { containerdConfig, formatConfig } from '../../../src/kubernetes/runtime/config.ts';
 import { Project, ROOT } from '../../support/project.js';
 

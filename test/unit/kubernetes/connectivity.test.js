@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { connectionsAmong } from '../../../src/kubernetes/network/connectivity/connections.ts';
-import { dnsComplaint, dnsQuestion } from '../../../src/kubernetes/network/connectivity/dns-message.ts';
-import { iptablesDrops, nftDrops } from '../../../src/kubernetes/network/connectivity/drop-rules.ts';
 import { explain } from '../../../src/kubernetes/network/connectivity/explain.ts';
+import { dnsError, dnsQuestion } from '../../../src/kubernetes/network/connectivity/in-pod.ts';
+import { iptablesDrops, nftDrops } from '../../../src/kubernetes/network/connectivity/node-network.ts';
 import { participants } from '../../../src/kubernetes/network/connectivity/test.ts';
 
 describe('the network proof', () => {
@@ -48,7 +48,7 @@ describe('the network proof', () => {
     assert.equal(dnsQuestion('a.bc').toString('hex'), '00000100000100000000000001610262630000010001');
     const replies = ['000085800001000100000000', '000085830001000000010000', '000085800001000000010000', '00'];
     assert.deepEqual(
-      replies.map((hex) => dnsComplaint(Buffer.from(hex, 'hex'))),
+      replies.map((hex) => dnsError(Buffer.from(hex, 'hex'))),
       [undefined, 'NXDOMAIN', 'no address', 'a reply that is cut short'],
     );
   });
@@ -104,7 +104,7 @@ describe('the network proof', () => {
         before: { ...healthy, name, ...before },
         after: { ...healthy, name, ...after },
       }));
-      const failure = { connection: { ...connection, from: 'a' }, stage, address: '10.0.0.1', words: 'silence' };
+      const failure = { connection: { ...connection, from: 'a' }, stage, address: '10.0.0.1', message: 'silence' };
       const { finding, certain } = explain({ failure, nodes, servers, hasKubeProxy });
       return `${certain ? 'certainly' : 'perhaps'} ${finding.id} on ${finding.hosts.join()}`;
     }

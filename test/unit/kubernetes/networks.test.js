@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { KUBERNETES_DEFAULTS } from '../../../scripts/role-defaults.js';
-import { configureCalico } from '../../../src/kubernetes/network/calico.ts';
 import { ciliumValues } from '../../../src/kubernetes/network/cilium.ts';
 import { floatingIpOf } from '../../../src/kubernetes/network/floating-ip/address.ts';
-import { waitForAddress } from '../../../src/kubernetes/network/floating-ip/floating-ip.ts';
 import { floatingAddressIn, keepalivedConfig } from '../../../src/kubernetes/network/floating-ip/keepalived.ts';
+import { waitForAddress } from '../../../src/kubernetes/network/floating-ip/wait.ts';
+import { configureCalico } from '../../../src/kubernetes/network/manifests.ts';
 import { chooseCniRelease } from '../../../src/kubernetes/network/release.ts';
 import { nodeReady } from '../../../src/kubernetes/node/waits.ts';
 

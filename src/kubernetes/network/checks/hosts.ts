@@ -34,11 +34,8 @@ function cniPortsOf({ plan, network }: ClusterSpec): readonly HostPort[] {
 /** Upstream's build of it. `envoy.enabled: false` only moves Envoy into the agent's pod. */
 function runsEnvoy({ plan, network }: ClusterSpec): boolean {
   const values = network?.ciliumValues ?? {};
-  return (
-    plan?.cni === 'cilium' &&
-    values['l7Proxy'] !== false &&
-    valueAt(values, ['envoy', 'image', 'override']) === undefined
-  );
+  const hasOwnImage = valueAt(values, ['envoy', 'image', 'override']) !== undefined;
+  return plan?.cni === 'cilium' && values['l7Proxy'] !== false && !hasOwnImage;
 }
 
 const COVERS_LOOPBACK = ['*', '0.0.0.0', '::', '127.0.0.1'];

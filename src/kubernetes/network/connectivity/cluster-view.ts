@@ -1,13 +1,16 @@
 import { TaskFailure, type HostReader } from '../../../modules/module.ts';
 import { Poller } from '../../../modules/poller.ts';
 import { ask, type ApiResponse } from '../../clients/api.ts';
+import { skipsAddon, type ClusterSettings } from '../../model/cluster-settings.ts';
 import { CORE_DNS_PODS, itemsOf, SYSTEM, type ApiService, type List, type Pod } from '../../model/objects.ts';
 import type { ServiceAddresses } from './connections.ts';
 
 const API_SECONDS = 60;
 
 /** Repeats a request while the API server is away. Gives the body, or undefined for what does not exist. */
-export async function insist<Body>(request: () => Promise<ApiResponse<Body> | undefined>): Promise<Body | undefined> {
+export async function askWithRetries<Body>(
+  request: () => Promise<ApiResponse<Body> | undefined>,
+): Promise<Body | undefined> {
   const poller = new Poller();
   for (;;) {
     const { status, body, problem } = (await request()) ?? {};
@@ -17,31 +20,26 @@ export async function insist<Body>(request: () => Promise<ApiResponse<Body> | un
   }
 }
 
-export async function listPatiently<Item>(master: HostReader, path: string): Promise<Item[]> {
-  return itemsOf(await insist(() => ask<List<Item>>(master, path)));
+export async function listWithRetries<Item>(master: HostReader, path: string): Promise<Item[]> {
+  return itemsOf(await askWithRetries(() => ask<List<Item>>(master, path)));
 }
 
-export interface Addons {
-  hasKubeProxy: boolean;
-  /** Undefined without CoreDNS. */
-  dnsDomain: string | undefined;
-}
-
-export async function servicesOf(master: HostReader, { hasKubeProxy, dnsDomain }: Addons): Promise<ServiceAddresses> {
+export async function servicesOf(master: HostReader, settings: ClusterSettings): Promise<ServiceAddresses> {
   const [api, dns] = await Promise.all(
     ['/api/v1/namespaces/default/services/kubernetes', `${SYSTEM}/services/kube-dns`].map(
-      async (path) => (await insist(() => ask<ApiService>(master, path)))?.spec.clusterIP,
+      async (path) => (await askWithRetries(() => ask<ApiService>(master, path)))?.spec.clusterIP,
     ),
   );
+  const hasDns = !skipsAddon(settings, 'coredns');
   return {
     // CoreDNS is ready only once it has reached the API's Service, so something has taken kube-proxy's place.
-    api: hasKubeProxy || dnsDomain ? api : undefined,
-    dns: dns && dnsDomain ? { address: dns, name: `kubernetes.default.svc.${dnsDomain}` } : undefined,
+    api: hasDns || !skipsAddon(settings, 'kube-proxy') ? api : undefined,
+    dns: dns && hasDns ? { address: dns, name: `kubernetes.default.svc.${settings.kubernetes_dns_domain}` } : undefined,
   };
 }
 
 export async function dnsNodes(master: HostReader): Promise<string[]> {
-  const pods = await listPatiently<Pod>(master, CORE_DNS_PODS);
+  const pods = await listWithRetries<Pod>(master, CORE_DNS_PODS);
   return [...new Set(pods.flatMap(({ spec }) => spec.nodeName ?? []))].sort();
 }
 
@@ -64,7 +62,7 @@ export async function restrictingPolicy(master: HostReader): Promise<string | un
     Object.values(spec?.podSelector?.matchLabels ?? {}).every((value) => value === 'kube-dns');
   const found = await Promise.all(
     Object.entries(POLICY_LISTS).map(async ([kind, path]) => {
-      const policy = (await listPatiently<NetworkPolicy>(master, path)).find(mayApply);
+      const policy = (await listWithRetries<NetworkPolicy>(master, path)).find(mayApply);
       return policy && `${kind} ${policy.metadata.name}`;
     }),
   );

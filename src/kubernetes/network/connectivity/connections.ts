@@ -10,7 +10,7 @@ export interface FailedConnection {
   address: string;
   /** `large`: a small packet came back and a full one did not. `answer`: DNS replied, but with no address. */
   stage: 'reach' | 'large' | 'answer';
-  words: string;
+  message: string;
 }
 
 export interface ServiceAddresses {
@@ -34,7 +34,10 @@ export function endsOf(connection: Connection): string[] {
 }
 
 /** `servers` are the nodes behind the leg's Service. */
-export function describeFailure({ connection, address, stage }: FailedConnection, servers: readonly string[] = []): string {
+export function describeFailure(
+  { connection, address, stage }: FailedConnection,
+  servers: readonly string[] = [],
+): string {
   const source = `a pod on ${connection.from}`;
   const served = servers.length > 0 ? ` (served on ${servers.join(', ')})` : '';
   switch (connection.kind) {

@@ -1,27 +1,20 @@
 import { finding, type Finding } from '../../model/finding.ts';
 import { CONNECTIVITY_CAUSES, WHOLE_TEST } from './causes.ts';
 import { describeFailure, type FailedConnection } from './connections.ts';
-import type { DropRule } from './drop-rules.ts';
-import type { NodeNetwork } from './node-network.ts';
+import type { DropRule, NodeNetwork } from './node-network.ts';
 
 /** A node before and after one more try of the leg. */
-export interface Watched {
+interface NodeReadings {
   before: NodeNetwork;
   after: NodeNetwork;
 }
 
-export interface FailedAttempt {
+interface FailedAttempt {
   failure: FailedConnection;
   /** The leg's source first, then its target or the nodes behind its Service. */
-  nodes: readonly Watched[];
+  nodes: readonly NodeReadings[];
   servers: readonly string[];
   hasKubeProxy: boolean;
-}
-
-export interface LikeliestCause {
-  finding: Finding;
-  /** Waiting will not help. Otherwise this is the likeliest cause, should the leg never pass. */
-  certain: boolean;
 }
 
 interface Detection {
@@ -81,14 +74,14 @@ const noRoute: Detector = ({ failure, nodes }) => {
   };
 };
 
-function caughtDuringTry({ before, after }: Watched): DropRule[] {
+function caughtDuringTry({ before, after }: NodeReadings): DropRule[] {
   const counts = new Map(before.drops.map(({ text, packets }) => [text, packets]));
   return after.drops.filter(({ text, packets = 0 }) => packets > (counts.get(text) ?? Infinity));
 }
 
-function firewall(rulesOf: (node: Watched) => DropRule[], verb: string, certain: boolean): Detector {
+function firewall(rulesOf: (node: NodeReadings) => DropRule[], verb: string, certain: boolean): Detector {
   return ({ nodes }) => {
-    const node = nodes.find((watched) => rulesOf(watched).length > 0);
+    const node = nodes.find((readings) => rulesOf(readings).length > 0);
     if (!node) return undefined;
     const { name } = node.after;
     const evidence = rulesOf(node)
@@ -109,9 +102,9 @@ function firewall(rulesOf: (node: Watched) => DropRule[], verb: string, certain:
 const tunnelFiltered: Detector = ({ failure, nodes }) => {
   const [source, target] = nodes;
   if (failure.connection.kind !== 'pod' || !source || !target) return undefined;
-  const growth = ({ before, after }: Watched, counter: 'sent' | 'received'): number =>
+  const growth = ({ before, after }: NodeReadings, counter: 'sent' | 'received'): number =>
     (after.tunnel?.[counter] ?? 0) - (before.tunnel?.[counter] ?? 0);
-  const isLost = (from: Watched, to: Watched): boolean =>
+  const isLost = (from: NodeReadings, to: NodeReadings): boolean =>
     from.after.route === from.after.tunnel?.link && growth(from, 'sent') > 0 && growth(to, 'received') === 0;
   const [from, to] = !isLost(source, target) && isLost(target, source) ? [target, source] : [source, target];
   const { tunnel } = from.after;
@@ -152,7 +145,8 @@ const DETECTORS: readonly Detector[] = [
   firewall(caughtDuringTry, 'may be dropping it', false),
 ];
 
-export function explain(attempt: FailedAttempt): LikeliestCause {
+/** `certain` means that waiting will not help. Otherwise it is the likeliest cause, should the connection never work. */
+export function explain(attempt: FailedAttempt): { finding: Finding; certain: boolean } {
   const { failure, nodes, servers } = attempt;
   const { cause, hosts, reason, evidence, certain } = DETECTORS.map((detect) => detect(attempt)).find(Boolean) ?? {
     cause: WHOLE_TEST,
@@ -160,12 +154,7 @@ export function explain(attempt: FailedAttempt): LikeliestCause {
     reason: 'the hosts show no cause',
     certain: false,
   };
-  return {
-    finding: finding(CONNECTIVITY_CAUSES[cause], {
-      hosts,
-      summary: `${describeFailure(failure, servers)}: ${reason}`,
-      evidence: [evidence, `${failure.address}: ${failure.words}`].filter(Boolean).join('\n'),
-    }),
-    certain,
-  };
+  const summary = `${describeFailure(failure, servers)}: ${reason}`;
+  const details = [evidence, `${failure.address}: ${failure.message}`].filter(Boolean).join('\n');
+  return { finding: finding(CONNECTIVITY_CAUSES[cause], { hosts, summary, evidence: details }), certain };
 }

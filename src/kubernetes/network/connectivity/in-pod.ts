@@ -1,7 +1,6 @@
 import { TaskFailure, type HostReader } from '../../../modules/module.ts';
 import { sh, type Script } from '../../../remote/script.ts';
 import type { Connection, FailedConnection } from './connections.ts';
-import { dnsComplaint, dnsQuestion } from './dns-message.ts';
 import enter from './enter-pod.sh';
 
 // The pause image holds no tools, so the host's own run in the pod's network namespace.
@@ -28,13 +27,13 @@ export async function enterPod(host: HostReader, uid: string): Promise<RunningPo
   return address === undefined ? undefined : { host, uid, pid: Number(pid), address, mtu: Number(mtu) };
 }
 
-async function runIn(pod: RunningPod, seconds: number, script: Script): Promise<{ output: Buffer; words: string }> {
+async function runIn(pod: RunningPod, seconds: number, script: Script): Promise<{ output: Buffer; message: string }> {
   const { stdout, stderr } = await pod.host.query(
     sh`timeout ${seconds} nsenter -t ${pod.pid} -n bash -c ${script.text}`,
     { slow: true },
   );
-  const complaint = stderr.toString().split('\n')[0]?.split(': ').at(-1) ?? '';
-  return { output: stdout, words: complaint || `no answer within ${seconds} s` };
+  const error = stderr.toString().split('\n')[0]?.split(': ').at(-1) ?? '';
+  return { output: stdout, message: error || `no answer within ${seconds} s` };
 }
 
 type Try = Promise<Omit<FailedConnection, 'connection' | 'address'> | undefined>;
@@ -44,19 +43,19 @@ async function tryEcho(pod: RunningPod, address: string, seconds: number): Try {
   const size = pod.mtu - HEADER_BYTES;
   const script = sh`exec 3<>${`/dev/tcp/${address}/${ECHO_PORT}`} || exit
     for size in 1 ${size}; do dd if=/dev/zero bs=$size count=1 status=none >&3; head -c $size <&3 | wc -c; done`;
-  const { output, words } = await runIn(pod, seconds, script);
+  const { output, message } = await runIn(pod, seconds, script);
   const [small, large] = output.toString().split('\n').map(Number);
   if (large === size) return undefined;
   return small === 1
-    ? { stage: 'large', words: `to a packet of ${pod.mtu} bytes, ${words}` }
-    : { stage: 'reach', words };
+    ? { stage: 'large', message: `to a packet of ${pod.mtu} bytes, ${message}` }
+    : { stage: 'reach', message };
 }
 
 /** Any status will do, and nothing secret is sent, so the certificate does not matter. */
 async function tryApi(pod: RunningPod, address: string, seconds: number): Try {
   const script = sh`curl -q -sSk --noproxy '*' -o /dev/null -w '%{http_code}' ${`https://${address}/livez`}`;
-  const { output, words } = await runIn(pod, seconds, script);
-  return Number(output.toString()) > 0 ? undefined : { stage: 'reach', words };
+  const { output, message } = await runIn(pod, seconds, script);
+  return Number(output.toString()) > 0 ? undefined : { stage: 'reach', message };
 }
 
 /** Each write is a datagram, and uutils' base64 writes line by line, so dd sends the question. */
@@ -65,22 +64,48 @@ async function tryDns(pod: RunningPod, address: string, name: string, seconds: n
     # shellcheck disable=SC3011
     base64 -d <<<${dnsQuestion(name).toString('base64')} | dd bs=512 iflag=fullblock status=none >&3 &&
       dd bs=512 count=1 status=none <&3`;
-  const { output, words } = await runIn(pod, seconds, script);
-  if (output.length === 0) return { stage: 'reach', words };
-  const complaint = dnsComplaint(output);
-  return complaint === undefined ? undefined : { stage: 'answer', words: `the answer is ${complaint}` };
+  const { output, message } = await runIn(pod, seconds, script);
+  if (output.length === 0) return { stage: 'reach', message };
+  const error = dnsError(output);
+  return error === undefined ? undefined : { stage: 'answer', message: `the answer is ${error}` };
 }
 
-/** Undefined if the leg works. */
+export function podOn(pods: ReadonlyMap<string, RunningPod>, node: string): RunningPod {
+  const pod = pods.get(node);
+  if (!pod) throw new TaskFailure(`the connectivity test has no pod on ${node}`);
+  return pod;
+}
+
+/** Undefined if it works. */
 export async function tryConnection(
   connection: Connection,
-  podOn: (node: string) => RunningPod,
+  pods: ReadonlyMap<string, RunningPod>,
   seconds: number,
 ): Promise<FailedConnection | undefined> {
-  const pod = podOn(connection.from);
-  const address = connection.kind === 'pod' ? podOn(connection.to).address : connection.address;
+  const pod = podOn(pods, connection.from);
+  const address = connection.kind === 'pod' ? podOn(pods, connection.to).address : connection.address;
   const failure = await (connection.kind === 'dns'
     ? tryDns(pod, address, connection.name, seconds)
     : (connection.kind === 'pod' ? tryEcho : tryApi)(pod, address, seconds));
   return failure && { connection, address, ...failure };
+}
+
+const DNS_HEADER_BYTES = 12;
+const RESPONSE_CODES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'];
+
+/** Asks for a name's IPv4 address. */
+export function dnsQuestion(name: string): Buffer {
+  const header = Buffer.alloc(DNS_HEADER_BYTES);
+  header.writeUInt16BE(0x0100, 2); // recursion desired
+  header.writeUInt16BE(1, 4); // one question
+  const labels = name.split('.').map((label) => Buffer.from([label.length, ...Buffer.from(label)]));
+  return Buffer.concat([header, ...labels, Buffer.from([0, 0, 1, 0, 1])]);
+}
+
+/** Undefined if the reply holds an answer. */
+export function dnsError(reply: Buffer): string | undefined {
+  if (reply.length < DNS_HEADER_BYTES) return 'a reply that is cut short';
+  const code = reply.readUInt8(3) % 16;
+  if (code !== 0) return RESPONSE_CODES[code] ?? `code ${code}`;
+  return reply.readUInt16BE(6) > 0 ? undefined : 'no address';
 }

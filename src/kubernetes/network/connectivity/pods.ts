@@ -6,7 +6,7 @@ import { SYSTEM, type ApiEvent, type Node, type Pod } from '../../model/objects.
 import { awaitedOfPod } from '../../model/readiness.ts';
 import { readRecord } from '../../observe/files.ts';
 import { CONNECTIVITY_CAUSES } from './causes.ts';
-import { insist, listPatiently } from './cluster-view.ts';
+import { askWithRetries, listWithRetries } from './cluster-view.ts';
 import { enterPod, UID_VARIABLE, type RunningPod } from './in-pod.ts';
 
 const LABEL = 'kprov/network-proof';
@@ -44,27 +44,24 @@ function podFor({ metadata: { name, uid } }: Node, image: string | undefined): o
   };
 }
 
-async function pauseImageOn(master: HostReader, node: string): Promise<string | undefined> {
-  return (await readRecord(await master.on(node)))?.pause;
-}
-
 export async function createPods(master: HostWriter, nodes: readonly Node[]): Promise<ApiResponse[]> {
-  const images = await Promise.all(nodes.map(({ metadata }) => pauseImageOn(master, metadata.name)));
+  const records = await Promise.all(nodes.map(async ({ metadata }) => readRecord(await master.on(metadata.name))));
+  const images = records.map((record) => record?.pause);
   const pods = nodes.map((node, i) => podFor(node, images[i] ?? images.find(Boolean)));
-  return sendAll(
-    master,
-    pods.map((body) => ({ method: 'POST', path: `${SYSTEM}/pods`, body })),
-  );
+  const requests = pods.map((body) => ({ method: 'POST', path: `${SYSTEM}/pods`, body }) as const);
+  return sendAll(master, requests);
 }
 
 /** The objects go at once, and the kubelets end the processes a moment later. */
 export async function deletePods(master: HostWriter): Promise<undefined> {
-  await insist(async () => (await sendAll(master, [{ method: 'DELETE', path: `${PODS}&gracePeriodSeconds=0` }]))[0]);
+  await askWithRetries(
+    async () => (await sendAll(master, [{ method: 'DELETE', path: `${PODS}&gracePeriodSeconds=0` }]))[0],
+  );
   return undefined;
 }
 
 /** Why the pod will never run, where that says nothing about the network. */
-function excuseOf({ status }: Pod): string | undefined {
+function whyExempt({ status }: Pod): string | undefined {
   if (status.phase === 'Failed') return status.message ?? 'its kubelet turned the pod away';
   const waiting = status.containerStatuses?.[0]?.state?.waiting;
   return waiting?.reason?.includes('Image') ? (waiting.message ?? waiting.reason) : undefined;
@@ -72,57 +69,52 @@ function excuseOf({ status }: Pod): string | undefined {
 
 async function whyNotStarted(master: HostReader, pod: Pod): Promise<string | undefined> {
   const warnings = `${SYSTEM}/events?fieldSelector=type%3DWarning,involvedObject.uid%3D${pod.metadata.uid ?? ''}`;
-  const events = await listPatiently<ApiEvent>(master, warnings);
+  const events = await listWithRetries<ApiEvent>(master, warnings);
   return events.at(-1)?.message ?? `still waiting for ${awaitedOfPod(pod, Date.now()) ?? 'its process to show'}`;
 }
 
-export interface Started {
+interface Started {
   running: Map<string, RunningPod>;
   /** By node: why the cluster will not run the pod there. */
-  excused: Map<string, string>;
+  exempt: Map<string, string>;
   fault?: Finding;
 }
 
-/** Makes the pods that are missing, and waits until each runs or is excused. */
+/** Makes the pods that are missing, and waits until each runs or is known never to. */
 export async function awaitPods(master: HostWriter, nodes: readonly Node[]): Promise<Started> {
   const running: Started['running'] = new Map();
-  const excused: Started['excused'] = new Map();
+  const exempt: Started['exempt'] = new Map();
   const problems = new Map<string, string>();
-  const awaited = (): Node[] => nodes.filter(({ metadata: { name } }) => !running.has(name) && !excused.has(name));
+  const awaited = (): Node[] => nodes.filter(({ metadata: { name } }) => !running.has(name) && !exempt.has(name));
 
-  async function look(name: string, pod: Pod): Promise<void> {
-    const excuse = excuseOf(pod);
-    if (excuse !== undefined) excused.set(name, excuse);
-    const found = excuse === undefined && (await enterPod(await master.on(name), pod.metadata.uid ?? ''));
+  async function look(name: string, pod: Pod | undefined): Promise<void> {
+    if (!pod) return;
+    const reason = whyExempt(pod);
+    if (reason !== undefined) exempt.set(name, reason);
+    const found = reason === undefined && (await enterPod(await master.on(name), pod.metadata.uid ?? ''));
     if (found) running.set(name, found);
   }
 
   const poller = new Poller();
   for (;;) {
-    const pods = new Map((await listPatiently<Pod>(master, PODS)).map((pod) => [pod.spec.nodeName, pod]));
+    const pods = new Map((await listWithRetries<Pod>(master, PODS)).map((pod) => [pod.spec.nodeName, pod]));
     const missing = awaited().filter(({ metadata }) => !pods.has(metadata.name));
     for (const [i, { status, problem }] of (await createPods(master, missing)).entries()) {
       const isRefused = [400, 403, 422].includes(status);
-      if (problem !== undefined) (isRefused ? excused : problems).set(missing[i]?.metadata.name ?? '', problem);
+      if (problem !== undefined) (isRefused ? exempt : problems).set(missing[i]?.metadata.name ?? '', problem);
     }
-    await Promise.all(
-      awaited().map(async ({ metadata: { name } }) => {
-        const pod = pods.get(name);
-        if (pod) await look(name, pod);
-      }),
-    );
+    await Promise.all(awaited().map(({ metadata: { name } }) => look(name, pods.get(name))));
     const late = awaited().map(({ metadata }) => metadata.name);
     const [first] = late;
-    if (first === undefined) return { running, excused };
+    if (first === undefined) return { running, exempt };
     master.progress(`waiting for the test pod on ${first}`);
     poller.mark(`${late.length} late`);
-    if (!poller.hasStalled(START_SECONDS)) {
-      await poller.pause();
-      continue;
+    if (poller.hasStalled(START_SECONDS)) {
+      const pod = pods.get(first);
+      const evidence = pod ? await whyNotStarted(master, pod) : problems.get(first);
+      const summary = `a new pod did not start within ${START_SECONDS} s on ${late.join(', ')}`;
+      return { running, exempt, fault: finding(CONNECTIVITY_CAUSES['proof-pod'], { hosts: late, summary, evidence }) };
     }
-    const pod = pods.get(first);
-    const evidence = pod ? await whyNotStarted(master, pod) : problems.get(first);
-    const summary = `a new pod did not start within ${START_SECONDS} s on ${late.join(', ')}`;
-    return { running, excused, fault: finding(CONNECTIVITY_CAUSES['proof-pod'], { hosts: late, summary, evidence }) };
+    await poller.pause();
   }
 }

@@ -2,7 +2,6 @@ import { readTextFile, removeFile, writeTextFile } from '../../../modules/files/
 import type { HostReader, HostWriter, Peer } from '../../../modules/module.ts';
 import { fields, Type } from '../../../schema/types.ts';
 import type { ClusterPlan } from '../../model/cluster-plan.ts';
-import { skipsAddon } from '../../model/cluster-settings.ts';
 import { failureOf } from '../../model/finding.ts';
 import { isReady, NODES, STARTING, type Node } from '../../model/objects.ts';
 import { NETWORK_TEST_PENDING } from '../../model/paths.ts';
@@ -10,9 +9,9 @@ import { clusterSettings } from '../../role/cluster-settings.ts';
 import { oneOf, roleModule, step } from '../../role/module.ts';
 import { clusterPlan, skippedChecks, type Variable } from '../../role/variables.ts';
 import { WHOLE_TEST } from './causes.ts';
-import { listPatiently, type Addons } from './cluster-view.ts';
+import { listWithRetries } from './cluster-view.ts';
 import { awaitPods, createPods, deletePods } from './pods.ts';
-import { Traffic } from './traffic.ts';
+import { testTraffic } from './traffic.ts';
 
 /** The nodes that this run has seen working, and one from outside the limit, which stands for all the others. */
 export function participants(
@@ -31,19 +30,10 @@ export function participants(
   return nodes.filter((node) => node === sample || working.has(node.metadata.name));
 }
 
-const addons: Variable<Addons & { cluster: ClusterPlan }> = (controller) => {
-  const shared = clusterSettings(controller);
-  return {
-    cluster: clusterPlan(controller),
-    hasKubeProxy: !skipsAddon(shared, 'kube-proxy'),
-    dnsDomain: skipsAddon(shared, 'coredns') ? undefined : shared.kubernetes_dns_domain,
-  };
-};
-
 /** The hosts that have come as far as the test have registered a value. It is lazy, since every host prepares the task. */
 const nodesToTest: Variable<(master: HostReader) => Promise<Node[]>> = (controller) => async (master) =>
   participants(
-    await listPatiently<Node>(master, NODES),
+    await listWithRetries<Node>(master, NODES),
     controller.peers('kubernetes_network_test'),
     clusterPlan(controller),
   );
@@ -75,17 +65,17 @@ const startPods = step({
 });
 
 const run = step({
-  variables: { addons, nodesToTest, skipped: skippedChecks },
+  variables: { cluster: clusterPlan, settings: clusterSettings, nodesToTest, skipped: skippedChecks },
   /** What the test could not show. */
   result: fields({ gaps: Type.String() }),
-  diff({ addons, nodesToTest, skipped }) {
+  diff({ cluster, settings, nodesToTest, skipped }) {
     if (skipped.includes(WHOLE_TEST)) return { result: { gaps: '' } };
     const apply = async (master: HostWriter): Promise<{ changed: false; gaps: string }> => {
-      const { running, excused, fault } = await awaitPods(master, await nodesToTest(master));
-      const found = fault ?? (await new Traffic(master, addons, running).run());
+      const { running, exempt, fault } = await awaitPods(master, await nodesToTest(master));
+      const found = fault ?? (await testTraffic({ master, cluster, settings, pods: running }));
       if (found?.severity === 'fault' && !skipped.includes(found.id)) throw failureOf(found);
-      const [excuse] = excused.values();
-      const gaps = [found?.summary, excuse && `no pod may run on ${[...excused.keys()].join(', ')}: ${excuse}`];
+      const [reason] = exempt.values();
+      const gaps = [found?.summary, reason && `no pod may run on ${[...exempt.keys()].join(', ')}: ${reason}`];
       return { changed: false, gaps: gaps.filter(Boolean).join('; ') };
     };
     return { changes: [{ summary: 'test the pod network', command: { certain: false }, predicts: [], apply }] };

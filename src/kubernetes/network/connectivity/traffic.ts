@@ -1,101 +1,78 @@
-import { TaskFailure, type HostWriter } from '../../../modules/module.ts';
+import type { HostWriter } from '../../../modules/module.ts';
 import { Poller } from '../../../modules/poller.ts';
 import type { ClusterPlan } from '../../model/cluster-plan.ts';
+import { skipsAddon, type ClusterSettings } from '../../model/cluster-settings.ts';
 import type { Finding } from '../../model/finding.ts';
-import { dnsNodes, restrictingPolicy, servicesOf, type Addons } from './cluster-view.ts';
-import { connectionsAmong, describeFailure, endsOf, type Connection, type FailedConnection } from './connections.ts';
-import { explain, type LikeliestCause } from './explain.ts';
-import { enterPod, tryConnection, type RunningPod } from './in-pod.ts';
+import { dnsNodes, restrictingPolicy, servicesOf } from './cluster-view.ts';
+import { connectionsAmong, describeFailure, endsOf, type FailedConnection } from './connections.ts';
+import { explain } from './explain.ts';
+import { enterPod, podOn, tryConnection, type RunningPod } from './in-pod.ts';
 import { readNodeNetwork, type NodeNetwork } from './node-network.ts';
 
 /** The first tries are short, since a packet sent before its rule or route is there is lost for good. */
 const TRY_SECONDS = { first: 1, last: 4 };
 /** How long no leg may pass before the hosts are asked why. */
-const SUSPICIOUS_SECONDS = 8;
+const DIAGNOSE_SECONDS = 8;
 /** After an outage of the API server, kube-proxy and the pod network may take a minute to watch it again. */
-const HOPELESS_SECONDS = 90;
+const TIMEOUT_SECONDS = 90;
 const OTHERS_SHOWN = 5;
 
-/** Tries the legs among some running pods, each until it has worked once. */
-export class Traffic {
-  constructor(
-    private readonly master: HostWriter,
-    private readonly addons: Addons & { cluster: ClusterPlan },
-    private readonly pods: Map<string, RunningPod>,
-  ) {}
+interface TrafficTest {
+  master: HostWriter;
+  cluster: ClusterPlan;
+  settings: ClusterSettings;
+  /** By node. */
+  pods: Map<string, RunningPod>;
+}
 
-  /** Undefined if all of it flows. A warning if a policy may be what stops it. */
-  async run(): Promise<Finding | undefined> {
-    let connections = connectionsAmong([...this.pods.keys()].sort(), await servicesOf(this.master, this.addons));
-    const poller = new Poller();
-    for (let seconds = TRY_SECONDS.first; ; seconds = Math.min(seconds + 1, TRY_SECONDS.last)) {
-      const failures = (await Promise.all(connections.map((connection) => this.#try(connection, seconds)))).filter(
-        (failure) => !!failure,
-      );
-      const [first, ...others] = failures;
-      if (!first) return undefined;
-      poller.mark(`${failures.length} missed`);
-      const isSuspicious = poller.hasStalled(SUSPICIOUS_SECONDS);
-      if (!isSuspicious) this.master.progress(`waiting, since ${describeFailure(first)}`);
-      const verdict = isSuspicious ? await this.#judge(first, poller.hasStalled(HOPELESS_SECONDS)) : undefined;
-      if (verdict) return withOthers(verdict, others);
-      connections = failures.map(({ connection }) => connection);
-      await Promise.all([poller.pause(), this.#reenter(connections)]);
-    }
+/** Tries each connection until it has worked once. Undefined if all do, and a warning if a policy may be what stops one. */
+export async function testTraffic(test: TrafficTest): Promise<Finding | undefined> {
+  const { master, settings, pods } = test;
+  let connections = connectionsAmong([...pods.keys()].sort(), await servicesOf(master, settings));
+  // A kubelet may have recreated a pod's sandbox, with another process and address.
+  const enterAgain = async (node: string): Promise<void> => {
+    const pod = podOn(pods, node);
+    pods.set(node, (await enterPod(pod.host, pod.uid)) ?? pod);
+  };
+  const poller = new Poller();
+  for (let seconds = TRY_SECONDS.first; ; seconds = Math.min(seconds + 1, TRY_SECONDS.last)) {
+    const outcomes = await Promise.all(connections.map((connection) => tryConnection(connection, pods, seconds)));
+    const failures = outcomes.filter((failure) => !!failure);
+    const [first, ...others] = failures;
+    if (!first) return undefined;
+    poller.mark(`${failures.length} missed`);
+    const isLate = poller.hasStalled(DIAGNOSE_SECONDS);
+    if (!isLate) master.progress(`waiting, since ${describeFailure(first)}`);
+    const found = isLate ? await diagnose(test, first, poller.hasStalled(TIMEOUT_SECONDS)) : undefined;
+    if (found) return withOthers(found, others);
+    connections = failures.map(({ connection }) => connection);
+    await Promise.all([poller.pause(), ...[...new Set(connections.flatMap(endsOf))].map(enterAgain)]);
   }
+}
 
-  #podOn(node: string): RunningPod {
-    const pod = this.pods.get(node);
-    if (!pod) throw new TaskFailure(`the connectivity test has no pod on ${node}`);
-    return pod;
-  }
-
-  #try(connection: Connection, seconds: number): Promise<FailedConnection | undefined> {
-    return tryConnection(connection, (node) => this.#podOn(node), seconds);
-  }
-
-  /** A kubelet may have made a pod's sandbox anew, with another process and address. */
-  async #reenter(connections: readonly Connection[]): Promise<void> {
-    const enter = async (node: string): Promise<void> => {
-      const pod = this.#podOn(node);
-      this.pods.set(node, (await enterPod(pod.host, pod.uid)) ?? pod);
-    };
-    await Promise.all([...new Set(connections.flatMap(endsOf))].map(enter));
-  }
-
-  /** Undefined while waiting may still help. */
-  async #judge(failure: FailedConnection, isHopeless: boolean): Promise<Finding | undefined> {
-    const explanation = await this.#investigate(failure);
-    if (!explanation) return undefined;
-    const { finding, certain } = explanation;
-    if (certain) return finding;
-    this.master.progress(`waiting, since ${finding.summary}`);
-    const policy = await restrictingPolicy(this.master);
-    if (policy === undefined) return isHopeless ? finding : undefined;
-    return { ...finding, severity: 'warning', summary: `${describeFailure(failure)}, which the ${policy} may forbid` };
-  }
-
-  /** Reads the nodes on the leg's way around one more try, to see which counters it moves. Undefined if that works. */
-  async #investigate({ connection, address, stage }: FailedConnection): Promise<LikeliestCause | undefined> {
-    const { cluster, hasKubeProxy } = this.addons;
-    const masters = cluster.masters.map(({ name }) => name);
-    const servers = connection.kind === 'pod' ? [] : connection.kind === 'dns' ? await dnsNodes(this.master) : masters;
-    const names = [...new Set([...endsOf(connection), ...servers])].filter((name) =>
-      Object.hasOwn(cluster.nodes, name),
-    );
-    const read = async (name: string): Promise<NodeNetwork> =>
-      readNodeNetwork(
-        await this.master.on(name),
-        name === connection.from ? address : this.#podOn(connection.from).address,
-      );
-    const earlier = await Promise.all(names.map(read));
-    const failure = await this.#try(connection, TRY_SECONDS.last);
-    if (!failure) return undefined;
-    const nodes = await Promise.all(earlier.map(async (before) => ({ before, after: await read(before.name) })));
-    const { finding, certain } = explain({ failure, nodes, servers, hasKubeProxy });
-    // A leg that got further this time may just have come to work.
-    return { finding, certain: certain && failure.stage === stage };
-  }
+/** Reads the nodes on the way around one more try, to see which counters it moves. Undefined while waiting may still help. */
+async function diagnose(
+  { master, cluster, settings, pods }: TrafficTest,
+  failed: FailedConnection,
+  hasTimedOut: boolean,
+): Promise<Finding | undefined> {
+  const { connection, address } = failed;
+  const masters = cluster.masters.map(({ name }) => name);
+  const servers = connection.kind === 'pod' ? [] : connection.kind === 'dns' ? await dnsNodes(master) : masters;
+  const names = [...new Set([...endsOf(connection), ...servers])].filter((name) => Object.hasOwn(cluster.nodes, name));
+  const read = async (name: string): Promise<NodeNetwork> =>
+    readNodeNetwork(await master.on(name), name === connection.from ? address : podOn(pods, connection.from).address);
+  const earlier = await Promise.all(names.map(read));
+  const failure = await tryConnection(connection, pods, TRY_SECONDS.last);
+  if (!failure) return undefined;
+  const nodes = await Promise.all(earlier.map(async (before) => ({ before, after: await read(before.name) })));
+  const { finding, certain } = explain({ failure, nodes, servers, hasKubeProxy: !skipsAddon(settings, 'kube-proxy') });
+  // A connection that got further this time may just have come to work.
+  if (certain && failure.stage === failed.stage) return finding;
+  master.progress(`waiting, since ${finding.summary}`);
+  const policy = await restrictingPolicy(master);
+  if (policy === undefined) return hasTimedOut ? finding : undefined;
+  return { ...finding, severity: 'warning', summary: `${describeFailure(failed)}, which the ${policy} may forbid` };
 }
 
 function withOthers(finding: Finding, others: readonly FailedConnection[]): Finding {

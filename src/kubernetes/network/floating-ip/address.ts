@@ -32,18 +32,18 @@ export interface FloatingIp {
 export function floatingIpOf(controller: Controller, nodes: ClusterPlan['nodes'] = {}): FloatingIp | undefined {
   const address = variable(NETWORK_VARIABLES, 'kubernetes_floating_ip')(controller);
   if (address === null) return undefined;
-  const shared = variables(CLUSTER_SETTINGS)(controller);
+  const settings = variables(CLUSTER_SETTINGS)(controller);
   const refuse = (reason: string, hint = FREE_ADDRESS): never => {
     const about = { variables: [['kubernetes_floating_ip']] };
     throw new InputError({ message: `the floating address ${address} ${reason}`, hint, about });
   };
-  const { podRanges, serviceRanges } = rangesOf(shared);
+  const { podRanges, serviceRanges } = rangesOf(settings);
   const range = [...podRanges, ...serviceRanges].find((cidr) => isWithin(address, cidr));
   if (range !== undefined) refuse(`is inside the cluster's own range ${range}`);
   const peers = controller.peers('inventory_hostname');
   const owner = peers.find((peer) => peer.address === address || nodes[peer.name]?.ips.includes(address));
   if (owner) refuse(`is the address of ${owner.name}`);
-  if (hostOf(shared.kubernetes_api_endpoint ?? '') === address) {
+  if (hostOf(settings.kubernetes_api_endpoint ?? '') === address) {
     const hint = "leave kubernetes_api_endpoint unset: the nodes' own proxies need no floating address";
     refuse('cannot be the API endpoint, since it comes up only after the control plane', hint);
   }

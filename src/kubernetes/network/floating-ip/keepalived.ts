@@ -15,14 +15,17 @@ const RUNTIME_FOLDER = 'kprov-floating-ip';
 /** The config as keepalived last read it. It shows a reload that an interrupted run left pending. */
 export const LOADED_CONFIG = `/run/${RUNTIME_FOLDER}/loaded.conf`;
 
-export interface VrrpMaster {
+interface VrrpMaster {
   name: string;
   ip: string;
   addresses: readonly Address[];
 }
 
 /** The masters talk on their node addresses, whereas the floating one may be on another link. */
-function interfacesOf({ name, ip, addresses }: VrrpMaster, floating: string): { talks: string; holds: string } {
+function interfacesOf(
+  { name, ip, addresses }: VrrpMaster,
+  floating: string,
+): { vrrpLink: string; addressLink: string } {
   const networks = addresses
     .filter(({ address, prefix }) => !address.includes(':') && prefix < 32)
     .map((entry) => ({ ...entry, cidr: `${entry.address}/${entry.prefix}` }));
@@ -36,8 +39,8 @@ function interfacesOf({ name, ip, addresses }: VrrpMaster, floating: string): { 
   const edges = [ipaddr.IPv4.networkAddressFromCIDR(link.cidr), ipaddr.IPv4.broadcastAddressFromCIDR(link.cidr)];
   if (edges.map(String).includes(floating))
     throw new TaskFailure(`the floating address ${floating} is the network or broadcast address of ${link.cidr}`);
-  const talks = addresses.find(({ address }) => address === ip)?.interface ?? link.interface;
-  return { talks, holds: link.interface };
+  const vrrpLink = addresses.find(({ address }) => address === ip)?.interface ?? link.interface;
+  return { vrrpLink, addressLink: link.interface };
 }
 
 const VRRP_GROUP = '224.0.0.18';
@@ -51,13 +54,13 @@ const PRIORITY = { default: 100, highest: 254 };
 function election(
   restore: Restoration | null,
   peers: readonly string[],
-): { rank: string; tracking: string; audience: readonly string[] } {
-  if (!restore) return { rank: 'nopreempt', tracking: 'api', audience: peers };
+): { priority: string; tracking: string; recipients: readonly string[] } {
+  if (!restore) return { priority: 'nopreempt', tracking: 'api', recipients: peers };
   const old = restore.old_masters.map(({ ip }) => ip);
   return {
-    rank: `priority ${Math.min(PRIORITY.default + 2 * restore.count, PRIORITY.highest)}`,
+    priority: `priority ${Math.min(PRIORITY.default + 2 * restore.count, PRIORITY.highest)}`,
     tracking: 'api weight -1',
-    audience: old.length > 0 ? [...peers, ...old, VRRP_GROUP] : peers,
+    recipients: old.length > 0 ? [...peers, ...old, VRRP_GROUP] : peers,
   };
 }
 
@@ -68,8 +71,8 @@ export function keepalivedConfig(
   others: readonly string[],
   restore: Restoration | null,
 ): string {
-  const { talks, holds } = interfacesOf(master, address);
-  const { rank, tracking, audience: peers } = election(restore, others);
+  const { vrrpLink, addressLink } = interfacesOf(master, address);
+  const { priority, tracking, recipients: peers } = election(restore, others);
   const unicast = [`unicast_src_ip ${master.ip}`, 'unicast_peer {', ...peers.map((peer) => `  ${peer}`), '}'];
   return `# Written by kprov.
 global_defs {
@@ -90,11 +93,11 @@ vrrp_script api {
 
 vrrp_instance kprov {
   state BACKUP
-  ${rank}
-  interface ${talks}
+  ${priority}
+  interface ${vrrpLink}
   virtual_router_id ${routerId}
 ${peers.length > 0 ? unicast.map((line) => `  ${line}\n`).join('') : ''}  virtual_ipaddress {
-    ${address}/32 dev ${holds}
+    ${address}/32 dev ${addressLink}
   }
   track_script {
     ${tracking}

@@ -5,7 +5,7 @@ import { queryUncached } from '../../clients/shell.ts';
 import type { Finding } from '../../model/finding.ts';
 import connect from './connect.sh';
 import listen from './listen.sh';
-import { blockedPaths, type NetworkPath, type Trial } from './paths.ts';
+import { blockedPaths, type NetworkPath, type Protocol, type Trial } from './paths.ts';
 
 // A bare host has neither netcat nor Python for certain, but it has bash to connect and systemd to listen.
 
@@ -16,7 +16,7 @@ const TIMED_OUT = 124;
 const WORK = sh`"$KPROV_TMP/listeners"`;
 
 async function startListeners(host: HostReader, paths: readonly NetworkPath[], seconds: number): Promise<boolean> {
-  const options = (protocol: NetworkPath['protocol']): string[] => [
+  const options = (protocol: Protocol): string[] => [
     ...new Set(paths.filter((path) => path.protocol === protocol).map(({ ip, port }) => `--listen=${ip}:${port}`)),
   ];
   const [tcp, udp] = [options('tcp'), options('udp')];
@@ -68,10 +68,7 @@ export async function tryPathsWithListeners(
   paths: readonly NetworkPath[],
   newHosts: ReadonlySet<string>,
 ): Promise<Finding[]> {
-  const busiest = [...groupsOf(paths, ({ from }) => from).values()].reduce(
-    (most, { length }) => Math.max(most, length),
-    0,
-  );
+  const busiest = Math.max(0, ...[...groupsOf(paths, ({ from }) => from).values()].map(({ length }) => length));
   const seconds = 10 + Math.ceil(busiest / AT_ONCE) * 5;
   const listening = new Set<string | undefined>();
   const unanswered = groupsOf(paths, ({ to, answers }) =>

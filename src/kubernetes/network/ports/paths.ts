@@ -12,6 +12,8 @@ import {
 import { finding, type Cause, type Finding } from '../../model/finding.ts';
 import { hostOf } from '../../model/ranges.ts';
 
+export type Protocol = 'tcp' | 'udp';
+
 /** A connection that the cluster needs. */
 export interface NetworkPath {
   from: string;
@@ -19,7 +21,7 @@ export interface NetworkPath {
   to: string | undefined;
   ip: string;
   port: number;
-  protocol: 'tcp' | 'udp';
+  protocol: Protocol;
   /** Something listens there, so a refusal can only be a firewall's. */
   answers: boolean;
 }
@@ -48,11 +50,8 @@ function canBeTried(host: CheckedHost): boolean {
 
 /** What listens on a half-built node may be gone a moment later. */
 function listensOn({ state, stage, ip = '' }: CheckedHost, port: number): boolean {
-  if (stage !== 'serving') return false;
-  return (
-    state.inspection?.listeners.some((own) => own.port === port && ['*', '0.0.0.0', '::', ip].includes(own.address)) ??
-    false
-  );
+  const listeners = stage === 'serving' ? state.inspection?.listeners : undefined;
+  return listeners?.some((own) => own.port === port && ['*', '0.0.0.0', '::', ip].includes(own.address)) ?? false;
 }
 
 /** The UDP port of the pod network's tunnels. Undefined where the user's own manifest or values may have changed it. */
@@ -73,20 +72,12 @@ export function pathsToTry({ checked, spec }: ClusterState): NetworkPath[] {
     from: CheckedHost | undefined,
     to: CheckedHost,
     port: number,
-    protocol: NetworkPath['protocol'] = 'tcp',
-  ): NetworkPath[] =>
-    from && from !== to && (isJoining(from) || isJoining(to))
-      ? [
-          {
-            from: from.name,
-            to: to.name,
-            ip: to.ip ?? '',
-            port,
-            protocol,
-            answers: protocol === 'tcp' && listensOn(to, port),
-          },
-        ]
-      : [];
+    protocol: Protocol = 'tcp',
+  ): NetworkPath[] => {
+    if (!from || from === to || !(isJoining(from) || isJoining(to))) return [];
+    const answers = protocol === 'tcp' && listensOn(to, port);
+    return [{ from: from.name, to: to.name, ip: to.ip ?? '', port, protocol, answers }];
+  };
   // Before the first master is up, a load balancer may rightly drop everything.
   const toEndpoint = (host: CheckedHost): NetworkPath[] => {
     if (spec.isNew || proxied || endpoint === undefined || !isJoining(host)) return [];
@@ -95,13 +86,11 @@ export function pathsToTry({ checked, spec }: ClusterState): NetworkPath[] {
   };
   return hosts.flatMap((host, index) => [
     // Behind a load balancer, the masters' own port may be closed to workers on purpose.
-    ...masters.flatMap((master) =>
-      proxied || host.role === 'master' || endpoint === `${master.ip ?? ''}:${API_PORT}`
-        ? between(host, master, API_PORT)
-        : [],
-    ),
-    ...(host.role === 'master' ? masters : []).flatMap((peer) =>
-      ETCD_PORTS.flatMap((port) => between(host, peer, port)),
+    ...masters
+      .filter(({ ip = '' }) => proxied || host.role === 'master' || endpoint === `${ip}:${API_PORT}`)
+      .flatMap((master) => between(host, master, API_PORT)),
+    ...masters.flatMap((peer) =>
+      host.role === 'master' ? ETCD_PORTS.flatMap((port) => between(host, peer, port)) : [],
     ),
     ...(isJoining(host) ? masters.flatMap((master) => between(master, host, KUBELET_PORT)) : []),
     // On a host that has had pods the kernel holds the tunnel's port, and does not say what arrives.

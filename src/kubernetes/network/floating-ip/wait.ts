@@ -1,0 +1,88 @@
+import type { Diagnoser, HostReader } from '../../../modules/module.ts';
+import { sh } from '../../../remote/script.ts';
+import { Type } from '../../../schema/types.ts';
+import { apiAnswersAt } from '../../clients/api.ts';
+import { API_COMPONENTS, neverCertain, ofComponents } from '../../diagnosis/diagnosers.ts';
+import { diagnosis, explanation, toWaitDiagnosis } from '../../diagnosis/diagnosis.ts';
+import { causesById } from '../../model/finding.ts';
+import { quoted } from '../../model/log-lines.ts';
+import { readJournal } from '../../observe/evidence.ts';
+import { outputOf } from '../../observe/reads.ts';
+import { step } from '../../role/module.ts';
+import { clusterPlan } from '../../role/variables.ts';
+import { waitFor } from '../../role/waiting.ts';
+import { FLOATING_UNIT, LOADED_CONFIG } from './keepalived.ts';
+
+export const FLOATING_IP_CAUSES = causesById({
+  'floating-ip-down': {
+    symptom: 'The floating address never comes up, because keepalived keeps exiting.',
+    fix: 'fix what its error names; "journalctl -u kprov-floating-ip" on the master has the rest',
+  },
+  'floating-ip-split': {
+    symptom: 'Several masters hold the floating address, and connections to it break.',
+    fix: 'let VRRP (IP protocol 112) pass between the masters',
+  },
+});
+
+/** For the few seconds that keepalived must have run. One that keeps exiting never gets there. */
+const keepalivedDiagnoser: Diagnoser = async (master) => {
+  const [state, log] = await Promise.all([
+    master.query(sh`systemctl show -p SubState,NRestarts ${FLOATING_UNIT}`),
+    readJournal(master, FLOATING_UNIT, 20),
+  ]);
+  if (state.stdout.includes('SubState=running') && state.stdout.includes('NRestarts=0'))
+    return toWaitDiagnosis(explanation());
+  const fault = diagnosis(FLOATING_IP_CAUSES['floating-ip-down'], master.name, {
+    summary: ({ on }) => `keepalived${on} does not stay up`,
+    evidence: [...new Set(log.slice(-3).map(({ text }) => quoted(text)))].join('\n'),
+    certainAfter: { seconds: 10 },
+  });
+  return toWaitDiagnosis(explanation(fault));
+};
+
+/** A master that hears no other takes the address after 3.6 s, so until then nothing shows that it is cut off. */
+const ELECTION_SECONDS = 6;
+const TIMEOUT_SECONDS = 60;
+
+async function holds(master: HostReader, address: string): Promise<boolean> {
+  return (await master.query(sh`ip -4 -o address show to ${`${address}/32`}`)).stdout.length > 0;
+}
+
+/** Since keepalived read its config. It prints nothing if keepalived does not run. */
+const SECONDS_RUNNING = sh`since=$(stat -c %Y ${LOADED_CONFIG}) && echo $(($(date +%s) - since))`;
+
+/** Waits until the API answers at the address, and no two masters hold it. */
+export const waitForAddress = step({
+  params: { address: Type.String() },
+  variables: { cluster: clusterPlan },
+  async probe({ address, cluster: { nodes } }, master) {
+    const [seconds, isHolder, { status }] = await Promise.all([
+      outputOf(master, SECONDS_RUNNING).then((text) => Math.abs(Number(text))),
+      holds(master, address),
+      master.query(apiAnswersAt(address), { slow: true }),
+    ]);
+    const others = Object.keys(nodes).filter(
+      (name) => isHolder && nodes[name]?.role === 'master' && name !== master.name,
+    );
+    const alsoHeld = await Promise.all(
+      others.map(async (name) => ((await holds(await master.on(name), address)) ? [name] : [])),
+    );
+    return { seconds, answers: status === 0, holders: [master.name, ...alsoHeld.flat()] };
+  },
+  diff({ address }, { seconds, answers, holders }) {
+    if (seconds < ELECTION_SECONDS) return waitFor('keepalived to settle', TIMEOUT_SECONDS, keepalivedDiagnoser);
+    if (holders.length > 1) {
+      const summary = (): string => `${holders.join(', ')} each hold ${address}, so they do not hear each other`;
+      // It is never certain, since another master may be about to get its new config.
+      const split = toWaitDiagnosis(
+        explanation(diagnosis(FLOATING_IP_CAUSES['floating-ip-split'], undefined, { summary })),
+      );
+      return waitFor(`only one of ${holders.join(', ')} to hold ${address}`, TIMEOUT_SECONDS, () =>
+        Promise.resolve(split),
+      );
+    }
+    const journal = `see journalctl --unit ${FLOATING_UNIT}`;
+    const diagnoser = neverCertain(ofComponents(API_COMPONENTS));
+    return answers ? {} : waitFor(`the API to answer at ${address}`, TIMEOUT_SECONDS, diagnoser, journal);
+  },
+});
