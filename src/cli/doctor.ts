@@ -9,7 +9,7 @@ import { selectHosts } from '../engine/compile/selection.ts';
 import { ROOT } from '../engine/hosts/session.ts';
 import { Variables } from '../engine/evaluate/variables.ts';
 import { examine } from '../kubernetes/health/doctor.ts';
-import { concerning, fold, withoutSkipped } from '../kubernetes/health/root-causes.ts';
+import { concerning, groupByRootCause, withoutSkipped } from '../kubernetes/health/root-causes.ts';
 import type { Files } from '../kubernetes/health/support/files.ts';
 import { Scrubber } from '../kubernetes/health/support/scrubber.ts';
 import { examinedHosts, servesApi, type ClusterState } from '../kubernetes/model/cluster-state.ts';
@@ -67,7 +67,7 @@ export async function doctorCommand(path: string, flags: DoctorFlags): Promise<n
     );
     const { cluster } = examination;
     const findings = withoutSkipped(examination.findings, skipped).map((finding) => scrubbed(finding, scrubber));
-    const all = fold(findings, servesApi(cluster));
+    const all = groupByRootCause(findings, servesApi(cluster));
     const cases = flags.limit === undefined ? all : concerning(all, selected);
     const checkup = { cases, scope: scopeOf(cluster, selected), seconds: performance.now() / 1000 };
     const events = findingEvents(cases).map(jsonLine).join('');

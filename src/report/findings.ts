@@ -1,17 +1,17 @@
-import type { Case } from '../kubernetes/health/root-causes.ts';
+import type { RootCause } from '../kubernetes/health/root-causes.ts';
 import type { Finding } from '../kubernetes/model/finding.ts';
 import { indented, plural, printable, type Painter } from './text.ts';
 
 const SHOWN = { hosts: 8, evidenceLines: 8, lineLength: 400 };
 
 export interface Checkup {
-  cases: readonly Case[];
+  cases: readonly RootCause[];
   /** What was examined, such as "3 hosts, Kubernetes 1.34.3". */
   scope: string;
   seconds: number;
 }
 
-export function countOf(cases: readonly Case[], severity: Finding['severity']): number {
+export function countOf(cases: readonly RootCause[], severity: Finding['severity']): number {
   return cases.filter(({ cause }) => cause.severity === severity).length;
 }
 
@@ -63,6 +63,6 @@ function shortened(evidence: string): string {
 }
 
 /** The same as data, for `--json`. */
-export function findingEvents(cases: readonly Case[]): object[] {
+export function findingEvents(cases: readonly RootCause[]): object[] {
   return cases.map(({ cause, consequences }) => ({ type: 'finding', ...cause, consequences }));
 }

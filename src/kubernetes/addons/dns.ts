@@ -9,6 +9,7 @@ import {
   CORE_DNS_PODS,
   isReady,
   itemsOf,
+  namesOf,
   NODES,
   type Deployment,
   type List,
@@ -20,7 +21,7 @@ import { clusterSettings } from '../role/cluster-settings.ts';
 import { step } from '../role/module.ts';
 import { clusterPlan } from '../role/variables.ts';
 import { waitFor, waitForApi } from '../role/waiting.ts';
-import { awaitedOfTemplate, type Workload } from './workloads.ts';
+import { awaitedOfTemplate } from './workloads.ts';
 
 /** The scheduler tries a pod again within 10 s of the change that makes room for it. */
 const RESCHEDULED_SECONDS = 15;
@@ -35,7 +36,7 @@ export function stateOfDns(
   const available = conditionOf(deployment, 'Available');
   const serves = Boolean(deployment.status.availableReplicas) && available?.status === 'True';
   const settled = serves && now - Date.parse(available.lastTransitionTime ?? '') > RESCHEDULED_SECONDS * 1000;
-  const ready = new Set(nodes.filter(isReady).map(({ metadata }) => metadata.name));
+  const ready = new Set(namesOf(nodes.filter(isReady)));
   const live = pods.filter(isLive);
   const counts = (pod: Pod): boolean =>
     pod.spec.nodeName === undefined
@@ -44,28 +45,26 @@ export function stateOfDns(
   const waiting = live.filter((pod) => counts(pod) && awaitedOfPod(pod, now));
   const reason = waiting[0] && awaitedOfPod(waiting[0], now);
   const isDone = serves && !reason && (settled || live.length >= (deployment.spec.replicas ?? 1));
-  return {
-    awaited: isDone ? undefined : `CoreDNS to be available${reason ? `, and so for ${reason}` : ''}`,
-    pods: waiting,
-  };
+  const awaited = `CoreDNS to be available${reason ? `, and so for ${reason}` : ''}`;
+  return { awaited: isDone ? undefined : awaited, pods: waiting };
 }
 
 /** Waits until CoreDNS is available, and none of its pods is of an earlier version. */
 export const coreDns = step({
-  variables: { cluster: clusterPlan, shared: clusterSettings },
+  variables: { cluster: clusterPlan, settings: clusterSettings },
   async probe({ cluster }, host) {
     const master = await host.on(cluster.leader);
     return Promise.all([
-      ask<Workload & { kind: 'Deployment' }>(master, CORE_DNS),
+      ask<Deployment>(master, CORE_DNS),
       ask<List<Pod>>(master, CORE_DNS_PODS),
       ask<List<Node>>(master, NODES),
       timeOn(master),
     ]);
   },
-  diff({ cluster, shared }, [deployment, pods, nodes, now]) {
+  diff({ cluster, settings }, [deployment, pods, nodes, now]) {
     const problem = problemIn(deployment, pods, nodes);
     if (problem !== undefined) return waitForApi(cluster, problem, 300);
-    if (skipsAddon(shared, 'coredns')) return {};
+    if (skipsAddon(settings, 'coredns')) return {};
     if (!deployment.body) {
       const hint = '"kubeadm init phase addon coredns" on a master makes it again';
       throw new TaskFailure('the cluster has no CoreDNS Deployment', { hint });

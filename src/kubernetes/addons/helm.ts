@@ -14,6 +14,7 @@ import {
 } from '../../modules/module.ts';
 import { USE_PROXY } from '../../modules/network/proxy.ts';
 import { attemptDownload, queryDownload } from '../../modules/network/retry.ts';
+import { flag, presence, text } from '../../modules/schemas.ts';
 import { lines, sh, type Part, type Script } from '../../remote/script.ts';
 import { fields, mapOf, Type, valueAt, type Static } from '../../schema/types.ts';
 import { applyVerdict, compare, parseManifest, type ApiObject } from '../clients/server-side-apply.ts';
@@ -26,19 +27,15 @@ const params = fields({
     expected: 'a DNS name',
   }),
   release_namespace: Type.String({ description: 'Its namespace.', default: 'default' }),
-  chart_ref: Type.Optional(
-    Type.String({ description: "A chart's name in `chart_repo_url`, a URL, or an absolute path on the host." }),
-  ),
-  chart_repo_url: Type.Optional(Type.String({ description: "The chart's repository." })),
-  chart_version: Type.Optional(
-    Type.String({ description: 'An exact version. Unset, an installed release keeps its own.' }),
-  ),
+  chart_ref: text("A chart's name in `chart_repo_url`, a URL, or an absolute path on the host."),
+  chart_repo_url: text("The chart's repository."),
+  chart_version: text('An exact version. Unset, an installed release keeps its own.'),
   values: mapOf(Type.Unknown(), {
     description: 'All the values. Any others that the release was given are dropped.',
     default: {},
   }),
-  create_namespace: Type.Boolean({ description: 'Make the namespace if it is missing.', default: false }),
-  wait: Type.Boolean({ description: "Wait until the release's objects are ready.", default: false }),
+  create_namespace: flag(false, 'Make the namespace if it is missing.'),
+  wait: flag(false, "Wait until the release's objects are ready."),
   wait_timeout: Type.String({
     description: 'How long to wait.',
     default: '5m',
@@ -46,7 +43,7 @@ const params = fields({
     expected: 'a duration such as 5m',
   }),
   binary_path: Type.String({ description: 'The program to run.', default: 'helm' }),
-  state: Type.Enum(['present', 'absent'], { description: '`absent` uninstalls it.', default: 'present' }),
+  state: presence('`absent` uninstalls it.'),
 });
 type WantedRelease = Static<typeof params>;
 
@@ -82,10 +79,8 @@ async function read(
 
 /** Helm sets this label on what it applies, whatever the chart says. */
 function asApplied(object: ApiObject): ApiObject {
-  return {
-    ...object,
-    metadata: { ...object.metadata, labels: { ...object.metadata.labels, 'app.kubernetes.io/managed-by': 'Helm' } },
-  };
+  const labels = { ...object.metadata.labels, 'app.kubernetes.io/managed-by': 'Helm' };
+  return { ...object, metadata: { ...object.metadata, labels } };
 }
 
 async function installedRelease(wanted: WantedRelease, master: HostReader): Promise<HelmRelease | undefined> {
@@ -132,12 +127,7 @@ function withChart(
   });
 }
 
-function upgrade(
-  wanted: WantedRelease,
-  version: string | undefined,
-  summary: string,
-  diff: TextDiff | undefined,
-): Change {
+function upgrade(wanted: WantedRelease, version: string | undefined, summary: string, diff?: TextDiff): Change {
   const { name, create_namespace, wait, wait_timeout, values } = wanted;
   const args = [
     ['upgrade', '--install', '--reset-values', '--values', '-', '--timeout', wait_timeout],
@@ -176,11 +166,8 @@ export const helmRelease = defineModule({
   probe: (wanted, master) => Promise.all([installedRelease(wanted, master), versionOf(wanted, master)]),
   diff(wanted, [release, version]) {
     const label = `the release ${wanted.release_namespace}/${wanted.name}`;
-    if (wanted.state === 'absent') {
-      return {
-        changes: release ? [{ summary: `uninstall ${label}`, apply: helm(wanted, ['uninstall', wanted.name]) }] : [],
-      };
-    }
+    const uninstall = { summary: `uninstall ${label}`, apply: helm(wanted, ['uninstall', wanted.name]) };
+    if (wanted.state === 'absent') return { changes: release ? [uninstall] : [] };
     const shown = (values: unknown): string => stringify(values, { sortMapEntries: true });
     const values = { before: release ? shown(release.values) : '', after: shown(wanted.values), private: true };
     if (!release) return { changes: [upgrade(wanted, version, `install ${label}`, values)] };
@@ -192,12 +179,8 @@ export const helmRelease = defineModule({
       ...(release.status === 'deployed' ? [] : [`it is ${release.status}`]),
       ...release.drift.map(({ summary }) => summary),
     ];
+    if (reasons.length === 0) return { changes: [] };
     const diff = valuesDiffer ? values : release.drift[0]?.diff;
-    return {
-      changes:
-        reasons.length > 0
-          ? [upgrade(wanted, version ?? release.version, `upgrade ${label}: ${reasons.join(', ')}`, diff)]
-          : [],
-    };
+    return { changes: [upgrade(wanted, version ?? release.version, `upgrade ${label}: ${reasons.join(', ')}`, diff)] };
   },
 });

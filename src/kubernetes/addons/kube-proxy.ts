@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TaskFailure, type Change, type HostWriter } from '../../modules/module.ts';
+import { TaskFailure, type Change, type Diagnoser, type HostWriter } from '../../modules/module.ts';
 import { Poller } from '../../modules/poller.ts';
 import { sh } from '../../remote/script.ts';
 import { isMap, mapValues, Type } from '../../schema/types.ts';
@@ -15,15 +15,17 @@ import {
   isSilent,
   KUBE_PROXY,
   KUBE_PROXY_PODS,
+  namesOf,
   NODES,
   RESTARTED_AT,
   SYSTEM,
+  type DaemonSet,
   type Node,
   type Pod,
 } from '../model/objects.ts';
 import { clusterNode } from '../role/cluster-settings.ts';
 import { roleModule, step } from '../role/module.ts';
-import { isRolledOut, progressOf, wasGivenOldData, type Workload } from './workloads.ts';
+import { isRolledOut, progressOf, restartPatch, wasGivenOldData } from './workloads.ts';
 
 const CONFIG_MAP = `${SYSTEM}/configmaps/kube-proxy`;
 
@@ -56,18 +58,13 @@ function hasStarted({ status }: Pod): boolean {
 async function rollOut(master: HostWriter, cluster: ClusterPlan, data: ConfigData): Promise<string | undefined> {
   const stamp = new Date().toISOString();
   await mergePatch(master, CONFIG_MAP, { data });
-  await mergePatch(master, KUBE_PROXY, {
-    spec: { minReadySeconds: MIN_READY_SECONDS, template: { metadata: { annotations: { [RESTARTED_AT]: stamp } } } },
-  });
+  await mergePatch(master, KUBE_PROXY, { spec: { minReadySeconds: MIN_READY_SECONDS, ...restartPatch(stamp) } });
   const poller = new Poller();
   const checked = new Set<string>();
   let lagging: string | undefined;
   while (!poller.hasStalled(STALL_SECONDS)) {
     await sleep(1000);
-    const [set, pods] = await Promise.all([
-      get<Workload & { kind: 'DaemonSet' }>(master, KUBE_PROXY),
-      list<Pod>(master, KUBE_PROXY_PODS),
-    ]);
+    const [set, pods] = await Promise.all([get<DaemonSet>(master, KUBE_PROXY), list<Pod>(master, KUBE_PROXY_PODS)]);
     if (!set) continue;
     const fresh = pods.filter(
       ({ metadata }) => metadata.annotations?.[RESTARTED_AT] === stamp && !metadata.deletionTimestamp,
@@ -83,11 +80,8 @@ async function rollOut(master: HostWriter, cluster: ClusterPlan, data: ConfigDat
     poller.mark(`${current.length} updated`);
     master.progress(`kube-proxy is new on ${current.length} of ${total} nodes`);
     const stuck = fresh.filter((pod) => !isRunning(pod) && (current.includes(pod) || !hasStarted(pod)));
-    if (poller.isDue)
-      await poller.diagnose(
-        async (_, elapsedMs) => toWaitDiagnosis(await explainPods({ master, elapsedMs }, stuck)),
-        master,
-      );
+    const diagnoser: Diagnoser = (_, elapsedMs) => explainPods({ master, elapsedMs }, stuck).then(toWaitDiagnosis);
+    if (poller.isDue) await poller.diagnose(diagnoser, master);
     const crashed = current.find(({ status }) => status.containerStatuses?.[0]?.restartCount);
     if (!crashed && poller.certain) return poller.certain.message;
     if (!crashed) continue;
@@ -103,13 +97,9 @@ async function reconfigure(
   data: ConfigData,
   previous: string,
 ): Promise<undefined> {
-  const down = (await list<Node>(master, NODES)).filter(isSilent);
-  if (down.length > 0) {
-    // A pod that can never start would hold up the rolling update for good.
-    throw new TaskFailure(
-      `kube-proxy cannot be updated while ${down.map(({ metadata }) => metadata.name).join(', ')} is down`,
-    );
-  }
+  const down = namesOf((await list<Node>(master, NODES)).filter(isSilent));
+  // A pod that can never start would hold up the rolling update for good.
+  if (down.length > 0) throw new TaskFailure(`kube-proxy cannot be updated while ${down.join(', ')} is down`);
   await mergePatch(master, CONFIG_MAP, { metadata: { annotations: { [PREVIOUS]: previous } } });
   const problem = await rollOut(master, cluster, data);
   const stillWrong = problem && (await rollOut(master, cluster, configDataIn(JSON.parse(previous))));
@@ -121,11 +111,7 @@ async function reconfigure(
 }
 
 export const kubeProxy = roleModule(
-  {
-    name: 'kubernetes_kube_proxy',
-    summary: "Keeps kube-proxy's objects as kubeadm makes them.",
-    keepsSecrets: true,
-  },
+  { name: 'kubernetes_kube_proxy', summary: "Keeps kube-proxy's objects as kubeadm makes them.", keepsSecrets: true },
   step({
     /** `restart` also brings a changed configuration into effect, in a rolling update. */
     params: { restart: Type.Boolean({ default: false }) },

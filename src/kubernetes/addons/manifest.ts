@@ -3,6 +3,7 @@ import { readSource } from '../../local/files.ts';
 import { defineModule, TaskFailure, type HostReader } from '../../modules/module.ts';
 import { shownUrl } from '../../modules/network/curl.ts';
 import { fetchSmall } from '../../modules/network/fetch-small.ts';
+import { flag, presence, text } from '../../modules/schemas.ts';
 import { fields, Type } from '../../schema/types.ts';
 import {
   applyVerdict,
@@ -32,9 +33,9 @@ async function objectsOf(source: ManifestSource, host: HostReader): Promise<read
 }
 
 /** A manifest on the controller that cannot be read is the user's mistake, not a host's failure. */
-function local(read: () => readonly ApiObject[]): ManifestSource {
+function localSource(content: unknown): ManifestSource {
   try {
-    return { objects: read() };
+    return { objects: typeof content === 'string' ? parseManifest(content) : objectsIn(content) };
   } catch (error) {
     throw error instanceof TaskFailure ? new InputError({ message: error.message }) : error;
   }
@@ -45,13 +46,11 @@ export const manifest = defineModule({
   summary: 'Applies objects to the cluster, server-side, and sees when they drift. It runs on a master.',
   params: fields({
     definition: Type.Optional(Type.Unknown({ description: 'An object, a list of them, or YAML text.' })),
-    src: Type.Optional(
-      Type.String({ description: 'A file, which is not rendered, or a URL that the host fetches at each run.' }),
-    ),
-    template: Type.Optional(Type.String({ description: 'A template file.' })),
-    remote_src: Type.Boolean({ default: false, description: '`src` is a path on the host.' }),
+    src: text('A file, which is not rendered, or a URL that the host fetches at each run.'),
+    template: text('A template file.'),
+    remote_src: flag(false, '`src` is a path on the host.'),
     namespace: Type.String({ default: 'default', description: 'For objects that name none.' }),
-    state: Type.Enum(['present', 'absent'], { default: 'present', description: '`absent` deletes the objects.' }),
+    state: presence('`absent` deletes the objects.'),
   }),
   result: fields({
     workloads: Type.Array(Type.String(), {
@@ -68,10 +67,7 @@ export const manifest = defineModule({
     const file = src === undefined ? undefined : readSource(controller.find(src, 'files')).text;
     const content =
       file ?? (template === undefined ? definition : controller.render(controller.find(template, 'templates')));
-    return {
-      ...options,
-      source: local(() => (typeof content === 'string' ? parseManifest(content) : objectsIn(content))),
-    };
+    return { ...options, source: localSource(content) };
   },
   probe: async ({ source, namespace, state }, master) =>
     compare(master, await objectsOf(source, master), namespace, state === 'present'),

@@ -6,8 +6,8 @@ import {
   isSilent,
   itemsOf,
   KUBE_PROXY,
+  namesOf,
   NODES,
-  RESTARTED_AT,
   type ConfigMap,
   type List,
   type Node,
@@ -23,6 +23,7 @@ import {
   configMapsIn,
   isOwnedBy,
   podsPath,
+  restartPatch,
   startedBefore,
   stateOfRollout,
   updatesItself,
@@ -50,12 +51,13 @@ async function lacksData(cluster: ClusterPlan, master: HostReader, pod: Pod, map
   return delay < CACHE_LAG_MS && Object.hasOwn(cluster.nodes, node) && wasGivenOldData(await master.on(node), pod, map);
 }
 
-/** Undefined for a workload that is as it was created. The wait for each node covers its pods. */
+/** Undefined for a workload that is updated by hand, or is as it was created. The wait for each node covers its pods. */
 async function rolloutOf(
   { cluster, master, nodes }: { cluster: ClusterPlan; master: HostReader; nodes: readonly Node[] },
   path: string,
   workload: Workload,
 ): Promise<Rollout | undefined> {
+  if (!updatesItself(workload)) return undefined;
   const { name, namespace = '', generation } = workload.metadata;
   // kube-proxy's own task sees to its configuration.
   const names = path === KUBE_PROXY ? [] : configMapsIn(workload.spec.template);
@@ -67,12 +69,12 @@ async function rolloutOf(
   if (generation === 1 && changed.length === 0) return undefined;
   const pods = listed.filter((pod) => isOwnedBy(workload, pod));
   const state = stateOfRollout(workload, pods, nodes);
-  const up = new Set(nodes.filter((node) => !isSilent(node)).map(({ metadata }) => metadata.name));
+  const up = new Set(namesOf(nodes.filter((node) => !isSilent(node))));
   const running = state.awaited ? [] : pods.filter(({ spec }) => up.has(spec.nodeName ?? ''));
   const lacking = await Promise.all(
     changed.map((map) => Promise.all(running.map((pod) => lacksData(cluster, master, pod, map)))),
   );
-  const outdated = changed.filter((_, index) => lacking[index]?.includes(true)).map(({ metadata }) => metadata.name);
+  const outdated = namesOf(changed.filter((_, index) => lacking[index]?.includes(true)));
   return { path, name, ...state, outdated };
 }
 
@@ -80,10 +82,7 @@ function restart({ path, name, outdated }: Rollout): Change {
   return {
     summary: `restart ${name} with the new ConfigMap ${outdated.join(', ')}`,
     disruption: 'restart',
-    apply: (master) =>
-      mergePatch(master, path, {
-        spec: { template: { metadata: { annotations: { [RESTARTED_AT]: new Date().toISOString() } } } },
-      }),
+    apply: (master) => mergePatch(master, path, { spec: restartPatch() }),
   };
 }
 
@@ -117,9 +116,7 @@ export const rollouts = roleModule(
       const found = await Promise.all(
         paths.map(async (path, index) => {
           const workload = problem ? undefined : answers[index]?.body;
-          return workload && updatesItself(workload)
-            ? rolloutOf({ cluster, master, nodes }, path, workload)
-            : undefined;
+          return workload && rolloutOf({ cluster, master, nodes }, path, workload);
         }),
       );
       return { problem, found: found.filter((rollout) => rollout !== undefined) };

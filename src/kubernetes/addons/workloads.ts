@@ -7,6 +7,8 @@ import {
   containersOf,
   hasEnded,
   isSilent,
+  namesOf,
+  RESTARTED_AT,
   type ConfigMap,
   type DaemonSet,
   type Deployment,
@@ -17,7 +19,7 @@ import { awaitedOfPod } from '../model/readiness.ts';
 
 // Whether every pod of a DaemonSet or Deployment runs its present template, with its ConfigMaps as they are now.
 
-export type Workload = (DaemonSet & { kind: 'DaemonSet' }) | (Deployment & { kind: 'Deployment' });
+export type Workload = DaemonSet | Deployment;
 
 /** Where the API has the DaemonSets and Deployments among these objects. */
 export function workloadPaths(objects: readonly { object: ApiObject; path: string | undefined }[]): string[] {
@@ -38,12 +40,16 @@ export function isOwnedBy({ kind, metadata }: Workload, pod: Pod): boolean {
 export function updatesItself({ kind, spec }: Workload): boolean {
   return kind === 'DaemonSet' ? spec.updateStrategy?.type !== 'OnDelete' : !spec.paused;
 }
+
+/** Merged into a workload's spec, this replaces its pods, as `kubectl rollout restart` does. */
+export function restartPatch(stamp = new Date().toISOString()): object {
+  return { template: { metadata: { annotations: { [RESTARTED_AT]: stamp } } } };
+}
+
+type Progress = { updated: number; total: number; isNew: boolean };
+
 /** How many of its pods are new. None is, until its controller has seen the change. */
-export function progressOf({ kind, metadata, spec, status }: Workload): {
-  updated: number;
-  total: number;
-  isNew: boolean;
-} {
+export function progressOf({ kind, metadata, spec, status }: Workload): Progress {
   const isSeen = (status.observedGeneration ?? 0) >= (metadata.generation ?? 0);
   const [updated = 0, total] =
     kind === 'DaemonSet'
@@ -52,7 +58,7 @@ export function progressOf({ kind, metadata, spec, status }: Workload): {
   return { updated: isSeen ? updated : 0, total, isNew: isSeen && updated >= total };
 }
 
-export function isRolledOut(set: Workload & { kind: 'DaemonSet' }): boolean {
+export function isRolledOut(set: DaemonSet): boolean {
   return progressOf(set).isNew && set.status.numberAvailable === set.status.desiredNumberScheduled;
 }
 
@@ -69,15 +75,15 @@ export function stateOfRollout(
   pods: readonly Pod[],
   nodes: readonly Node[],
 ): { awaited: string | undefined; pods: Pod[] } {
-  const down = nodes.filter(isSilent).map(({ metadata }) => metadata.name);
+  const down = namesOf(nodes.filter(isSilent));
   const awaitedOf = (pod: Pod): string | undefined =>
     pod.metadata.deletionTimestamp ? `the pod ${pod.metadata.name} to end` : awaitedOfPod(pod, Infinity);
   const canRun = (pod: Pod): boolean =>
     !down.includes(pod.spec.nodeName ?? '') && conditionOf(pod, 'PodScheduled')?.status !== 'False';
   const waiting = pods.filter((pod) => canRun(pod) && awaitedOf(pod));
-  const ofTemplate = awaitedOfTemplate(workload);
+  const awaitedTemplate = awaitedOfTemplate(workload);
   const stall = down.length > 0 ? `, while ${down.join(', ')} is down` : '';
-  return { awaited: ofTemplate ? ofTemplate + stall : waiting[0] && awaitedOf(waiting[0]), pods: waiting };
+  return { awaited: awaitedTemplate ? awaitedTemplate + stall : waiting[0] && awaitedOf(waiting[0]), pods: waiting };
 }
 
 /** The ConfigMaps that a pod template mounts, or takes variables from. */

@@ -36,21 +36,21 @@ export const CHECK_INCOMPLETE: Cause = {
   fix: 'Log in and see what hangs or fails; until then, other faults there may go unnamed.',
 };
 
-function ofFeatures(when: keyof NonNullable<Feature['causes']>): Cause[] {
+function featureCauses(when: keyof NonNullable<Feature['causes']>): Cause[] {
   return FEATURES.flatMap((feature) => feature.causes?.[when] ?? []);
 }
 
-const OF_WAITS = [...Object.values(WAIT_CAUSES), ...ofFeatures('wait')].sort((a, b) => (a.id < b.id ? -1 : 1));
+const DURING_WAITS = [...Object.values(WAIT_CAUSES), ...featureCauses('wait')].sort((a, b) => (a.id < b.id ? -1 : 1));
 
 /** Every cause that kprov names, under the heading that it has in the docs. */
 export const CAUSES: Record<string, readonly Cause[]> = {
-  'Before the first change': [...PREFLIGHT_CHECKS, ...ofFeatures('preflight')],
-  'During a wait': OF_WAITS,
-  'In the connectivity test': ofFeatures('connectivity'),
+  'Before the first change': [...PREFLIGHT_CHECKS, ...featureCauses('preflight')],
+  'During a wait': DURING_WAITS,
+  'In the connectivity test': featureCauses('connectivity'),
   'Only in doctor': [
     HOST_UNREACHABLE,
     CHECK_INCOMPLETE,
-    ...DOCTOR_CHECKS.filter(({ id }) => !OF_WAITS.some((one) => one.id === id)),
+    ...DOCTOR_CHECKS.filter(({ id }) => !DURING_WAITS.some((one) => one.id === id)),
   ],
 };
 

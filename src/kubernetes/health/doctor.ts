@@ -81,15 +81,13 @@ export async function examine(targets: readonly Target[]): Promise<Examination> 
     targets.map(async ({ host, open }): Promise<InventoryHost> => {
       const reader = await open?.().catch(note(host.name));
       if (reader) readers.set(host.name, reader);
-      return {
-        ...host,
-        state: reader && (await attempt(host.name, SECONDS.host, () => observeNode(reader, host.role, 'doctor'))),
-      };
+      const state = reader && (await attempt(host.name, SECONDS.host, () => observeNode(reader, host.role, 'doctor')));
+      return { ...host, state };
     }),
   );
   const apiIsUp = servesApi({ hosts });
   const objects = await objectsOf({ hosts }, readers, attempt);
-  const ofHosts = await Promise.all(
+  const fromHosts = await Promise.all(
     examinedHosts({ hosts }).map(async ({ name, stage, state }) => {
       const [reader, joined] = [readers.get(name), stage !== 'bare'];
       if (!reader) return [];
@@ -107,17 +105,16 @@ export async function examine(targets: readonly Target[]): Promise<Examination> 
     master && attempt(master.name, SECONDS.cluster, () => checkPorts(cluster, master)),
   ]);
   const unread = hosts.flatMap(({ name }) => failedReads.get(name) ?? []);
-  return { cluster, readers, findings: [...unread, ...runChecks(cluster), ...ports, ...ofHosts.flat(), ...fromApi] };
+  return { cluster, readers, findings: [...unread, ...runChecks(cluster), ...ports, ...fromHosts.flat(), ...fromApi] };
 }
 
 /** The cluster with the settings that its control plane really runs with, which needs no API. */
 export function liveCluster(observed: Pick<ClusterState, 'hosts' | 'objects'>): ClusterState {
   const [planes, ips] = [controlPlanes(observed).map(({ plane }) => plane), nodeIps(observed)];
-  const ranges = (component: Component, flag: string): string[] =>
-    planes
-      .map(({ pods }) => flagOf(pods[component], flag))
-      .find(Boolean)
-      ?.split(',') ?? [];
+  const ranges = (component: Component, flag: string): string[] => {
+    const values = planes.map(({ pods }) => flagOf(pods[component], flag));
+    return values.find(Boolean)?.split(',') ?? [];
+  };
   const checked = examinedHosts(observed).flatMap((host): CheckedHost[] => {
     const isBare = host.stage === 'bare';
     const ip = ips.get(host.name) ?? (isBare && host.addresses.includes(host.address) ? host.address : '');
@@ -151,8 +148,8 @@ async function objectsOf(
 
 async function checkPorts(cluster: ClusterState, master: HostReader): Promise<Finding[]> {
   const { etcd, kubelets } = livePaths(cluster, master.name);
-  const [ofEtcd, ofKubelets] = await Promise.all([tryPaths(master, etcd), tryPaths(master, kubelets)]);
-  return [...ofEtcd.map((found) => ({ ...found, subject: 'etcd' })), ...ofKubelets];
+  const [etcdFindings, kubeletFindings] = await Promise.all([tryPaths(master, etcd), tryPaths(master, kubelets)]);
+  return [...etcdFindings.map((found) => ({ ...found, subject: 'etcd' })), ...kubeletFindings];
 }
 
 /** So that the same fault on many hosts is printed once. */

@@ -110,24 +110,20 @@ export function preflightFindings(cluster: ClusterState, found: readonly Finding
 /** A run in which no node joins or is upgraded asks the hosts nothing. */
 async function checkHosts(anyHost: HostReader, planned: ClusterState): Promise<Finding[]> {
   const grows = planned.checked.some(isJoining);
-  const isWorthIt = ({ stage, role }: CheckedHost): boolean => stage !== 'serving' || (grows && role === 'master');
+  const needsInspection = ({ stage, role }: CheckedHost): boolean =>
+    stage !== 'serving' || (grows && role === 'master');
   const checked = await Promise.all(
-    planned.checked.map(async (host) => (isWorthIt(host) ? inspect(anyHost, host, planned.spec) : host)),
+    planned.checked.map(async (host) => (needsInspection(host) ? inspect(anyHost, host, planned.spec) : host)),
   );
   const cluster = { ...planned, checked };
-  const vacant = new Set(checked.filter(({ stage }) => stage === 'new').map(({ name }) => name));
-  return preflightFindings(cluster, await tryPathsWithListeners(anyHost, pathsToTry(cluster), vacant));
+  const newHosts = new Set(checked.filter(({ stage }) => stage === 'new').map(({ name }) => name));
+  return preflightFindings(cluster, await tryPathsWithListeners(anyHost, pathsToTry(cluster), newHosts));
 }
 
 /** The engine probes again after a failure, which here would only sit out the same timeouts twice. */
 const checkOnce: Variable<(host: HostReader) => Promise<Finding[]>> = (controller) => {
-  const plan = clusterPlan(controller);
-  const planned = plannedCluster(
-    plan,
-    inventoryHosts(controller),
-    clusterSettings(controller),
-    variables(NETWORK_SETTINGS)(controller),
-  );
+  const [plan, hosts] = [clusterPlan(controller), inventoryHosts(controller)];
+  const planned = plannedCluster(plan, hosts, clusterSettings(controller), variables(NETWORK_SETTINGS)(controller));
   let findings: Promise<Finding[]> | undefined;
   return (host) => (findings ??= checkHosts(host, planned));
 };

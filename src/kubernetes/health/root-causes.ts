@@ -2,7 +2,7 @@ import { groupsOf } from '../../groups-of.ts';
 import type { Finding } from '../model/finding.ts';
 
 /** A root cause, and what follows from it, nearest first. */
-export interface Case {
+export interface RootCause {
   cause: Finding;
   consequences: Finding[];
 }
@@ -34,7 +34,7 @@ const NEEDS = new Map([
   ['pod', ['node', ...AGENT, 'kube-proxy', 'cni', 'dns', 'pressure']],
 ]);
 
-/** The findings that may be mere consequences, from the one that tells most to the vaguest. Any other is a root cause. */
+/** The findings that may be mere consequences, from the most specific to the vaguest. Any other is a root cause. */
 export const SYMPTOMS = [
   'kubelet-swap',
   'dns-loop',
@@ -78,10 +78,10 @@ function vagueness({ id, subject }: Finding): number {
 
 /** Finds the fault that explains a finding. While no API server is up, the fault of any one is every node's. */
 function explainer(findings: readonly Finding[], apiIsUp: boolean): (finding: Finding) => Finding | undefined {
-  const mostTelling = new Map<string, Finding>();
+  const mostSpecific = new Map<string, Finding>();
   const note = (subject: string, place: string, fault: Finding): void => {
-    const known = mostTelling.get(`${subject} ${place}`);
-    if (!known || vagueness(fault) < vagueness(known)) mostTelling.set(`${subject} ${place}`, fault);
+    const known = mostSpecific.get(`${subject} ${place}`);
+    if (!known || vagueness(fault) < vagueness(known)) mostSpecific.set(`${subject} ${place}`, fault);
   };
   for (const fault of findings) {
     const { subject, hosts, severity } = fault;
@@ -93,7 +93,7 @@ function explainer(findings: readonly Finding[], apiIsUp: boolean): (finding: Fi
     const { subject, hosts } = finding;
     if (subject === undefined || vagueness(finding) < 0) return undefined;
     const faultsOf = (part: string): Finding[] =>
-      [hosts[0] ?? ANYWHERE, EVERYWHERE].flatMap((place) => mostTelling.get(`${part} ${place}`) ?? []);
+      [hosts[0] ?? ANYWHERE, EVERYWHERE].flatMap((place) => mostSpecific.get(`${part} ${place}`) ?? []);
     const closer = faultsOf(subject).find((other) => vagueness(other) < vagueness(finding));
     return closer ?? NEEDS.get(kindOf(subject))?.flatMap(faultsOf)[0];
   };
@@ -118,14 +118,14 @@ function depthOf({ subject = '' }: Finding): number {
 }
 
 /** Faults come before warnings, and those with the most consequences first. */
-export function fold(findings: readonly Finding[], apiIsUp: boolean): Case[] {
+export function groupByRootCause(findings: readonly Finding[], apiIsUp: boolean): RootCause[] {
   const explain = explainer(findings, apiIsUp);
   const rootOf = (finding: Finding): Finding => {
     const cause = explain(finding);
     return cause ? rootOf(cause) : finding;
   };
   const byDepth = (a: Finding, b: Finding): number => depthOf(a) - depthOf(b) || vagueness(a) - vagueness(b);
-  const isWarning = ({ cause }: Case): number => Number(cause.severity === 'warning');
+  const isWarning = ({ cause }: RootCause): number => Number(cause.severity === 'warning');
   const roots = groupsOf(
     findings.filter((finding) => rootOf(finding) === finding),
     identityOf,
@@ -144,10 +144,10 @@ export function fold(findings: readonly Finding[], apiIsUp: boolean): Case[] {
     );
 }
 
-/** The cases that touch one of these hosts, or the cluster as a whole. A cause may lie outside them. */
-export function concerning(cases: readonly Case[], selected: ReadonlySet<string>): Case[] {
+/** Those that touch one of these hosts, or the cluster as a whole. A cause may lie outside them. */
+export function concerning(rootCauses: readonly RootCause[], selected: ReadonlySet<string>): RootCause[] {
   const touches = ({ hosts }: Finding): boolean => hosts.length === 0 || hosts.some((host) => selected.has(host));
-  return cases.filter(({ cause, consequences }) => [cause, ...consequences].some(touches));
+  return rootCauses.filter(({ cause, consequences }) => [cause, ...consequences].some(touches));
 }
 
 /** Without the checks that its hosts skip. Any host can skip what concerns the whole cluster, or an unlisted Node. */

@@ -29,15 +29,11 @@ export function namesIn(certificate: Buffer): string[] {
 /** The names that kubeadm gives every API server's certificate. */
 export function automaticNames(
   { name, ip, endpoint }: { name: string; ip: string; endpoint: string },
-  shared: Pick<ClusterSettings, 'kubernetes_dns_domain' | 'kubernetes_service_cidr'>,
+  settings: Pick<ClusterSettings, 'kubernetes_dns_domain' | 'kubernetes_service_cidr'>,
 ): string[] {
-  const service = [
-    'kubernetes',
-    'kubernetes.default',
-    'kubernetes.default.svc',
-    `kubernetes.default.svc.${shared.kubernetes_dns_domain}`,
-  ];
-  return [name, ...service, ip, firstHost(shared.kubernetes_service_cidr), hostOf(endpoint)];
+  const service = ['kubernetes', 'kubernetes.default', 'kubernetes.default.svc'];
+  service.push(`kubernetes.default.svc.${settings.kubernetes_dns_domain}`);
+  return [name, ...service, ip, firstHost(settings.kubernetes_service_cidr), hostOf(endpoint)];
 }
 
 /** Undefined for what is none: a run that died may have left half a file. */

@@ -1,15 +1,13 @@
 import { fields, Type, type Static } from '../../schema/types.ts';
 import { FLAG_VARIABLE_OF, Flags, parseFlags, type Component, type Flag, type FLAG_VARIABLES } from './flags.ts';
-import { Cidr, clusterWide, described, FreeForm, Names, orNull, text, type Values } from './schemas.ts';
+import { Cidr, clusterWide, described, FreeForm, Names, optionalText, orNull, text, type Values } from './schemas.ts';
 
 const Volume = fields({
   name: Type.String({ description: "The volume's name." }),
   hostPath: Type.String({ description: 'The file or folder on the master.' }),
   mountPath: Type.String({ description: 'Where the API server sees it.' }),
   readOnly: Type.Optional(Type.Boolean({ description: 'Mounts it read-only.' })),
-  pathType: Type.Optional(
-    Type.String({ description: 'A type of hostPath volume, such as `File` or `DirectoryOrCreate`.' }),
-  ),
+  pathType: optionalText('A type of hostPath volume, such as `File` or `DirectoryOrCreate`.'),
 });
 
 export const CLUSTER_SETTINGS = {
@@ -70,8 +68,8 @@ export function endpointOf(setting: string): string {
   return setting.includes(':') ? setting : `${setting}:6443`;
 }
 
-export function skipsAddon(shared: ClusterSettings, addon: 'coredns' | 'kube-proxy'): boolean {
-  const phases = shared.kubernetes_config_init_configuration['skipPhases'];
+export function skipsAddon(settings: ClusterSettings, addon: 'coredns' | 'kube-proxy'): boolean {
+  const phases = settings.kubernetes_config_init_configuration['skipPhases'];
   return Array.isArray(phases) && (phases.includes('addon') || phases.includes(`addon/${addon}`));
 }
 

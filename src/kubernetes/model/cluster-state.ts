@@ -90,10 +90,7 @@ export function hasAddress({ state }: InventoryHost, ip: string): boolean | unde
 }
 
 /** Each Node, with its host if the inventory has one, and the name by which findings refer to it. */
-export function nodesOf({
-  hosts,
-  objects,
-}: HostsAndObjects): { node: Node; name: string; host: InventoryHost | undefined }[] {
+export function nodesOf({ hosts, objects }: HostsAndObjects): { node: Node; name: string; host?: InventoryHost }[] {
   const nodeName = ({ state }: InventoryHost): string | undefined =>
     state?.components?.stage === 'bare' ? undefined : state?.components?.nodeName;
   // A host that was not read is known only by its name and address.

@@ -38,10 +38,8 @@ export interface RuntimeSettings {
 export interface Components {
   /** By the kubelet's certificate or flags, or else the host's own name. */
   nodeName: string;
-
   /** `begun` is between the start of an init or join and the kubelet's credentials. */
   stage: 'bare' | 'begun' | 'joined';
-
   kubelet: { nodeIps: string[]; cgroupDriver: string };
   /** Only for a containerd that the kubelet uses, and that answers. */
   runtime: RuntimeSettings | undefined;

@@ -84,24 +84,24 @@ export function isBlank({ role }: InventoryHost, { has }: NodeState): boolean {
 }
 
 /** Why the host must be left alone by whatever acts on the cluster `name`. */
-export function whyForeign(candidate: InventoryHost, state: NodeState, name: string): string | undefined {
-  const [{ name: host }, { record, ca }] = [candidate, state];
-  if (isBlank(candidate, state)) return undefined;
-  if (!record) return `${host} holds a Kubernetes cluster, or what is left of one, that kprov did not build`;
+export function whyForeign(host: InventoryHost, state: NodeState, name: string): string | undefined {
+  const { record, ca } = state;
+  if (isBlank(host, state)) return undefined;
+  if (!record) return `${host.name} holds a Kubernetes cluster, or what is left of one, that kprov did not build`;
   if (record.cluster !== name)
-    return `${host} belongs to the cluster "${record.cluster}", but this inventory is "${name}"`;
+    return `${host.name} belongs to the cluster "${record.cluster}", but this inventory is "${name}"`;
   // An init may have died between making its CA and noting it.
   const isUnused = state.unfinished === 'init' && !state.foundingCa && !state.has.kubeletConf && !state.has.apiServer;
   if (ca && !isUnused && ca !== (record.ca ?? state.foundingCa))
-    return `${host} has another CA than kprov gave it, so it was joined to another cluster since`;
+    return `${host.name} has another CA than kprov gave it, so it was joined to another cluster since`;
   return undefined;
 }
 
 /** Why these hosts are not all of one cluster called `name`, or blank. */
-export function foreignHosts(candidates: readonly InventoryHost[], name: string): string[] {
-  const cas = new Set(candidates.flatMap(({ state }) => state?.ca ?? []));
+export function foreignHosts(hosts: readonly InventoryHost[], name: string): string[] {
+  const cas = new Set(hosts.flatMap(({ state }) => state?.ca ?? []));
   return [
-    ...candidates.flatMap((candidate) => (candidate.state && whyForeign(candidate, candidate.state, name)) ?? []),
+    ...hosts.flatMap((host) => (host.state && whyForeign(host, host.state, name)) ?? []),
     ...(cas.size > 1 ? ['the hosts belong to different clusters: their CAs differ'] : []),
   ];
 }

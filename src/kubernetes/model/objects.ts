@@ -36,15 +36,15 @@ type Served<Value, Key extends keyof Json<Value> = never> = With<Json<Value>, Ke
 export type Node = Served<V1Node, 'spec'> & { status: With<Json<V1NodeStatus>, 'nodeInfo'> };
 export type Pod = Served<V1Pod, 'spec' | 'status'>;
 export type ContainerStatus = Json<V1ContainerStatus>;
-export type DaemonSet = Served<V1DaemonSet, 'spec' | 'status'>;
-export type Deployment = Served<V1Deployment, 'spec' | 'status'>;
+export type DaemonSet = Served<V1DaemonSet, 'spec' | 'status'> & { kind: 'DaemonSet' };
+export type Deployment = Served<V1Deployment, 'spec' | 'status'> & { kind: 'Deployment' };
 export type Budget = Served<V1PodDisruptionBudget, 'spec' | 'status'>;
 export type Lease = Served<V1Lease, 'spec'>;
 export type ConfigMap = Served<V1ConfigMap>;
 export type Secret = Served<V1Secret>;
 export type ApiService = Served<V1Service, 'spec'>;
 export type ApiEvent = Served<CoreV1Event>;
-export type Selector = Json<V1LabelSelectorRequirement>;
+type Selector = Json<V1LabelSelectorRequirement>;
 export type PodContainer = Json<V1Container>;
 type Condition = Pick<
   Json<V1NodeCondition>,
@@ -132,6 +132,10 @@ export function isControlPlane({ metadata }: Pod): boolean {
 
 export function containersOf({ status }: Pod): ContainerStatus[] {
   return [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+}
+
+export function namesOf(objects: readonly { metadata: Metadata }[]): string[] {
+  return objects.map(({ metadata }) => metadata.name);
 }
 
 /** `NAMESPACE/NAME`. */

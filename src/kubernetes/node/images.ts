@@ -31,17 +31,17 @@ interface PullProblem {
 
 /** Pulls all at once, and takes each image that arrives out of `pending`. A permanent error ends the other pulls. */
 async function attemptPulls(host: HostWriter, pending: Set<string>, backoff?: Script): Promise<PullProblem[]> {
-  const hopeless = new AbortController();
+  const permanentError = new AbortController();
   let problems: PullProblem[] = [];
   const pullOne = async (image: string, stalled: AbortSignal): Promise<void> => {
-    const options = { timeout: PULL_SECONDS, signal: AbortSignal.any([stalled, hopeless.signal]) };
+    const options = { timeout: PULL_SECONDS, signal: AbortSignal.any([stalled, permanentError.signal]) };
     const problem = criProblem(await host.attempt(lines([backoff, pullImage(image, PULL_SECONDS)]), options));
     if (problem === undefined) return void pending.delete(image);
-    if (hopeless.signal.aborted) return;
+    if (permanentError.signal.aborted) return;
     const error = stalled.aborted ? `No data came for ${STALL_SECONDS} s.` : problem;
     if (transientCause(error) !== undefined) return void problems.push({ image, error });
     problems = [{ image, error }];
-    hopeless.abort();
+    permanentError.abort();
   };
   await watched(host, { subject: 'the images', inquiry: ofPulls, timeout: STALL_SECONDS }, (stalled) =>
     Promise.all([...pending].map((image) => pullOne(image, stalled))),

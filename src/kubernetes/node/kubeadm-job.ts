@@ -20,9 +20,9 @@ export async function runWatched(
   );
   if (outcome.status === 0) return undefined;
   if (stoppedFor) throw stoppedFor;
-  const complaints = outcome.stderr.toString();
-  const failed = `kubeadm failed: ${kubeadmError(complaints)}`;
-  if (complaints.includes('[ERROR'))
+  const stderr = outcome.stderr.toString();
+  const failed = `kubeadm failed: ${kubeadmError(stderr)}`;
+  if (stderr.includes('[ERROR'))
     throw new TaskFailure(failed, { hint: 'kubernetes_ignore_preflight_errors passes over a check by its name' });
   await poller.diagnose(inquiry, host);
   if (poller.likeliest) throw withNote(poller.likeliest, failed);

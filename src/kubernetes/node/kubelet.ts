@@ -40,12 +40,8 @@ export const kubeletArgs = roleModule(
       );
       const changes = writeTextFile(file, kubeletEnvironment([...own, ...kept, ...extra]), { mode: '0644' });
       if (!program.stdout.includes('(deleted)')) return { changes };
-      return {
-        changes,
-        result: { changed: true },
-        certain: true,
-        message: 'the running kubelet is older than its package',
-      };
+      const message = 'the running kubelet is older than its package';
+      return { changes, result: { changed: true }, certain: true, message };
     },
   }),
 );

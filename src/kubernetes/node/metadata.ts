@@ -34,11 +34,11 @@ function identityOf({ key, effect }: Taint): string {
   return `${key}:${effect}`;
 }
 
-function spelt({ key, value, effect }: Taint): string {
+function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value ? `=${value}` : ''}:${effect}`;
 }
 
-export interface WantedMetadata {
+interface WantedMetadata {
   labels: Record<string, string>;
   taints: readonly Taint[];
   isMaster: boolean;
@@ -54,13 +54,8 @@ function metadataPatch(
   const liveTaints = node.spec.taints ?? [];
   const noted: unknown = JSON.parse(annotations[OWNED] ?? '{}');
   const owned = { labels: textsIn(valueAt(noted, ['labels'])), taints: textsIn(valueAt(noted, ['taints'])) };
-  const owning = {
-    labels: Object.keys(labels).sort(),
-    taints: taints
-      .map(identityOf)
-      .filter((id) => id !== identityOf(CONTROL_PLANE_TAINT))
-      .sort(),
-  };
+  const ownTaints = taints.map(identityOf).filter((id) => id !== identityOf(CONTROL_PLANE_TAINT));
+  const owning = { labels: Object.keys(labels).sort(), taints: ownTaints.sort() };
 
   // kubeadm sets the role's label, but a Node that registers itself anew comes without it.
   const role = isMaster && !(CONTROL_PLANE_TAINT.key in liveLabels) ? { [CONTROL_PLANE_TAINT.key]: '' } : {};
@@ -70,15 +65,15 @@ function metadataPatch(
     ...owned.taints,
     ...[CONTROL_PLANE_TAINT, ...(networkRuns ? [STARTING] : []), ...taints].map(identityOf),
   ]);
-  const taintsSet = taints.filter((taint) => !liveTaints.some((live) => spelt(live) === spelt(taint)));
+  const taintsSet = taints.filter((taint) => !liveTaints.some((live) => formatTaint(live) === formatTaint(taint)));
   const taintsGone = liveTaints.filter(
-    (live) => ours.has(identityOf(live)) && !taints.some((taint) => spelt(taint) === spelt(live)),
+    (live) => ours.has(identityOf(live)) && !taints.some((taint) => formatTaint(taint) === formatTaint(live)),
   );
   const steps = [
     ...labelsSet.map(([key, value]) => `label ${key}=${value}`),
     ...labelsGone.map((key) => `remove the label ${key}`),
-    ...taintsGone.map((taint) => `remove the taint ${spelt(taint)}`),
-    ...taintsSet.map((taint) => `taint ${spelt(taint)}`),
+    ...taintsGone.map((taint) => `remove the taint ${formatTaint(taint)}`),
+    ...taintsSet.map((taint) => `taint ${formatTaint(taint)}`),
   ];
   if (steps.length === 0 && JSON.stringify(owned) === JSON.stringify(owning)) return undefined;
   const patch = {

@@ -1,9 +1,8 @@
-import { fileContent } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { ask, get, problemIn } from '../clients/api.ts';
 import { ofControllerManager, ofNode } from '../diagnosis/diagnosers.ts';
-import type { ClusterPlan } from '../model/cluster-plan.ts';
+import type { ClusterNode } from '../model/cluster-plan.ts';
 import {
   isSilent,
   itemsOf,
@@ -17,6 +16,7 @@ import {
   type Pod,
 } from '../model/objects.ts';
 import { Names, orNull } from '../model/schemas.ts';
+import { textOf } from '../observe/reads.ts';
 import { roleModule, step } from '../role/module.ts';
 import { clusterPlan } from '../role/variables.ts';
 import { waitFor, waitForApi } from '../role/waiting.ts';
@@ -33,18 +33,18 @@ interface Snapshot {
 }
 
 async function snapshotOf(
-  { cluster, name }: { cluster: ClusterPlan; name: string },
+  { cluster, name }: Pick<ClusterNode, 'cluster' | 'name'>,
   host: HostReader,
 ): Promise<Snapshot> {
   const master = await host.on(cluster.leader);
-  const [bootId, node, pods] = await Promise.all([
-    host.read(fileContent, '/proc/sys/kernel/random/boot_id'),
+  const [bootId = '', node, pods] = await Promise.all([
+    textOf(host, '/proc/sys/kernel/random/boot_id'),
     ask<Node>(master, `${NODES}/${name}`),
     ask<List<Pod>>(master, podsOnPath(name)),
   ]);
   const statuses = itemsOf(pods.body).flatMap(({ status }) => status.containerStatuses ?? []);
   return {
-    bootId: bootId?.toString().trim() ?? '',
+    bootId: bootId.trim(),
     node: node.body,
     containers: statuses.flatMap(({ state, containerID }) => (state?.running && containerID ? [containerID] : [])),
     problem: problemIn(pods, node),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { runGraph } from '../../../src/graph/scheduler.ts';
 import { Vertex } from '../../../src/graph/vertex.ts';
-import { drainBlockers } from '../../../src/kubernetes/node/drain-blockers.ts';
+import { drainBlockers } from '../../../src/kubernetes/node/drain.ts';
 import { assertMistakes, CLUSTER, itReports, TASKS } from '../config/offline.js';
 
 const NODE = CLUSTER.replace('[kubernetes]', '[kubernetes, app]');

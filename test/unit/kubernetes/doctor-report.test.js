@@ -3,7 +3,7 @@ import { diagnosis, inPod } from '../../../src/kubernetes/diagnosis/diagnosis.ts
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
 import { CAUSES } from '../../../src/kubernetes/health/checks.ts';
 import { inGeneralWords } from '../../../src/kubernetes/health/doctor.ts';
-import { concerning, fold, SYMPTOMS, withoutSkipped } from '../../../src/kubernetes/health/root-causes.ts';
+import { concerning, groupByRootCause, SYMPTOMS, withoutSkipped } from '../../../src/kubernetes/health/root-causes.ts';
 import { scrubbedSettings } from '../../../src/kubernetes/health/support/files.ts';
 import { Scrubber } from '../../../src/kubernetes/health/support/scrubber.ts';
 import { formatCheckup } from '../../../src/report/findings.ts';
@@ -27,7 +27,7 @@ describe("doctor's report", () => {
   ];
 
   it('puts each consequence under the cause on its own host, and none under a warning', () => {
-    assert.deepEqual(outline(fold(findings, true)), [
+    assert.deepEqual(outline(groupByRootCause(findings, true)), [
       'swap-on w1,w2 > kubelet-swap w1 > node-silent w1,w2 > pod-not-ready w1',
       'node-silent w3',
       'disk-space w3',
@@ -40,8 +40,8 @@ describe("doctor's report", () => {
       fault('api-down', 'kube-apiserver', 'cp'),
       fault('crash-loop', 'cni', 'w'),
     ];
-    assert.deepEqual(outline(fold(down, false)), ['component-flag cp > api-down cp > crash-loop w']);
-    assert.deepEqual(outline(fold(down, true)), ['component-flag cp > api-down cp', 'crash-loop w']);
+    assert.deepEqual(outline(groupByRootCause(down, false)), ['component-flag cp > api-down cp > crash-loop w']);
+    assert.deepEqual(outline(groupByRootCause(down, true)), ['component-flag cp > api-down cp', 'crash-loop w']);
   });
 
   it('keeps a cause outside the limit that has effects inside it', () => {
@@ -52,7 +52,7 @@ describe("doctor's report", () => {
       fault('api-down', 'kube-apiserver', 'a'),
       fault('swap-on', 'kubelet', 'c'),
     ];
-    assert.deepEqual(outline(concerning(fold(lost, false), new Set(['a']))), [
+    assert.deepEqual(outline(concerning(groupByRootCause(lost, false), new Set(['a']))), [
       'host-unreachable b > etcd-member-down b > etcd-no-quorum > api-down a',
     ]);
   });
@@ -101,7 +101,7 @@ describe("doctor's report", () => {
       { ...fault('swap-on', 'kubelet', `w${i}`), summary: 'swap is on', evidence: `\x1b[2J${i}` },
       { ...fault('node-silent', 'node', `w${i}`), summary: 'it is NotReady' },
     ]);
-    const checkup = { cases: fold(many.flat(), true), scope: '5000 hosts', seconds: 1 };
+    const checkup = { cases: groupByRootCause(many.flat(), true), scope: '5000 hosts', seconds: 1 };
     assert.equal(
       formatCheckup(checkup, (_, text) => text, false),
       `fault   w0, w1, w2, w3, w4, w5, w6 and 4993 more: swap is on [swap-on]

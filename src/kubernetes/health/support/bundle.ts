@@ -7,7 +7,7 @@ import { writeNewFile } from '../../../local/new-file.ts';
 import { messageOf } from '../../../message-of.ts';
 import { servesApi } from '../../model/cluster-state.ts';
 import { HOSTS_AT_ONCE, within, type Examination } from '../doctor.ts';
-import { hostFiles, storedFiles, viewFiles, type Files } from './files.ts';
+import { asJson, hostFiles, storedFiles, viewFiles, type Files } from './files.ts';
 import type { Scrubber } from './scrubber.ts';
 
 const SUPPORT_FORMAT = 1;
@@ -15,7 +15,7 @@ const FOLDER = 'kprov-support';
 const GATHER_SECONDS = 60;
 const BLOCK = 512;
 
-export interface Contents {
+interface Contents {
   kprovVersion: string;
   /** The hosts whose files are wanted. */
   hosts: ReadonlySet<string>;
@@ -50,21 +50,15 @@ export async function writeSupportBundle(
       .filter(({ name }) => hosts.has(name))
       .map(({ name, state: found }) => {
         const host = readers.get(name);
-        const state = {
-          facts: host?.facts,
-          certificates: found?.certificates,
-          etcd: found?.components?.controlPlane?.etcd,
-        };
-        const summary: Files = [['state.json', scrubber.text(`${JSON.stringify(state, null, 2)}\n`)]];
-        return gather(
-          `hosts/${name}`,
-          host && (async () => [...summary, ...(await hostFiles(host, objects, scrubber))]),
-        );
+        const [certificates, etcd] = [found?.certificates, found?.components?.controlPlane?.etcd];
+        const state: Files = [['state.json', scrubber.text(asJson({ facts: host?.facts, certificates, etcd }))]];
+        const read = host && (async () => [...state, ...(await hostFiles(host, objects, scrubber))]);
+        return gather(`hosts/${name}`, read);
       }),
   ]);
   const index = { format: SUPPORT_FORMAT, kprov: kprovVersion, created: new Date().toISOString(), missing };
   const files: Files = [
-    ['index.json', `${JSON.stringify(index, null, 2)}\n`],
+    ['index.json', asJson(index)],
     ...[...reports, ...gathered.flat()].map(([name, text]): Files[number] => [name, scrubber.again(text)]),
   ];
   await writeNewFile(path, Readable.from(tarOf(files)).pipe(createGzip()));

@@ -1,9 +1,8 @@
 import { stringify as formatToml, parse as parseToml } from 'smol-toml';
 import { parse, stringify } from 'yaml';
-import { fileContent } from '../../../modules/files/readers.ts';
 import type { HostReader } from '../../../modules/module.ts';
 import { sh, type Script } from '../../../remote/script.ts';
-import { valueAt } from '../../../schema/types.ts';
+import { mapValues, valueAt } from '../../../schema/types.ts';
 import { get, list } from '../../clients/api.ts';
 import type { ClusterObjects } from '../../model/components.ts';
 import { KUBEADM_CONFIG_MAP, type ConfigMap } from '../../model/objects.ts';
@@ -18,6 +17,7 @@ import {
 } from '../../model/paths.ts';
 import { filesMatching } from '../../observe/files.ts';
 import { systemNamespaces } from '../../observe/objects.ts';
+import { awaitAll, textOf } from '../../observe/reads.ts';
 import type { Scrubber } from './scrubber.ts';
 
 // What goes into a support bundle is listed here, and nothing else is read. No kubeconfig, key or Secret is among it.
@@ -44,7 +44,7 @@ const COMMANDS: Record<string, Script> = {
 const SETTINGS = sh`${MANIFESTS}/* ${[KUBELET_CONFIG, INSTANCE_CONFIG, KUBEADM_FLAGS, KUBELET_ARGS, RPM_KUBELET_ARGS, CONTAINERD_CONFIG]} \
   /etc/containerd/certs.d/*/hosts.toml /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /run/flannel/subnet.env`;
 
-async function outputOf(host: HostReader, script: Script): Promise<string> {
+async function allOutputOf(host: HostReader, script: Script): Promise<string> {
   return (await host.query(sh`exec 2>&1; ${script}`, { slow: true })).stdout.toString();
 }
 
@@ -58,22 +58,17 @@ export async function hostFiles(
     filesMatching(host, SETTINGS),
     filesMatching(host, sh`${namespaces.map((name) => sh`/var/log/pods/${name}_*/*/*.log`)}`),
   ]);
-  const reading: [string, Promise<string>][] = [
-    ...Object.entries(COMMANDS).map(([name, script]): [string, Promise<string>] => [
-      name,
-      outputOf(host, script).then((text) => scrubber.text(text)),
-    ]),
-    ['units.txt', outputOf(host, sh`systemctl cat kubelet containerd`).then((text) => scrubber.unit(text))],
-    ...settings.map((path): [string, Promise<string>] => [
-      `files${path}`,
-      host.read(fileContent, path).then((content) => scrubbedSettings(path, content?.toString() ?? '', scrubber)),
-    ]),
-    ...logs.map((path): [string, Promise<string>] => [
-      path.replace('/var/log/', ''),
-      host.query(sh`tail -n ${LOG_LINES.container} ${path}`).then(({ stdout }) => scrubber.text(stdout.toString())),
-    ]),
-  ];
-  return Promise.all(reading.map(async ([path, text]) => [path, await text]));
+  const settingsAt = async (path: string): Promise<string> =>
+    scrubbedSettings(path, (await textOf(host, path)) ?? '', scrubber);
+  const logAt = async (path: string): Promise<string> =>
+    scrubber.text((await host.query(sh`tail -n ${LOG_LINES.container} ${path}`)).stdout.toString());
+  const files = await awaitAll<Record<string, Promise<string>>>({
+    ...mapValues(COMMANDS, async (script) => scrubber.text(await allOutputOf(host, script))),
+    'units.txt': allOutputOf(host, sh`systemctl cat kubelet containerd`).then((text) => scrubber.unit(text)),
+    ...Object.fromEntries(settings.map((path) => [`files${path}`, settingsAt(path)])),
+    ...Object.fromEntries(logs.map((path) => [path.replace('/var/log/', ''), logAt(path)])),
+  });
+  return Object.entries(files);
 }
 
 /** A file is parsed, since only its structure tells which values may be secret. Comments go with that. */
@@ -81,7 +76,7 @@ export function scrubbedSettings(path: string, text: string, scrubber: Scrubber)
   if (/(\.env|\/kubelet)$/.test(path)) return scrubber.environment(text);
   try {
     if (path.endsWith('.toml')) return formatToml(scrubber.data(structuredClone(parseToml(text))));
-    if (path.startsWith('/etc/cni/')) return `${JSON.stringify(scrubber.data(JSON.parse(text)), null, 2)}\n`;
+    if (path.startsWith('/etc/cni/')) return asJson(scrubber.data(JSON.parse(text)));
     const document: unknown = parse(text, { version: '1.1', logLevel: 'error' });
     // Such as an encryption config that was left among the manifests.
     if (!/^(Pod|KubeletConfiguration)$/.test(String(valueAt(document, ['kind']))))
@@ -92,11 +87,12 @@ export function scrubbedSettings(path: string, text: string, scrubber: Scrubber)
   }
 }
 
+export function asJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
 function jsonFiles(objects: Record<string, unknown>, scrubber: Scrubber): Files {
-  return Object.entries(objects).map(([name, value]) => [
-    `${name}.json`,
-    `${JSON.stringify(scrubber.data(value), null, 2)}\n`,
-  ]);
+  return Object.entries(objects).map(([name, value]) => [`${name}.json`, asJson(scrubber.data(value))]);
 }
 
 /** What doctor has read already, perhaps from the cache of a server that has lost its etcd. */

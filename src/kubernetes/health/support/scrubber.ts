@@ -3,7 +3,7 @@ import { isMap } from '../../../schema/types.ts';
 
 const MASK = '********';
 /** A shorter value is masked only where it was found, since it would turn up by chance in other text. */
-const TELLING_LENGTH = 8;
+const MIN_SECRET_LENGTH = 8;
 
 const SECRET_WORD = String.raw`(?:passw(?:or)?d|passphrase|pwd|secret|token|credentials?|auth|authorization|(?:api|access|private|secret|certificate|encryption|etcd)[-_]?key|key-data|[-_]pass|[-_]key)`;
 /** A name that ends in such a word, with what separates it from its value. `--token-auth-file` only names a file. */
@@ -113,7 +113,7 @@ export class Scrubber {
 
   #hide(secret: string): string {
     if (NO_SECRET.test(secret)) return secret;
-    if (secret.length >= TELLING_LENGTH && secret.length < 200 && !secret.includes(MASK)) this.#known.add(secret);
+    if (secret.length >= MIN_SECRET_LENGTH && secret.length < 200 && !secret.includes(MASK)) this.#known.add(secret);
     return MASK;
   }
 }

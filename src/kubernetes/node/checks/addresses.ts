@@ -15,26 +15,19 @@ import { internalIp } from '../../model/objects.ts';
 import { hostOf, isLoopback } from '../../model/ranges.ts';
 import { flagOf } from '../../model/static-pod.ts';
 
-function listing({ state }: CheckedHost): string {
-  return (
-    ownAddresses(state)
-      .map(({ address }) => address)
-      .join(', ') || 'no IPv4 address'
-  );
+function addressList({ state }: CheckedHost): string {
+  const addresses = ownAddresses(state).map(({ address }) => address);
+  return addresses.join(', ') || 'no IPv4 address';
 }
 
 const addressUnclear: Check = {
   id: 'node-address-unclear',
   symptom: 'A join hangs, or logs and exec fail, because a node gave an address that the others cannot reach.',
   fix: 'Set kubernetes_node_ip for the host. If all have the same NAT address, give them a network in common first.',
-  find: eachHost(
-    ALWAYS,
-    (host) =>
-      host.plan?.ip_is_guess && {
-        summary: 'cannot tell on which address the other nodes reach the host',
-        evidence: `it has ${listing(host)}`,
-      },
-  ),
+  find: eachHost(ALWAYS, (host) => {
+    const summary = 'cannot tell on which address the other nodes reach the host';
+    return host.plan?.ip_is_guess && { summary, evidence: `it has ${addressList(host)}` };
+  }),
 };
 
 const addressMissing: Check = {
@@ -45,7 +38,7 @@ const addressMissing: Check = {
     if (host.ip === undefined || nodeLink(host)) return undefined;
     return {
       summary: `the host does not have its node address ${host.ip}`,
-      evidence: `it has ${listing(host)}`,
+      evidence: `it has ${addressList(host)}`,
       ...(isJoining(host) && { fix: 'Set kubernetes_node_ip to an address that the host has.' }),
     };
   }),
@@ -130,11 +123,9 @@ const nodeIpWrong: Check = {
     byInternalIp(cluster).flatMap(([ip, sharing]) =>
       each(sharing.length > 1 ? [] : sharing, ({ host }) => {
         const addresses = host?.state?.facts.addresses.map(({ address }) => address) ?? [];
+        if (addresses.length === 0 || addresses.includes(ip)) return undefined;
         const summary = `the Node's InternalIP, ${ip}, is not an address of its host`;
-        return (
-          addresses.length > 0 &&
-          !addresses.includes(ip) && { summary, evidence: `the host has ${addresses.join(', ')}` }
-        );
+        return { summary, evidence: `the host has ${addresses.join(', ')}` };
       }),
     ),
 };

@@ -12,7 +12,7 @@ const kubeletDropIn: Check = {
   symptom: "The kubelet ignores kubeadm's settings, or does not start.",
   fix: 'Remove that file, and put the flags that you need in kubernetes_kubelet_extra_args.',
   find: eachInspected(JOINING, ({ kubeletFiles }, _, { purpose }) => {
-    // The package's own drop-in has the last word over the unit, and over drop-ins with earlier names.
+    // The package's own drop-in overrides the unit, and drop-ins with earlier names.
     const last = kubeletFiles.findLast(
       ({ path, starts }) => starts && path.endsWith('.conf') && basename(path) >= '10-kubeadm.conf',
     );
@@ -21,12 +21,8 @@ const kubeletDropIn: Check = {
     const lacking = [...(purpose === 'apply' ? ['/usr/bin/kubelet'] : []), ...passed].filter(
       (word) => !last.starts?.includes(word),
     );
-    return (
-      lacking.length > 0 && {
-        summary: `${last.path} starts the kubelet in a way of its own`,
-        evidence: `its ExecStart lacks ${lacking.join(', ')}`,
-      }
-    );
+    const evidence = `its ExecStart lacks ${lacking.join(', ')}`;
+    return lacking.length > 0 && { summary: `${last.path} starts the kubelet in a way of its own`, evidence };
   }),
 };
 

@@ -1,5 +1,5 @@
 import { WAIT_CAUSES } from '../../diagnosis/causes.ts';
-import { each, type Check, type Observation } from '../../model/check.ts';
+import { each, type Check } from '../../model/check.ts';
 import {
   apiServerImage,
   controlPlanes,
@@ -16,13 +16,9 @@ import { minorsBetween } from '../../model/versions.ts';
 /** By how many minor versions a kubelet may trail an API server. */
 const MAX_LAG = 3;
 
-/** For a check of the hosts on which no run of kprov has stopped halfway. */
-function atStage(
-  stage: Components['stage'],
-  look: (host: ExaminedHost) => Observation | false,
-  cluster: ClusterState,
-): Observation[] {
-  return each(examinedHosts(cluster), (host) => host.stage === stage && !host.state.unfinished && look(host));
+/** Without the hosts on which a run of kprov has stopped halfway. */
+function atStage(cluster: ClusterState, stage: Components['stage']): ExaminedHost[] {
+  return examinedHosts(cluster).filter((host) => host.stage === stage && !host.state.unfinished);
 }
 
 const runUnfinished: Check = {
@@ -33,7 +29,7 @@ const runUnfinished: Check = {
   find: (cluster) =>
     each(
       examinedHosts(cluster),
-      ({ state }) => state.unfinished !== null && { summary: `kprov has not finished its ${state.unfinished}` },
+      ({ state: { unfinished } }) => unfinished !== null && { summary: `kprov has not finished its ${unfinished}` },
     ),
 };
 
@@ -42,14 +38,11 @@ const joinUnfinished: Check = {
   subject: 'membership',
   symptom: 'An init or join began, but the kubelet never got its credentials.',
   fix: 'Fix what stopped it, then run it again; on a worker, after kubeadm reset.',
-  find(cluster) {
-    const summary = 'kubeadm began to set the node up, and did not finish';
-    return atStage(
-      'begun',
-      () => ({ summary, evidence: '/etc/kubernetes holds its files, but no kubelet.conf' }),
-      cluster,
-    );
-  },
+  find: (cluster) =>
+    each(atStage(cluster, 'begun'), () => ({
+      summary: 'kubeadm began to set the node up, and did not finish',
+      evidence: '/etc/kubernetes holds its files, but no kubelet.conf',
+    })),
 };
 
 const notJoined: Check = {
@@ -60,7 +53,7 @@ const notJoined: Check = {
   find(cluster) {
     const hasCluster = examinedHosts(cluster).some(({ stage }) => stage === 'joined');
     const summary = 'the host is not part of the cluster';
-    return atStage('bare', () => hasCluster && { summary, evidence: `there is no ${KUBELET_CONF}` }, cluster);
+    return hasCluster && each(atStage(cluster, 'bare'), () => ({ summary, evidence: `there is no ${KUBELET_CONF}` }));
   },
 };
 
@@ -72,9 +65,8 @@ const notRegistered: Check = {
   find(cluster) {
     const registered = new Set(nodesOf(cluster).map(({ host }) => host?.name));
     const summary = 'the host has joined, but the cluster has no Node for it';
-    const look = ({ name, nodeName }: ExaminedHost): Observation | false =>
-      !registered.has(name) && { summary, evidence: `its kubelet is ${nodeName}` };
-    return cluster.objects && atStage('joined', look, cluster);
+    const missing = atStage(cluster, 'joined').filter(({ name }) => !registered.has(name));
+    return cluster.objects && each(missing, ({ nodeName }) => ({ summary, evidence: `its kubelet is ${nodeName}` }));
   },
 };
 
@@ -88,12 +80,10 @@ const notInInventory: Check = {
     // A host that was not read may be any Node.
     const knowsAll = cluster.hosts.every(({ name, state }) => state ?? registered.has(name));
     const summary = 'the cluster has a Node that the inventory lacks, so its host was not checked';
-    return each(
-      nodes,
-      ({ node, host }) =>
-        knowsAll &&
-        !host && { severity: 'warning', summary, evidence: `its address is ${internalIp(node) ?? 'unknown'}` },
-    );
+    return each(nodes, ({ node, host }) => {
+      const evidence = `its address is ${internalIp(node) ?? 'unknown'}`;
+      return knowsAll && !host && { severity: 'warning', summary, evidence };
+    });
   },
 };
 
@@ -131,10 +121,8 @@ const cordonLeft: Check = {
   find: (cluster) =>
     each(nodesOf(cluster), ({ node: { metadata, spec } }) => {
       if (!spec.unschedulable || !metadata.annotations?.[OUR_CORDON]) return undefined;
-      return {
-        summary: 'kprov cordoned the node, and has not lifted that',
-        evidence: `the Node has the annotation ${OUR_CORDON}`,
-      };
+      const evidence = `the Node has the annotation ${OUR_CORDON}`;
+      return { summary: 'kprov cordoned the node, and has not lifted that', evidence };
     }),
 };
 
