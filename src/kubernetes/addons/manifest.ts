@@ -13,8 +13,8 @@ import {
   parseManifest,
   readManifest,
   type ApiObject,
+  type Comparison,
 } from '../clients/server-side-apply.ts';
-import { workloadPaths } from './workloads.ts';
 
 type ManifestSource = { objects: readonly ApiObject[] } | { url: string } | { path: string };
 
@@ -39,6 +39,10 @@ function localSource(content: unknown): ManifestSource {
   } catch (error) {
     throw error instanceof TaskFailure ? new InputError({ message: error.message }) : error;
   }
+}
+
+function workloadPath({ object, path }: Comparison): string[] {
+  return path && ['DaemonSet', 'Deployment'].includes(object.kind) ? [path] : [];
 }
 
 export const manifest = defineModule({
@@ -73,6 +77,6 @@ export const manifest = defineModule({
     compare(master, await objectsOf(source, master), namespace, state === 'present'),
   diff: ({ state }, comparisons) =>
     state === 'present'
-      ? { ...applyVerdict(comparisons), result: { workloads: workloadPaths(comparisons) } }
+      ? { ...applyVerdict(comparisons), result: { workloads: comparisons.flatMap(workloadPath) } }
       : deleteVerdict(comparisons),
 });

@@ -1,8 +1,12 @@
 import type { Change, Diagnoser, HostReader } from '../../modules/module.ts';
+import { isMap } from '../../schema/types.ts';
 import { ask, get, list, mergePatch, problemIn } from '../clients/api.ts';
 import { ofPods } from '../diagnosis/diagnosers.ts';
 import type { ClusterPlan } from '../model/cluster-plan.ts';
 import {
+  conditionOf,
+  containersOf,
+  hasEnded,
   isSilent,
   itemsOf,
   KUBE_PROXY,
@@ -14,22 +18,12 @@ import {
   type Pod,
 } from '../model/objects.ts';
 import { podsOfNetwork } from '../model/pod-networks.ts';
+import { awaitedOfPod } from '../model/readiness.ts';
 import { Names } from '../model/schemas.ts';
 import { roleModule, step } from '../role/module.ts';
 import { clusterPlan } from '../role/variables.ts';
 import { waitFor, waitForApi } from '../role/waiting.ts';
-import {
-  changedAt,
-  configMapsIn,
-  isOwnedBy,
-  podsPath,
-  restartPatch,
-  startedBefore,
-  stateOfRollout,
-  updatesItself,
-  wasGivenOldData,
-  type Workload,
-} from './workloads.ts';
+import { awaitedOfTemplate, restartPatch, updatesItself, wasGivenOldData, type Workload } from './workloads.ts';
 
 const STALL_SECONDS = 300;
 /** A pod that is made this long after a ConfigMap's change is safe from its kubelet's cache. */
@@ -42,6 +36,57 @@ interface Rollout {
   pods: Pod[];
   /** The ConfigMaps whose present data some pod lacks. */
   outdated: string[];
+}
+
+function podsPath({ metadata, spec }: Workload): string {
+  const selector = Object.entries(spec.selector.matchLabels ?? {}).map((label) => label.join('='));
+  return `/api/v1/namespaces/${metadata.namespace ?? ''}/pods?labelSelector=${encodeURIComponent(selector.join())}`;
+}
+
+function isOwnedBy({ kind, metadata }: Workload, pod: Pod): boolean {
+  const owner = pod.metadata.ownerReferences?.find(({ controller }) => controller)?.name ?? '';
+  return !hasEnded(pod) && (kind === 'DaemonSet' ? owner : owner.replace(/-\w+$/, '')) === metadata.name;
+}
+
+/** A pod that has no room, or is on a node that is down, must be new but need not run. `pods` are those that are waited for. */
+export function stateOfRollout(
+  workload: Workload,
+  pods: readonly Pod[],
+  nodes: readonly Node[],
+): { awaited: string | undefined; pods: Pod[] } {
+  const down = namesOf(nodes.filter(isSilent));
+  const awaitedOf = (pod: Pod): string | undefined =>
+    pod.metadata.deletionTimestamp ? `the pod ${pod.metadata.name} to end` : awaitedOfPod(pod, Infinity);
+  const canRun = (pod: Pod): boolean =>
+    !down.includes(pod.spec.nodeName ?? '') && conditionOf(pod, 'PodScheduled')?.status !== 'False';
+  const waiting = pods.filter((pod) => canRun(pod) && awaitedOf(pod));
+  const awaitedTemplate = awaitedOfTemplate(workload);
+  const stall = down.length > 0 ? `, while ${down.join(', ')} is down` : '';
+  return { awaited: awaitedTemplate ? awaitedTemplate + stall : waiting[0] && awaitedOf(waiting[0]), pods: waiting };
+}
+
+/** The ConfigMaps that a pod template mounts, or takes variables from. */
+export function configMapsIn(value: unknown): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  const names = Object.entries(value).flatMap(([key, part]: [string, unknown]) =>
+    /^configMap(Ref|KeyRef)?$/.test(key) && isMap(part) ? String(part['name']) : configMapsIn(part),
+  );
+  return [...new Set(names)];
+}
+
+/** When its data was last written, in milliseconds. Undefined if that was at its creation. */
+export function changedAt({ metadata }: ConfigMap): number | undefined {
+  const writes = (metadata.managedFields ?? []).filter(({ fieldsV1 = {} }) => 'f:data' in fieldsV1);
+  const last = Math.max(...writes.map(({ time }) => Date.parse(time ?? '')));
+  return last > Date.parse(metadata.creationTimestamp ?? '') ? last : undefined;
+}
+
+/** A reboot starts all containers again, so the pod's age alone does not tell. */
+function startedBefore(pod: Pod, time: number): boolean {
+  const starts = containersOf(pod).map(({ state }) =>
+    Date.parse((state?.running ?? state?.terminated)?.startedAt ?? ''),
+  );
+  return Date.parse(pod.metadata.creationTimestamp ?? '') < time && starts.some((start) => start < time);
 }
 
 async function lacksData(cluster: ClusterPlan, master: HostReader, pod: Pod, map: ConfigMap): Promise<boolean> {

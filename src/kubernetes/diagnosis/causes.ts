@@ -5,7 +5,7 @@ export const WAIT_CAUSES = causesById({
   'runtime-down': {
     subject: 'runtime',
     symptom: 'No pod starts on a node, and its kubelet keeps restarting.',
-    fix: 'read "journalctl -u containerd" on the host, mend what it names, and start containerd',
+    fix: 'read "journalctl -u containerd" on the host, fix what it names, and start containerd',
   },
   'kubelet-flag': {
     subject: 'kubelet',
@@ -25,7 +25,7 @@ export const WAIT_CAUSES = causesById({
   'kubelet-exits': {
     subject: 'kubelet',
     symptom: 'The kubelet exits again and again, for another reason.',
-    fix: 'mend what its error names; "journalctl -u kubelet" on the host has the rest',
+    fix: 'fix what its error names; "journalctl -u kubelet" on the host has the rest',
   },
   'kubelet-stopped': {
     subject: 'kubelet',
@@ -48,10 +48,10 @@ export const WAIT_CAUSES = causesById({
   },
   'crash-loop': {
     symptom: 'A part of the control plane, or a system pod, keeps exiting.',
-    fix: 'mend what its error names; its whole log is under /var/log/pods on the host',
+    fix: 'fix what its error names; its whole log is under /var/log/pods on the host',
   },
   'out-of-memory': {
-    symptom: 'A system pod is killed without a word in its log.',
+    symptom: 'A system pod is killed, and its log shows no error.',
     fix: "give the host more memory, or raise the container's limit",
   },
   'probe-kills': {
@@ -59,7 +59,7 @@ export const WAIT_CAUSES = causesById({
     fix: 'give a slow host more CPU or a faster disk, or correct the probe with a kubeadm patch',
   },
   'sandbox-churn': {
-    symptom: 'System pods restart in turn, and the API comes and goes.',
+    symptom: 'System pods restart one after another, and the API comes and goes.',
     fix: 'give containerd and the kubelet the same cgroup driver: SystemdCgroup = true, and cgroupDriver: systemd',
   },
   'dns-loop': {
@@ -90,7 +90,7 @@ export const WAIT_CAUSES = causesById({
   },
   'pod-cannot-start': {
     symptom: 'A system pod gets no sandbox, volume or container.',
-    fix: "mend what the kubelet's error names",
+    fix: "fix what the kubelet's error names",
   },
   'pod-not-ready': {
     symptom: 'A system pod runs, but never becomes ready.',

@@ -204,12 +204,12 @@ async function explainAbsentPods(
 /** Why a node is not registered, not Ready, or without its pod network's agent. */
 export async function explainNode(context: DiagnosisContext, name: string): Promise<Explanation> {
   const [node, own] = await Promise.all([get<Node>(context.master, `${NODES}/${name}`), nodePodsOf(context, name)]);
-  const [ofHost, ofCluster] = await Promise.all([
+  const [fromHost, fromCluster] = await Promise.all([
     onHost(context, own, [...own.proxies, ...own.agents], context.cni !== 'none'),
     node ? explainAbsentPods(context, node, own) : explainController(context, 'kube-controller-manager'),
   ]);
   // Pressure keeps no node from being Ready, so here it only helps to explain.
-  const found = combined([ofCluster, ofHost, revised(explanation(node && pressureOn(node)), uncertain)]);
+  const found = combined([fromCluster, fromHost, revised(explanation(node && pressureOn(node)), uncertain)]);
   if (node && isReady(node)) return uncertainIf(found, ({ pod }) => pod);
   const state = node ? 'NotReady' : 'not registered';
   if (found.diagnoses.length > 0) return leadingTo(`${name} is ${state}`, found);
@@ -264,14 +264,14 @@ export async function explainPodRange(context: DiagnosisContext, name: string): 
   const { master } = context;
   const node = await get<Node>(master, `${NODES}/${name}`);
   if (!node || !internalIp(node)) return explainNode(context, name);
-  const [ofController, pod, exhausted] = await Promise.all([
+  const [fromController, pod, exhausted] = await Promise.all([
     explainController(context, 'kube-controller-manager'),
     readStaticPod(master, 'kube-controller-manager'),
     lastEvent(master, node, 'reason=CIDRNotAvailable'),
   ]);
   const allocates = flagOf(pod, 'allocate-node-cidrs') !== 'false';
-  if (ofController.diagnoses.length > 0 || !pod || (allocates && exhausted === undefined))
-    return leadingTo(`${name} has no pod range`, ofController);
+  if (fromController.diagnoses.length > 0 || !pod || (allocates && exhausted === undefined))
+    return leadingTo(`${name} has no pod range`, fromController);
   const fault = diagnosis('pod-range-mismatch', name, {
     summary: (named) => `kube-controller-manager gives ${named.node} no pod range`,
     evidence: allocates ? quoted(exhausted ?? '') : `It has --allocate-node-cidrs=false on ${master.name}.`,

@@ -12,7 +12,7 @@ import { combined, explanation, leadingTo, toWaitDiagnosis, uncertainIf, type Ex
 import { explainComponents, explainEvidence } from './host.ts';
 import { endpointDead, runtimeDown } from './rules/services.ts';
 
-// What each kind of wait looks into. Only what it waits for can end it.
+// The diagnoser of each kind of wait. Only a fault in what it waits for may end a wait early.
 
 /** For a wait on the API's objects. */
 export function throughLeader(
@@ -60,7 +60,7 @@ export function ofLeadersApi(cluster: ClusterPlan): Diagnoser {
   return throughLeader(cluster, ({ master, elapsedMs }) => explainComponents(master, API_COMPONENTS, elapsedMs));
 }
 
-/** For what only helps to explain a wait, or what this run may be mending at this moment. */
+/** For what only helps to explain a wait, or what this run may be fixing at this moment. */
 export function neverCertain(diagnoser: Diagnoser): Diagnoser {
   return async (host, elapsedMs) => {
     const { suspects, marks } = await diagnoser(host, elapsedMs);
@@ -75,7 +75,7 @@ export const ofRuntime: Diagnoser = async (host) => {
   return toWaitDiagnosis({ ...explanation(runtimeDown(evidence)), marks });
 };
 
-/** What an earlier attempt left may fail as it likes, until this one has written it anew. */
+/** Faults in what an earlier attempt left are ignored, until this one has rewritten it. */
 async function explainKubeadm(
   host: HostReader,
   elapsedMs: number,
@@ -97,13 +97,13 @@ export function ofJoin({ endpoint, leader }: ClusterPlan): Diagnoser {
   return async (host, elapsedMs) => {
     const master = await host.on(leader);
     const apiIsUp = (await ask(master, '/readyz')).problem === undefined;
-    const [own, ofCluster] = await Promise.all([
+    const [own, fromCluster] = await Promise.all([
       explainKubeadm(host, elapsedMs, endpoint, apiIsUp),
       apiIsUp
         ? explainController({ master, elapsedMs }, 'kube-controller-manager')
         : explainComponents(master, API_COMPONENTS, elapsedMs),
     ]);
-    return toWaitDiagnosis(combined([own, leadingTo(`${host.name} gets no certificate to join with`, ofCluster)]));
+    return toWaitDiagnosis(combined([own, leadingTo(`${host.name} gets no certificate to join with`, fromCluster)]));
   };
 }
 

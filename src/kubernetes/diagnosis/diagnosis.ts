@@ -4,7 +4,7 @@ import { shapeOf } from '../model/log-lines.ts';
 import { componentOf, fullName, subjectOf, workloadOf, type PodName } from '../model/pod-names.ts';
 import { WAIT_CAUSES, type WaitCauseId } from './causes.ts';
 
-/** A finding, and what it would take to stop waiting because of it. */
+/** A finding, and when it is certain enough to end a wait. */
 export interface Diagnosis extends Finding {
   /** The summary without the names of the host and the pod, so that the same fault reads the same everywhere. */
   general: string;
@@ -12,7 +12,7 @@ export interface Diagnosis extends Finding {
   pod?: PodName | undefined;
   /** When it last happened, by the host's clock. Undefined for a state, and for what is older than the wait. */
   at?: number | undefined;
-  /** Undefined for what may yet pass by itself. */
+  /** Undefined for what may be transient. */
   certainAfter?: Certainty | undefined;
   /** What follows from it, each from the one before. */
   effects: readonly string[];
@@ -21,7 +21,7 @@ export interface Diagnosis extends Finding {
 export interface Explanation {
   /** The deepest cause first. */
   diagnoses: Diagnosis[];
-  /** Of progress. */
+  /** The stages that have been reached. A new one counts as progress. */
   marks: string[];
 }
 

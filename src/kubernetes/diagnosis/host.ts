@@ -13,7 +13,7 @@ import { startFaults } from './rules/starts.ts';
 interface Question {
   /** The pods whose faults count. */
   concerns: (pod: PodName) => boolean;
-  /** What happened before this time, by the host's clock, may have been mended, and is never certain. */
+  /** What happened before this time, by the host's clock, may have been fixed, and is never certain. */
   since: number;
   /** Whether a node without a pod network is at fault. */
   needsNetwork?: boolean;
@@ -33,7 +33,7 @@ function faultsIn(evidence: Evidence, question: Question): Diagnosis[] {
   // A kubelet exits when there is no runtime.
   if (runtime) return [runtime];
   if (kubelet) return [kubelet];
-  const ofPods = [
+  const podFaults = [
     ...containerFaults(evidence),
     ...startFaults(evidence, concerns, networkSince),
     ...unready.flatMap(([name, contact]) => cutOffFromApi(evidence, name, contact) ?? []),
@@ -41,18 +41,18 @@ function faultsIn(evidence: Evidence, question: Question): Diagnosis[] {
   return [
     endpointDead(evidence, apiIsUp),
     kubeletRejected(evidence),
-    ...ofPods,
+    ...podFaults,
     needsNetwork ? cniFault(evidence, networkSince !== undefined) : undefined,
   ].filter((fault) => fault !== undefined);
 }
 
 /** A container's first start counts, and what the control plane says for the first time. Restarts do not. */
 function marksIn({ host, runs, pulled, ownApi }: Evidence): string[] {
-  const ofRuns = runs.flatMap((run) => {
-    const news = run.state === 'running' && componentOf(run) ? run.log : [];
-    return ['', ...news.map(({ text }) => shapeOf(text).slice(0, 60))].map((said) => `${run.pod} ${run.name} ${said}`);
+  const runMarks = runs.flatMap((run) => {
+    const log = run.state === 'running' && componentOf(run) ? run.log : [];
+    return ['', ...log.map(({ text }) => shapeOf(text).slice(0, 60))].map((line) => `${run.pod} ${run.name} ${line}`);
   });
-  return [`pulled ${pulled}`, `API ${ownApi?.status ?? ''}`, ...ofRuns].map((mark) => `${host} ${mark}`);
+  return [`pulled ${pulled}`, `API ${ownApi?.status ?? ''}`, ...runMarks].map((mark) => `${host} ${mark}`);
 }
 
 export function explainEvidence(evidence: Evidence, question: Question): Explanation {

@@ -132,7 +132,7 @@ export function liveCluster(observed: Pick<ClusterState, 'hosts' | 'objects'>): 
   return { ...observed, checked, spec };
 }
 
-/** A server that is not ready may still answer from its cache. It is already reported, so its silence is no news. */
+/** A server that is not ready may still answer from its cache. It is already reported, so no answer is no further finding. */
 async function objectsOf(
   observed: Pick<ClusterState, 'hosts'>,
   readers: ReadonlyMap<string, HostReader>,

@@ -23,7 +23,7 @@ import { roleModule, step } from '../role/module.ts';
 import { clusterPlan, inventoryHosts, variables, type Variable } from '../role/variables.ts';
 import { runChecks } from './checks.ts';
 
-/** What several hosts have alike comes once, and each fix comes once after all that it mends. */
+/** What several hosts have alike comes once, and each fix comes once after all that it applies to. */
 export function listFindings(findings: readonly Finding[]): string {
   const kinds = groupsOf(findings, ({ id, severity, fix }) => [id, severity, fix].join());
   return [...kinds.values()]
@@ -120,7 +120,7 @@ async function checkHosts(anyHost: HostReader, planned: ClusterState): Promise<F
   return preflightFindings(cluster, await tryPathsWithListeners(anyHost, pathsToTry(cluster), newHosts));
 }
 
-/** The engine probes again after a failure, which here would only sit out the same timeouts twice. */
+/** The engine probes again after a failure, which here would only wait for the same timeouts twice. */
 const checkOnce: Variable<(host: HostReader) => Promise<Finding[]>> = (controller) => {
   const [plan, hosts] = [clusterPlan(controller), inventoryHosts(controller)];
   const planned = plannedCluster(plan, hosts, clusterSettings(controller), variables(NETWORK_SETTINGS)(controller));

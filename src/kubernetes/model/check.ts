@@ -57,7 +57,7 @@ export function ignores({ settings }: CheckedHost, name: string): boolean {
   return ignored.includes('all') || ignored.includes(name.toLowerCase());
 }
 
-/** `apply` has no business with what two serving nodes have in common. */
+/** `apply` ignores what two serving nodes have in common. */
 export function matters(hosts: readonly CheckedHost[], { purpose }: ClusterSpec): boolean {
   return hosts.length > 1 && (purpose === 'doctor' || hosts.some(isJoining));
 }

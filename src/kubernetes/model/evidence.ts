@@ -26,7 +26,7 @@ export interface Evidence extends Services {
 
 export interface Run extends Container {
   ending?: Ending | undefined;
-  /** Its end. */
+  /** The last lines. */
   log: LogLine[];
 }
 
@@ -65,7 +65,7 @@ export interface Service {
   runs: boolean;
   /** systemd has a job for it, as during a slow boot. */
   isQueued: boolean;
-  /** systemd's word for how it last ended, such as `success`, `exit-code` or `oom-kill`. */
+  /** How it last ended, in systemd's terms, such as `success`, `exit-code` or `oom-kill`. */
   result: string;
   startedAt: number;
   exitedAt: number;
@@ -77,7 +77,7 @@ export interface Contact {
   status: number;
   /** Whether anything took the connection, which even an overloaded host does at once. */
   connected: boolean;
-  /** curl's exit status and words. */
+  /** curl's exit status and message. */
   code: number;
   error: string;
 }

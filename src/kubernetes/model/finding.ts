@@ -28,7 +28,7 @@ export interface Finding {
   subject?: string | undefined;
   /** One sentence that names the cause, and where it is. */
   summary: string;
-  /** The host's own words, or what was measured. */
+  /** Output from the host, or what was measured. */
   evidence?: string | undefined;
   fix: string;
 }

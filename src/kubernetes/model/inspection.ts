@@ -15,7 +15,7 @@ export interface Inspection extends FileInspection {
   etcdEntries: string[];
   /** By the tag in its manifest. */
   etcdVersion: string | undefined;
-  /** The kernel's last complaint about the power supply. */
+  /** The kernel's last warning about the power supply. */
   undervoltage: string | undefined;
   swaps: string[];
   /** Milliseconds for one synchronous write where etcd will keep its data. Only `apply` measures it. */
@@ -59,7 +59,7 @@ export interface FileInspection {
   kubeletFiles: KubeletFile[];
   kubeletAllowsSwap: boolean;
   kubeletSetsEviction: boolean;
-  /** The file that the kubelet gives to pods. `servers` is null if it is missing, and all is null if there is no telling. */
+  /** The file that the kubelet gives to pods. `servers` is null if it is missing, and all is null if its path is unknown. */
   resolvers: { path: string; servers: string[] | null } | null;
   cniFiles: string[];
   legacyRepositories: string[];

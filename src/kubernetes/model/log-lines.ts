@@ -23,10 +23,9 @@ export function isTransient(text: string): boolean {
 
 /** The line that says why a program ended. A usage text or a stack trace may follow it. */
 export function errorIn(lines: readonly string[]): string | undefined {
-  const said = lines.filter((line) => line.trim() !== '');
-  return (
-    said.findLast((line) => FATAL.test(line)) ?? said.slice(-3).findLast((line) => ERROR.test(line)) ?? said.at(-1)
-  );
+  const kept = lines.filter((line) => line.trim() !== '');
+  const fatal = kept.findLast((line) => FATAL.test(line));
+  return fatal ?? kept.slice(-3).findLast((line) => ERROR.test(line)) ?? kept.at(-1);
 }
 
 /** Safe to show: without control characters, bootstrap tokens or a URL's password, and of bounded length. */
@@ -61,9 +60,7 @@ export function shapeOf(text: string): string {
 }
 
 /** From a file under /var/log/pods. */
-export function containerLines(text: string): LogLine[] {
-  return [...text.matchAll(/^(\d{4}-\S+) std(?:out|err) [FP] (.*)/gm)].map(([, time = '', said = '']) => ({
-    at: Date.parse(time),
-    text: said,
-  }));
+export function containerLines(log: string): LogLine[] {
+  const matches = [...log.matchAll(/^(\d{4}-\S+) std(?:out|err) [FP] (.*)/gm)];
+  return matches.map(([, time = '', text = '']) => ({ at: Date.parse(time), text }));
 }

@@ -64,7 +64,7 @@ export const KUBELET_CONFIG = '/var/lib/kubelet/config.yaml';
 
 export const INSTANCE_CONFIG = '/var/lib/kubelet/instance-config.yaml';
 
-/** kubeadm writes it once, so the recorded copy is the only word on what it should hold. */
+/** kubeadm writes it once, so the recorded copy is the only source for what it should hold. */
 export const KUBEADM_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';
 
 /** The record keeps these as they were when the node last worked, for a rollback. */
@@ -75,7 +75,7 @@ export const RECORD = `${RECORD_FOLDER}/node.json`;
 /** Exists while a node is between two states, and holds the step that it is in. */
 export const UNFINISHED = `${RECORD_FOLDER}/unfinished`;
 
-/** A copy of the CA's certificate on the cluster's first nodes, which vouches for it while the record has no fingerprint. */
+/** A copy of the CA's certificate on the cluster's first nodes, which identifies the cluster while the record has no fingerprint. */
 export const FOUNDING_CA = `${RECORD_FOLDER}/founding-ca.crt`;
 
 /** A backup, unpacked on the first master until that has started from it. */

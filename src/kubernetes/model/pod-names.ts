@@ -17,7 +17,7 @@ export function componentOf({ namespace, pod }: PodName): Component | undefined 
   return namespace === 'kube-system' ? COMPONENTS.find((name) => pod.startsWith(`${name}-`)) : undefined;
 }
 
-/** The name that a pod shares with its like on other nodes. Kubernetes makes its suffixes without vowels. */
+/** The name that a pod shares with the other pods of its workload. Kubernetes makes its suffixes without vowels. */
 export function workloadOf(pod: string): string {
   return pod.replace(/(-[b-df-hj-np-tv-xz2-9]{8,10})?-[b-df-hj-np-tv-xz2-9]{5}$/, '');
 }

@@ -93,7 +93,7 @@ export function isUp(member: Pick<NodeSummary, 'ready'> | undefined, cni: Cluste
   return member?.ready === 'True' || (cni === 'none' && member?.ready === 'False');
 }
 
-/** How long a pod or container may take to come up without that being worth a word. */
+/** How long a pod or container may take to come up before it is reported. */
 const STARTING_SECONDS = 60;
 const ON_ITS_WAY = ['ContainerCreating', 'PodInitializing'];
 

@@ -13,69 +13,17 @@ export interface Release {
   cgroupV1: boolean;
   /** The oldest etcd that takes the flags which its kubeadm writes. */
   oldestEtcd: string;
-  /** Flags that the release before still had. For etcd, this goes by the image that kubeadm chooses. */
-  removedFlags: Partial<Record<Program, RegExp>>;
 }
 
 const V1BETA4 = 'kubeadm.k8s.io/v1beta4';
 
 const RELEASES: Readonly<Record<string, Release>> = {
-  '1.32': {
-    endOfLife: '2026-02-28',
-    kubeadmApi: V1BETA4,
-    containerd: '1.7',
-    cgroupV1: true,
-    oldestEtcd: '3.5',
-    removedFlags: { kubelet: /^(runonce|keep-terminated-pod-volumes|iptables-(masquerade|drop)-bit)$/ },
-  },
-  '1.33': {
-    endOfLife: '2026-06-28',
-    kubeadmApi: V1BETA4,
-    containerd: '1.7',
-    cgroupV1: true,
-    oldestEtcd: '3.5',
-    removedFlags: { 'kube-apiserver': /^cloud-(provider|config)$/ },
-  },
-  '1.34': {
-    endOfLife: '2026-10-27',
-    kubeadmApi: V1BETA4,
-    containerd: '1.7',
-    cgroupV1: true,
-    oldestEtcd: '3.5',
-    removedFlags: {
-      kubelet: /^(cloud-config|register-schedulable)$/,
-      etcd: /^(enable-v2|experimental-enable-v2v3|proxy(-.*)?)$/,
-    },
-  },
-  '1.35': {
-    endOfLife: '2027-02-28',
-    kubeadmApi: V1BETA4,
-    containerd: '1.7',
-    cgroupV1: false,
-    oldestEtcd: '3.5',
-    removedFlags: { kubelet: /^pod-infra-container-image$/ },
-  },
-  '1.36': {
-    endOfLife: '2027-06-28',
-    kubeadmApi: V1BETA4,
-    containerd: '2.2',
-    cgroupV1: false,
-    oldestEtcd: '3.6',
-    removedFlags: {},
-  },
-  '1.37': {
-    endOfLife: '2027-10-28',
-    kubeadmApi: V1BETA4,
-    containerd: '2.2',
-    cgroupV1: false,
-    oldestEtcd: '3.6',
-    removedFlags: {
-      kubelet:
-        /^(containerd(-namespace)?|(boot|machine)-id-file|container-hints|enable-load-reader|log-cadvisor-usage|global-housekeeping-interval|application-metrics-count-limit|(event-storage|storage-driver)-.*)$/,
-      'kube-controller-manager': /^concurrent-service-syncs$/,
-      etcd: /^(experimental-.*|discovery(-proxy)?)$/,
-    },
-  },
+  '1.32': { endOfLife: '2026-02-28', kubeadmApi: V1BETA4, containerd: '1.7', cgroupV1: true, oldestEtcd: '3.5' },
+  '1.33': { endOfLife: '2026-06-28', kubeadmApi: V1BETA4, containerd: '1.7', cgroupV1: true, oldestEtcd: '3.5' },
+  '1.34': { endOfLife: '2026-10-27', kubeadmApi: V1BETA4, containerd: '1.7', cgroupV1: true, oldestEtcd: '3.5' },
+  '1.35': { endOfLife: '2027-02-28', kubeadmApi: V1BETA4, containerd: '1.7', cgroupV1: false, oldestEtcd: '3.5' },
+  '1.36': { endOfLife: '2027-06-28', kubeadmApi: V1BETA4, containerd: '2.2', cgroupV1: false, oldestEtcd: '3.6' },
+  '1.37': { endOfLife: '2027-10-28', kubeadmApi: V1BETA4, containerd: '2.2', cgroupV1: false, oldestEtcd: '3.6' },
 };
 
 export const MINORS = Object.keys(RELEASES);
@@ -106,8 +54,11 @@ export function compareVersions(a: string, b: string): number {
   return left.map((part, index) => part - (right[index] ?? part)).find(Boolean) ?? 0;
 }
 
-/** Flags that went before the oldest release above, and that old guides still give. */
-const LONG_GONE_FLAGS: Readonly<Record<string, Release['removedFlags']>> = {
+/**
+ * By the first minor that lacks them. For etcd, this goes by the image that kubeadm chooses. Old guides still give those
+ * that went before the oldest release above.
+ */
+const REMOVED_FLAGS: Readonly<Record<string, Partial<Record<Program, RegExp>>>> = {
   '1.15': { kubelet: /^allow-privileged$/ },
   '1.19': { 'kube-apiserver': /^basic-auth-file$/ },
   '1.23': { 'kube-scheduler': /^(policy-config(-file|map|map-namespace)|use-legacy-policy-config)$/ },
@@ -125,14 +76,25 @@ const LONG_GONE_FLAGS: Readonly<Record<string, Release['removedFlags']>> = {
     kubelet: /^container-runtime$/,
     'kube-controller-manager': /^(enable-taint-manager|pod-eviction-timeout)$/,
   },
+  '1.32': { kubelet: /^(runonce|keep-terminated-pod-volumes|iptables-(masquerade|drop)-bit)$/ },
+  '1.33': { 'kube-apiserver': /^cloud-(provider|config)$/ },
+  '1.34': {
+    kubelet: /^(cloud-config|register-schedulable)$/,
+    etcd: /^(enable-v2|experimental-enable-v2v3|proxy(-.*)?)$/,
+  },
+  '1.35': { kubelet: /^pod-infra-container-image$/ },
+  '1.37': {
+    kubelet:
+      /^(containerd(-namespace)?|(boot|machine)-id-file|container-hints|enable-load-reader|log-cadvisor-usage|global-housekeeping-interval|application-metrics-count-limit|(event-storage|storage-driver)-.*)$/,
+    'kube-controller-manager': /^concurrent-service-syncs$/,
+    etcd: /^(experimental-.*|discovery(-proxy)?)$/,
+  },
 };
 
 /** The minor, up to that of `version`, in which the program lost the flag. */
 export function flagRemovedIn(program: Program, flag: string, version: string): string | undefined {
-  return [...Object.keys(LONG_GONE_FLAGS), ...MINORS].find(
-    (minor) =>
-      compareVersions(minor, version) <= 0 &&
-      (LONG_GONE_FLAGS[minor] ?? releaseOf(minor).removedFlags)[program]?.test(flag),
+  return Object.keys(REMOVED_FLAGS).find(
+    (minor) => compareVersions(minor, version) <= 0 && REMOVED_FLAGS[minor]?.[program]?.test(flag),
   );
 }
 

@@ -5,8 +5,7 @@ import { RANGE_CHECKS } from './checks/ranges.ts';
 import { cni } from './cni.ts';
 import { CONNECTIVITY_CAUSES } from './connectivity/causes.ts';
 import { connectivityTest } from './connectivity/test.ts';
-import { floatingIp } from './floating-ip/floating-ip.ts';
-import { FLOATING_IP_CAUSES } from './floating-ip/wait.ts';
+import { FLOATING_IP_CAUSES, floatingIp } from './floating-ip/floating-ip.ts';
 import { PORT_BLOCKED } from './ports/paths.ts';
 import { NETWORK_VARIABLES } from './variables.ts';
 

@@ -83,7 +83,7 @@ export function settingAside(
   return [MARK_CLEANING, keepFiles, ...dismantle(routesScript), ...(isMaster ? [keepData] : [])];
 }
 
-/** The mark goes last, so that a cleaning that is cut short is known for one. */
+/** The mark goes last, so that a cleaning that is cut short is recognised. */
 export const FORGET = {
   summary: "delete the node's record",
   apply: sh`${SYNC}

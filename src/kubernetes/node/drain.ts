@@ -123,8 +123,8 @@ const beforeScaling = step({
     return Promise.all([new Etcd(master).membersWithHealth(), findDrainBlockers(master, leaving, rules)]);
   },
   diff({ cluster }, [members, blockers]) {
-    const ofDrains = blockers.map((blocker) => `by kubernetes_drain, ${blocker}`);
-    const refusals = [...(members ? membershipRefusals(members, cluster) : []), ...ofDrains];
+    const drainRefusals = blockers.map((blocker) => `by kubernetes_drain, ${blocker}`);
+    const refusals = [...(members ? membershipRefusals(members, cluster) : []), ...drainRefusals];
     if (refusals.length > 0) throw refusal(refusals);
     return {};
   },

@@ -25,7 +25,7 @@ const HEAD_START_SECONDS = 600;
 
 interface PullProblem {
   image: string;
-  /** The runtime's words. */
+  /** The runtime's message. */
   error: string;
 }
 

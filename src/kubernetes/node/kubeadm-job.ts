@@ -23,11 +23,11 @@ export async function runWatched(
   const stderr = outcome.stderr.toString();
   const failed = `kubeadm failed: ${kubeadmError(stderr)}`;
   if (stderr.includes('[ERROR'))
-    throw new TaskFailure(failed, { hint: 'kubernetes_ignore_preflight_errors passes over a check by its name' });
+    throw new TaskFailure(failed, { hint: 'kubernetes_ignore_preflight_errors skips a check by its name' });
   await poller.diagnose(inquiry, host);
   if (poller.likeliest) throw withNote(poller.likeliest, failed);
   throw new TaskFailure(failed, {
     detail: outcome.stdout.toString().trim().split('\n').slice(-8).join('\n'),
-    hint: 'mend the cause and apply again, which goes on from here',
+    hint: 'fix the cause and apply again, which resumes from here',
   });
 }

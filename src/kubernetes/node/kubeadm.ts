@@ -81,7 +81,7 @@ function firstTaints({ node, taints }: { node: ClusterNode } & Values<typeof TAI
   return [...wantedTaints(taints, node.plan), ...(['flannel', 'bridge'].includes(node.cluster.cni) ? [STARTING] : [])];
 }
 
-/** The mark goes down before anything else, so that whatever a dying run leaves is known to be kprov's own. */
+/** The mark is written before anything else, so that whatever a dying run leaves is known to be kprov's own. */
 function begin(operation: Operation, node: ClusterNode, record: TextFile): Change[] {
   const mark = { summary: `mark the ${operation} as begun`, apply: markBegun(operation) };
   return [mark, ...writeRecord(record, node, { ca: node.cluster.ca, files: {} }), ...clearNetwork(node, record)];

@@ -57,7 +57,7 @@ function metadataPatch(
   const ownTaints = taints.map(identityOf).filter((id) => id !== identityOf(CONTROL_PLANE_TAINT));
   const owning = { labels: Object.keys(labels).sort(), taints: ownTaints.sort() };
 
-  // kubeadm sets the role's label, but a Node that registers itself anew comes without it.
+  // kubeadm sets the role's label, but a Node that registers itself again comes without it.
   const role = isMaster && !(CONTROL_PLANE_TAINT.key in liveLabels) ? { [CONTROL_PLANE_TAINT.key]: '' } : {};
   const labelsSet = Object.entries({ ...role, ...labels }).filter(([key, value]) => liveLabels[key] !== value);
   const labelsGone = owned.labels.filter((key) => !Object.hasOwn(labels, key) && Object.hasOwn(liveLabels, key));

@@ -18,7 +18,7 @@ const HEALTH_SECONDS = 10;
 
 /** Undefined on a host that has none. A worker may have been given a copy of a master's certificates. */
 export async function readControlPlane(host: HostReader, role: NodeRole): Promise<ControlPlane | undefined> {
-  // The kubelet passes over only the files whose names start with a dot, as this pattern does.
+  // The kubelet ignores only the files whose names start with a dot, as this pattern does.
   const [paths, certificate] = await Promise.all([
     filesMatching(host, sh`${MANIFESTS}/*`),
     host.read(fileContent, SERVING_CERTIFICATE),

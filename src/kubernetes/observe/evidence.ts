@@ -40,11 +40,9 @@ export const PULLED = sh`root=$(sed -nE "s/^root *= *.(.*).$/\1/p" /etc/containe
 
 /** The unit's last lines, without what systemd says about it. */
 export async function readJournal(host: HostReader, unit: string, count: number): Promise<LogLine[]> {
-  const text = await outputOf(host, sh`journalctl --quiet --no-pager --all -o short-unix -n ${count} --unit ${unit}`);
-  return [...text.matchAll(/^(\d+\.\d+) \S+ (?!systemd\[1\])\S+: (.*)/gm)].map(([, seconds, text = '']) => ({
-    at: Number(seconds) * 1000,
-    text,
-  }));
+  const log = await outputOf(host, sh`journalctl --quiet --no-pager --all -o short-unix -n ${count} --unit ${unit}`);
+  const matches = [...log.matchAll(/^(\d+\.\d+) \S+ (?!systemd\[1\])\S+: (.*)/gm)];
+  return matches.map(([, seconds, text = '']) => ({ at: Number(seconds) * 1000, text }));
 }
 
 async function runOf(host: HostReader, runtime: Runtime, container: Container): Promise<Run> {
@@ -82,8 +80,8 @@ async function contact(host: HostReader, url: Script | string, wrapper?: Script)
   );
   const [address, code, connectedAfter] = stdout.toString().split('\n');
   if (!address || status === 127) return undefined;
-  const said = stderr.toString();
-  const error = /^\* +(connect to .* failed: .*)/m.exec(said)?.[1] ?? /^curl: \(\d+\) (.*)/m.exec(said)?.[1] ?? '';
+  const log = stderr.toString();
+  const error = /^\* +(connect to .* failed: .*)/m.exec(log)?.[1] ?? /^curl: \(\d+\) (.*)/m.exec(log)?.[1] ?? '';
   return {
     url: address,
     status: Number(code),

@@ -69,7 +69,7 @@ export async function inspectFiles(
   ]);
   const kubeletFiles = kubelet.map(parseKubeletFile);
   const hasFlag = (name: string): boolean => kubeletFiles.some(({ flags }) => flags.includes(name));
-  // kubeadm passes over the stub of systemd-resolved by itself.
+  // kubeadm avoids the stub of systemd-resolved by itself.
   const chosen = joined
     ? /^resolvConf: *["']?([^"'\s]*)/m.exec(config)?.[1]
     : (resolvConf ?? (resolved.active === 'active' ? '/run/systemd/resolve/resolv.conf' : undefined));

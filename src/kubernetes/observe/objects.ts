@@ -32,7 +32,7 @@ const PUBLISHED = [
   },
 ];
 
-/** Those of Kubernetes itself and of the pod network. Users' workloads are none of doctor's business. */
+/** Those of Kubernetes itself and of the pod network. Doctor does not check users' workloads. */
 export function systemNamespaces(daemonSets: readonly DaemonSet[]): string[] {
   const networks = daemonSets.filter(podNetworkOf).flatMap(({ metadata }) => metadata.namespace ?? []);
   return [...new Set(['kube-system', ...networks])];

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { changedAt, configMapsIn, stateOfRollout } from '../../../src/kubernetes/addons/workloads.ts';
+import { changedAt, configMapsIn, stateOfRollout } from '../../../src/kubernetes/addons/rollouts.ts';
 
 const node = (name, status) => ({ metadata: { name }, status: { conditions: [{ type: 'Ready', status }] } });
 const pod = (nodeName, ready) => ({

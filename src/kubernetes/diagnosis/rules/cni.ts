@@ -30,11 +30,11 @@ export function cniFault(evidence: Evidence, isSettled: boolean): Diagnosis | un
     });
   }
   const flaw = flawOf(cniFile);
-  const complaint = runtimeLog.findLast(({ text }) => text.includes(cniFile.path) && /level=error/.test(text));
+  const errorLine = runtimeLog.findLast(({ text }) => text.includes(cniFile.path) && /level=error/.test(text));
   return diagnosis('cni-invalid', host, {
     summary: ({ on }) =>
       `the CNI file ${cniFile.path}${on} ${flaw ? `is invalid: ${flaw}` : 'is not accepted by the runtime'}`,
-    evidence: quoted(complaint?.text ?? networkProblem),
+    evidence: quoted(errorLine?.text ?? networkProblem),
     certainAfter: isSettled && flaw ? { seconds: 4 } : undefined,
   });
 }

@@ -29,7 +29,7 @@ function stopped(run: Ended, isBack: boolean, { host, runtimeLog }: Evidence): D
   // Once is how any pod is replaced or deleted.
   if (run.attempt === 0) return undefined;
   const lostSandbox = runtimeLog.some(({ text }) => text.includes('StopPodSandbox') && text.includes(run.sandbox));
-  const why = lostSandbox ? 'to make its sandbox anew' : 'because it fails its probes';
+  const why = lostSandbox ? 'to recreate its sandbox' : 'because it fails its probes';
   const seconds = Math.round((run.ending.at - run.createdAt) / 1000);
   return diagnosis(lostSandbox ? 'sandbox-churn' : 'probe-kills', host, {
     summary: ({ pod }) => `the kubelet keeps stopping ${pod(run)}, ${why}`,
@@ -42,7 +42,7 @@ function stopped(run: Ended, isBack: boolean, { host, runtimeLog }: Evidence): D
 
 function crashed(run: Ended, { host }: Evidence): Diagnosis {
   const { at, status, reason, message } = run.ending;
-  // The first restart comes at once, so only the third run shows that time does not mend it.
+  // The first restart comes at once, so only the third run shows that the fault is not transient.
   const repeated = run.attempt >= 2 ? { times: 2 } : undefined;
   if (reason === 'OOMKilled') {
     return diagnosis('out-of-memory', host, {

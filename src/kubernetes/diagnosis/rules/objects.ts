@@ -63,7 +63,7 @@ export function pressureOn(node: Node): Diagnosis | undefined {
   );
 }
 
-/** For a pod that the scheduler has turned down, among nodes that are all Ready. */
+/** For a pod that the scheduler has rejected, among nodes that are all Ready. */
 export function unschedulable(pod: Pod, nodes: readonly Node[], sets: readonly DaemonSet[]): Diagnosis {
   const evidence = quoted(conditionOf(pod, 'PodScheduled')?.message ?? '');
   const taintsOf = ({ spec }: Node): string[] => spec.taints?.map(({ key }) => key) ?? [];

@@ -7,15 +7,15 @@ import { AT_ONCE, diagnosis, type Diagnosis } from '../diagnosis.ts';
 
 export function runtimeDown({ host, runtimeProblem, runtimeLog, containerd }: Evidence): Diagnosis | undefined {
   if (runtimeProblem === undefined) return undefined;
-  const complaint = runtimeLog.findLast(
+  const errorLine = runtimeLog.findLast(
     ({ at, text }) => at >= containerd.startedAt && /level=fatal|failed to load plugin.*cri|^containerd: /.test(text),
   );
   // One that is merely slow to answer, or is starting, is waited for.
   const isDead = /unknown service|nothing listens/.test(runtimeProblem);
   return diagnosis('runtime-down', host, {
     summary: ({ on }) => `the container runtime${on} does not answer: ${quoted(runtimeProblem)}`,
-    evidence: complaint && quoted(complaint.text),
-    certainAfter: isDead && (!(containerd.runs || containerd.isQueued) || complaint) ? { seconds: 10 } : undefined,
+    evidence: errorLine && quoted(errorLine.text),
+    certainAfter: isDead && (!(containerd.runs || containerd.isQueued) || errorLine) ? { seconds: 10 } : undefined,
   });
 }
 
@@ -53,7 +53,7 @@ export function kubeletDown({ host, kubelet, kubeletLog, flagLines }: Evidence):
 
 const REJECTION =
   /certificatesigningrequests.* is forbidden: User \W*system:bootstrap|is not allowed to modify node|(register node|node status|lease|signing request).*(x509: |Unauthorized)/;
-/** A kubelet that is turned away tries again at least this often. */
+/** A kubelet that is rejected tries again at least this often. */
 const RETRY_MS = 20_000;
 
 export function kubeletRejected({ host, now, kubelet, kubeletLog }: Evidence): Diagnosis | undefined {
@@ -83,7 +83,7 @@ export function endpointDead(
   // On loopback, only a handshake that the proxy cannot pass on times out.
   const proxyRuns = address === PROXY_ENDPOINT && (endpoint.connected || endpoint.code === CURL.timedOut);
   const blocked = proxyRuns && behindProxy?.connected === false && behindProxy;
-  // A balancer that takes the connection, or an address that is yet to be raised, may need a minute to see a new master.
+  // A balancer that takes the connection, or an address that is not up yet, may need a minute to see a new master.
   const isFinal =
     [CURL.unresolved, CURL.untrusted].includes(endpoint.code) || endpoint.error.includes('Connection refused');
   const isSlow = endpoint.connected && endpoint.code === CURL.timedOut;

@@ -6,18 +6,18 @@ import { pullFault } from './pulls.ts';
 
 // Pods whose containers do not start at all, of which only the kubelet's journal tells.
 
-interface Complaint extends PodName, LogLine {
+interface PodError extends PodName, LogLine {
   uid: string;
 }
 
 const SYNC_ERROR = /"Error syncing pod, skipping" err="(.*)" pod="([^/"]+)\/([^"]+)" podUID="?([\w-]+)/;
 const MOUNT_ERROR = /pod "([^"]+)" \(UID: "([\w-]+)"\) : (hostPath type check failed.*)/;
-/** Each only repeats what another rule finds the cause of. */
-const ECHO = /CrashLoopBackOff|network is not ready|unmounted volumes|RunContainerError/;
+/** Another rule finds the cause of each of these. */
+const SYMPTOM = /CrashLoopBackOff|network is not ready|unmounted volumes|RunContainerError/;
 
-function complaintOf({ at, text }: LogLine): Complaint | undefined {
+function podErrorIn({ at, text }: LogLine): PodError | undefined {
   const [, error, namespace = '', pod = '', uid = ''] = SYNC_ERROR.exec(text) ?? [];
-  if (error !== undefined) return ECHO.test(error) ? undefined : { at, text: unescaped(error), namespace, pod, uid };
+  if (error !== undefined) return SYMPTOM.test(error) ? undefined : { at, text: unescaped(error), namespace, pod, uid };
   // This line names no namespace, and matters for static pods, which have no events while the API is down.
   const [, name = '', id = '', mount] = MOUNT_ERROR.exec(unescaped(text)) ?? [];
   return mount === undefined ? undefined : { at, text: mount, namespace: 'kube-system', pod: name, uid: id };
@@ -30,8 +30,8 @@ const CNI_ERRORS = [
 ] as const;
 
 /** `networkSince` is when the pod network's agent had done its part, if it has. */
-function networkFault(complaint: Complaint, { host, cniFile }: Evidence, networkSince: number | undefined): Diagnosis {
-  const { at, text } = complaint;
+function networkFault(podError: PodError, { host, cniFile }: Evidence, networkSince: number | undefined): Diagnosis {
+  const { at, text } = podError;
   const [pattern, cause] = CNI_ERRORS.find(([each]) => each.test(text)) ?? [/(?<=for sandbox "\w+": ).*|$/, undefined];
   const error = quoted(
     (pattern.exec(text)?.[0] || text).replace(/"+$/, (quotes) => quotes.slice(1)),
@@ -46,21 +46,20 @@ function networkFault(complaint: Complaint, { host, cniFile }: Evidence, network
   });
 }
 
-function startFault(complaint: Complaint, evidence: Evidence, networkSince: number | undefined): Diagnosis {
+function startFault(podError: PodError, evidence: Evidence, networkSince: number | undefined): Diagnosis {
   const { host } = evidence;
-  const { text } = complaint;
+  const { text } = podError;
   if (/ErrImagePull|ImagePullBackOff|InvalidImageName|failed to get sandbox image/.test(text)) {
     const image = /(?:image|reference|image name|image tag) "([^"]+)"/.exec(text)?.[1] ?? 'an image';
     return pullFault(host, image, text);
   }
-  if (/failed to (setup|destroy) network for sandbox/.test(text))
-    return networkFault(complaint, evidence, networkSince);
+  if (/failed to (setup|destroy) network for sandbox/.test(text)) return networkFault(podError, evidence, networkSince);
   // What another pod lacks, such as a Secret or a folder, may be on its way.
-  const needsNoOther = componentOf(complaint) !== undefined || text.includes('CreatePodSandbox');
+  const needsNoOther = componentOf(podError) !== undefined || text.includes('CreatePodSandbox');
   const mayPass = isTransient(text) || /is reserved for|services have not yet been read/.test(text);
   return diagnosis('pod-cannot-start', host, {
     summary: ({ pod }) =>
-      `${pod(complaint)} cannot start: ${quoted(text.replace(/^.*(desc =|Error:) "?/, '').replace(/"$/, ''), 300)}`,
+      `${pod(podError)} cannot start: ${quoted(text.replace(/^.*(desc =|Error:) "?/, '').replace(/"$/, ''), 300)}`,
     evidence: quoted(text),
     certainAfter: needsNoOther && !mayPass ? { times: 2, seconds: 8 } : undefined,
   });
@@ -72,13 +71,13 @@ export function startFaults(
   networkSince: number | undefined,
 ): Diagnosis[] {
   const { kubelet, kubeletLog, podUids, runs } = evidence;
-  const isBackOff = ({ text }: Complaint): boolean => text.includes('ImagePullBackOff');
-  const latest = new Map<string, Complaint>();
-  for (const complaint of kubeletLog.flatMap((line) => (line.at >= kubelet.startedAt && complaintOf(line)) || [])) {
-    // A back-off repeats an old error, which may have been mended since.
-    if (!isBackOff(complaint) || !latest.has(complaint.uid)) latest.set(complaint.uid, complaint);
+  const isBackOff = ({ text }: PodError): boolean => text.includes('ImagePullBackOff');
+  const latest = new Map<string, PodError>();
+  for (const podError of kubeletLog.flatMap((line) => (line.at >= kubelet.startedAt && podErrorIn(line)) || [])) {
+    // A back-off repeats an old error, which may have been fixed since.
+    if (!isBackOff(podError) || !latest.has(podError.uid)) latest.set(podError.uid, podError);
   }
-  const isOver = ({ uid, at, text }: Complaint): boolean => {
+  const isOver = ({ uid, at, text }: PodError): boolean => {
     const container = /"StartContainer" for "([^"]+)"/.exec(text)?.[1];
     return runs.some(
       ({ podUid, name, createdAt, state }) =>
@@ -86,9 +85,9 @@ export function startFaults(
     );
   };
   return [...latest.values()]
-    .filter((complaint) => concerns(complaint) && podUids.includes(complaint.uid) && !isOver(complaint))
-    .map((complaint) => {
-      const fault = { ...inPod(complaint, startFault(complaint, evidence, networkSince)), at: complaint.at };
-      return isBackOff(complaint) ? uncertain(fault) : fault;
+    .filter((podError) => concerns(podError) && podUids.includes(podError.uid) && !isOver(podError))
+    .map((podError) => {
+      const fault = { ...inPod(podError, startFault(podError, evidence, networkSince)), at: podError.at };
+      return isBackOff(podError) ? uncertain(fault) : fault;
     });
 }

@@ -10,7 +10,7 @@ export const CONNECTIVITY_CAUSES = causesById({
   },
   'proof-pod': {
     symptom: 'A node is Ready, but new pods do not start on it.',
-    fix: "Mend what the evidence names. Most often the pod network's plugin cannot give the pod an address.",
+    fix: "Fix what the evidence names. Most often the pod network's plugin cannot give the pod an address.",
   },
   'pod-forwarding-off': {
     symptom: 'Pods on one node reach nothing beyond it.',

@@ -19,7 +19,7 @@ export interface ServiceAddresses {
   dns: { address: string; name: string } | undefined;
 }
 
-/** A ring, in which each node sends once and receives once. Legs that others depend on come first. */
+/** A ring, in which each node sends once and receives once. Connections that others depend on come first. */
 export function connectionsAmong(nodes: readonly string[], { api, dns }: ServiceAddresses): Connection[] {
   const ring = nodes.map((from, i) => ({ kind: 'pod' as const, from, to: nodes[(i + 1) % nodes.length] ?? from }));
   return [
@@ -33,7 +33,7 @@ export function endsOf(connection: Connection): string[] {
   return connection.kind === 'pod' ? [connection.from, connection.to] : [connection.from];
 }
 
-/** `servers` are the nodes behind the leg's Service. */
+/** `servers` are the nodes behind the connection's Service. */
 export function describeFailure(
   { connection, address, stage }: FailedConnection,
   servers: readonly string[] = [],

@@ -3,7 +3,7 @@ import { CONNECTIVITY_CAUSES, WHOLE_TEST } from './causes.ts';
 import { describeFailure, type FailedConnection } from './connections.ts';
 import type { DropRule, NodeNetwork } from './node-network.ts';
 
-/** A node before and after one more try of the leg. */
+/** A node before and after one more try of the connection. */
 interface NodeReadings {
   before: NodeNetwork;
   after: NodeNetwork;
@@ -11,7 +11,7 @@ interface NodeReadings {
 
 interface FailedAttempt {
   failure: FailedConnection;
-  /** The leg's source first, then its target or the nodes behind its Service. */
+  /** The connection's source first, then its target or the nodes behind its Service. */
   nodes: readonly NodeReadings[];
   servers: readonly string[];
   hasKubeProxy: boolean;

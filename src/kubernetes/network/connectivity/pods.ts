@@ -62,7 +62,7 @@ export async function deletePods(master: HostWriter): Promise<undefined> {
 
 /** Why the pod will never run, where that says nothing about the network. */
 function whyExempt({ status }: Pod): string | undefined {
-  if (status.phase === 'Failed') return status.message ?? 'its kubelet turned the pod away';
+  if (status.phase === 'Failed') return status.message ?? 'its kubelet rejected the pod';
   const waiting = status.containerStatuses?.[0]?.state?.waiting;
   return waiting?.reason?.includes('Image') ? (waiting.message ?? waiting.reason) : undefined;
 }

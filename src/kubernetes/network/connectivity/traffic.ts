@@ -11,7 +11,7 @@ import { readNodeNetwork, type NodeNetwork } from './node-network.ts';
 
 /** The first tries are short, since a packet sent before its rule or route is there is lost for good. */
 const TRY_SECONDS = { first: 1, last: 4 };
-/** How long no leg may pass before the hosts are asked why. */
+/** How long without a further working connection before the hosts are asked why. */
 const DIAGNOSE_SECONDS = 8;
 /** After an outage of the API server, kube-proxy and the pod network may take a minute to watch it again. */
 const TIMEOUT_SECONDS = 90;

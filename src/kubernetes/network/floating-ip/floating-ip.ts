@@ -1,65 +1,103 @@
 import { fileStatus } from '../../../modules/files/readers.ts';
-import { readTextFile, removeFile, writeTextFile, type TextFile } from '../../../modules/files/write.ts';
-import type { Change } from '../../../modules/module.ts';
-import { systemd } from '../../../modules/system/systemd.ts';
-import { unitStatus, type UnitStatus } from '../../../modules/system/units.ts';
+import type { Diagnoser, HostReader } from '../../../modules/module.ts';
+import { sh } from '../../../remote/script.ts';
 import { Type } from '../../../schema/types.ts';
+import { apiAnswersAt } from '../../clients/api.ts';
+import { API_COMPONENTS, neverCertain, ofComponents } from '../../diagnosis/diagnosers.ts';
+import { diagnosis, explanation, toWaitDiagnosis } from '../../diagnosis/diagnosis.ts';
 import { planOf } from '../../model/cluster-plan.ts';
-import { awaitAll, textOf } from '../../observe/reads.ts';
+import { causesById } from '../../model/finding.ts';
+import { quoted } from '../../model/log-lines.ts';
+import { readJournal } from '../../observe/evidence.ts';
+import { outputOf } from '../../observe/reads.ts';
 import { oneOf, roleModule, step } from '../../role/module.ts';
 import { clusterPlan } from '../../role/variables.ts';
+import { waitFor } from '../../role/waiting.ts';
 import { checkAddress, floatingIpOf } from './address.ts';
 import {
-  API_CHECK,
-  apiCheck,
   FLOATING_UNIT,
-  FLOATING_UNIT_FILE,
-  FLOATING_UNIT_TEXT,
   floatingAddressIn,
+  installKeepalived,
   KEEPALIVED_CONFIG,
   keepalivedConfig,
   LOADED_CONFIG,
+  readKeepalived,
+  removeKeepalived,
 } from './keepalived.ts';
-import { waitForAddress } from './wait.ts';
 
-interface Keepalived {
-  config: TextFile;
-  check: TextFile;
-  unitFile: TextFile;
-  unit: UnitStatus;
-  loaded: string | undefined;
+export const FLOATING_IP_CAUSES = causesById({
+  'floating-ip-down': {
+    symptom: 'The floating address never comes up, because keepalived keeps exiting.',
+    fix: 'fix what its error names; "journalctl -u kprov-floating-ip" on the master has the rest',
+  },
+  'floating-ip-split': {
+    symptom: 'Several masters hold the floating address, and connections to it break.',
+    fix: 'let VRRP (IP protocol 112) pass between the masters',
+  },
+});
+
+/** For the few seconds that keepalived must have run. One that keeps exiting never gets there. */
+const keepalivedDiagnoser: Diagnoser = async (master) => {
+  const [state, log] = await Promise.all([
+    master.query(sh`systemctl show -p SubState,NRestarts ${FLOATING_UNIT}`),
+    readJournal(master, FLOATING_UNIT, 20),
+  ]);
+  if (state.stdout.includes('SubState=running') && state.stdout.includes('NRestarts=0'))
+    return toWaitDiagnosis(explanation());
+  const fault = diagnosis(FLOATING_IP_CAUSES['floating-ip-down'], master.name, {
+    summary: ({ on }) => `keepalived${on} does not stay up`,
+    evidence: [...new Set(log.slice(-3).map(({ text }) => quoted(text)))].join('\n'),
+    certainAfter: { seconds: 10 },
+  });
+  return toWaitDiagnosis(explanation(fault));
+};
+
+/** A master that hears no other takes the address after 3.6 s, so until then nothing shows that it is cut off. */
+const ELECTION_SECONDS = 6;
+const TIMEOUT_SECONDS = 60;
+
+async function holds(master: HostReader, address: string): Promise<boolean> {
+  return (await master.query(sh`ip -4 -o address show to ${`${address}/32`}`)).stdout.length > 0;
 }
 
-function unitChanges(
-  state: 'started' | 'stopped' | 'restarted' | 'reloaded',
-  unit: UnitStatus,
-  reloadDue: boolean,
-): readonly Change[] {
-  const wanted = { name: FLOATING_UNIT, state, enabled: state !== 'stopped', daemon_reload: false, no_block: false };
-  return systemd.diff(wanted, { unit, reloadDue }).changes ?? [];
-}
+/** Since keepalived read its config. It prints nothing if keepalived does not run. */
+const SECONDS_RUNNING = sh`since=$(stat -c %Y ${LOADED_CONFIG}) && echo $(($(date +%s) - since))`;
 
-function install({ config, check, unitFile, unit, loaded }: Keepalived, configText: string, ip: string): Change[] {
-  const unitFileChanges = writeTextFile(unitFile, FLOATING_UNIT_TEXT, { mode: '0644' });
-  const isNew = unit.load === 'not-found';
-  const isStale = isNew || unitFileChanges.length > 0 || unit.needsDaemonReload;
-  // A reload leaves the address where it is.
-  const state = isStale ? 'restarted' : loaded === configText ? 'started' : 'reloaded';
-  return [
-    ...writeTextFile(check, apiCheck(ip), { mode: '0755', parents: true }),
-    ...writeTextFile(config, configText, { mode: '0644', parents: true }),
-    ...unitFileChanges,
-    ...unitChanges(state, isNew ? { ...unit, load: 'loaded' } : unit, isStale),
-  ];
-}
-
-/** The config goes last, since it is what tells the next run that something is left. */
-function remove({ config, check, unitFile, unit }: Keepalived): Change[] {
-  return [
-    ...(unit.load === 'not-found' ? [] : unitChanges('stopped', unit, false)),
-    ...[unitFile, check, config].flatMap(removeFile),
-  ];
-}
+/** Waits until the API answers at the address, and no two masters hold it. */
+export const waitForAddress = step({
+  params: { address: Type.String() },
+  variables: { cluster: clusterPlan },
+  async probe({ address, cluster: { nodes } }, master) {
+    const [seconds, isHolder, { status }] = await Promise.all([
+      outputOf(master, SECONDS_RUNNING).then((text) => Math.abs(Number(text))),
+      holds(master, address),
+      master.query(apiAnswersAt(address), { slow: true }),
+    ]);
+    const others = Object.keys(nodes).filter(
+      (name) => isHolder && nodes[name]?.role === 'master' && name !== master.name,
+    );
+    const alsoHeld = await Promise.all(
+      others.map(async (name) => ((await holds(await master.on(name), address)) ? [name] : [])),
+    );
+    return { seconds, answers: status === 0, holders: [master.name, ...alsoHeld.flat()] };
+  },
+  diff({ address }, { seconds, answers, holders }) {
+    if (seconds < ELECTION_SECONDS) return waitFor('keepalived to settle', TIMEOUT_SECONDS, keepalivedDiagnoser);
+    if (holders.length > 1) {
+      const summary = (): string => `${holders.join(', ')} each hold ${address}, so they do not hear each other`;
+      // It is never certain, since another master may be about to get its new config.
+      const split = toWaitDiagnosis(
+        explanation(diagnosis(FLOATING_IP_CAUSES['floating-ip-split'], undefined, { summary })),
+      );
+      return waitFor(`only one of ${holders.join(', ')} to hold ${address}`, TIMEOUT_SECONDS, () =>
+        Promise.resolve(split),
+      );
+    }
+    const journal = `see journalctl --unit ${FLOATING_UNIT}`;
+    const diagnoser = neverCertain(ofComponents(API_COMPONENTS));
+    return answers ? {} : waitFor(`the API to answer at ${address}`, TIMEOUT_SECONDS, diagnoser, journal);
+  },
+});
 
 /** Runs keepalived on a master, or removes it if the cluster has no floating address. */
 const configure = step({
@@ -71,25 +109,17 @@ const configure = step({
   },
   async probe({ floating }, master) {
     if (!floating && !(await master.read(fileStatus, KEEPALIVED_CONFIG))) return undefined;
-    return awaitAll({
-      config: readTextFile(master, KEEPALIVED_CONFIG),
-      check: readTextFile(master, API_CHECK),
-      unitFile: readTextFile(master, FLOATING_UNIT_FILE),
-      unit: master.read(unitStatus, FLOATING_UNIT),
-      loaded: textOf(master, LOADED_CONFIG),
-      name: master.name,
-      addresses: master.facts.addresses,
-    });
+    return { keepalived: await readKeepalived(master), name: master.name, addresses: master.facts.addresses };
   },
-  diff({ floating, cluster, if_present }, keepalived) {
-    if (!keepalived) return {};
+  diff({ floating, cluster, if_present }, observed) {
+    if (!observed) return {};
+    const { keepalived, name, addresses } = observed;
     if (if_present && floatingAddressIn(keepalived.config.text) !== floating?.address) return {};
-    if (!floating) return { changes: remove(keepalived) };
-    const { name, addresses } = keepalived;
+    if (!floating) return { changes: removeKeepalived(keepalived) };
     const [ip] = planOf(cluster, name).ips;
     const peers = cluster.masters.filter((master) => master.name !== name).map((master) => master.ip);
     const config = keepalivedConfig(floating, { name, ip, addresses }, peers.sort(), cluster.restore);
-    return { changes: install(keepalived, config, ip) };
+    return { changes: installKeepalived(keepalived, config, ip) };
   },
 });
 

@@ -1,15 +1,19 @@
 import ipaddr from 'ipaddr.js';
 import type { Address } from '../../../modules/facts.ts';
-import { TaskFailure } from '../../../modules/module.ts';
+import { readTextFile, removeFile, writeTextFile, type TextFile } from '../../../modules/files/write.ts';
+import { TaskFailure, type Change, type HostReader } from '../../../modules/module.ts';
+import { systemd } from '../../../modules/system/systemd.ts';
+import { unitStatus, type UnitStatus } from '../../../modules/system/units.ts';
 import { apiAnswersAt } from '../../clients/api.ts';
 import { isWithin } from '../../model/ranges.ts';
 import type { Restoration } from '../../model/record.ts';
+import { awaitAll, textOf } from '../../observe/reads.ts';
 import type { FloatingIp } from './address.ts';
 
 export const FLOATING_UNIT = 'kprov-floating-ip.service';
-export const FLOATING_UNIT_FILE = `/etc/systemd/system/${FLOATING_UNIT}`;
+const FLOATING_UNIT_FILE = `/etc/systemd/system/${FLOATING_UNIT}`;
 export const KEEPALIVED_CONFIG = '/etc/keepalived/kprov.conf';
-export const API_CHECK = '/etc/keepalived/kprov-api-check';
+const API_CHECK = '/etc/keepalived/kprov-api-check';
 
 const RUNTIME_FOLDER = 'kprov-floating-ip';
 /** The config as keepalived last read it. It shows a reload that an interrupted run left pending. */
@@ -110,12 +114,12 @@ export function floatingAddressIn(config: string | undefined): string | undefine
   return /virtual_ipaddress \{\s*([\d.]+)/.exec(config ?? '')?.[1];
 }
 
-export function apiCheck(ip: string): string {
+function apiCheck(ip: string): string {
   return `#!/bin/sh\n# Written by kprov. Succeeds while this master's API server is ready.\n${apiAnswersAt(ip).text}\n`;
 }
 
 /** With pid files of its own, it can run beside another keepalived. */
-export const FLOATING_UNIT_TEXT = `# Written by kprov.
+const FLOATING_UNIT_TEXT = `# Written by kprov.
 [Unit]
 Description=Floating address of the Kubernetes API
 Wants=network-online.target
@@ -137,3 +141,56 @@ RestartSec=1
 [Install]
 WantedBy=multi-user.target
 `;
+
+interface Keepalived {
+  config: TextFile;
+  check: TextFile;
+  unitFile: TextFile;
+  unit: UnitStatus;
+  loaded: string | undefined;
+}
+
+export function readKeepalived(master: HostReader): Promise<Keepalived> {
+  return awaitAll({
+    config: readTextFile(master, KEEPALIVED_CONFIG),
+    check: readTextFile(master, API_CHECK),
+    unitFile: readTextFile(master, FLOATING_UNIT_FILE),
+    unit: master.read(unitStatus, FLOATING_UNIT),
+    loaded: textOf(master, LOADED_CONFIG),
+  });
+}
+
+function unitChanges(
+  state: 'started' | 'stopped' | 'restarted' | 'reloaded',
+  unit: UnitStatus,
+  reloadDue: boolean,
+): readonly Change[] {
+  const wanted = { name: FLOATING_UNIT, state, enabled: state !== 'stopped', daemon_reload: false, no_block: false };
+  return systemd.diff(wanted, { unit, reloadDue }).changes ?? [];
+}
+
+export function installKeepalived(
+  { config, check, unitFile, unit, loaded }: Keepalived,
+  configText: string,
+  ip: string,
+): Change[] {
+  const unitFileChanges = writeTextFile(unitFile, FLOATING_UNIT_TEXT, { mode: '0644' });
+  const isNew = unit.load === 'not-found';
+  const isStale = isNew || unitFileChanges.length > 0 || unit.needsDaemonReload;
+  // A reload leaves the address where it is.
+  const state = isStale ? 'restarted' : loaded === configText ? 'started' : 'reloaded';
+  return [
+    ...writeTextFile(check, apiCheck(ip), { mode: '0755', parents: true }),
+    ...writeTextFile(config, configText, { mode: '0644', parents: true }),
+    ...unitFileChanges,
+    ...unitChanges(state, isNew ? { ...unit, load: 'loaded' } : unit, isStale),
+  ];
+}
+
+/** The config goes last, since it is what tells the next run that something is left. */
+export function removeKeepalived({ config, check, unitFile, unit }: Keepalived): Change[] {
+  return [
+    ...(unit.load === 'not-found' ? [] : unitChanges('stopped', unit, false)),
+    ...[unitFile, check, config].flatMap(removeFile),
+  ];
+}

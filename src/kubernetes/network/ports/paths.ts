@@ -26,7 +26,7 @@ export interface NetworkPath {
   answers: boolean;
 }
 
-/** `outcome` is the system's words for a failure. */
+/** `outcome` holds the system's message for a failure. */
 export type Trial = NetworkPath & { outcome: 'open' | 'silent' | { error: string } };
 
 export const PORT_BLOCKED: Cause = {

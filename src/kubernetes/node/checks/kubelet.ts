@@ -36,7 +36,7 @@ function flagSources(
 ): Pick<KubeletFile, 'path' | 'flags'>[] {
   const files = state.inspection?.kubeletFiles ?? [];
   if (purpose === 'doctor') return files;
-  // kprov writes its file of flags anew, and so does a join. An upgrade takes only this one flag out of kubeadm's.
+  // kprov rewrites its file of flags, and so does a join. An upgrade takes only this one flag out of kubeadm's.
   const kubeadms = files
     .filter(({ path }) => stage === 'upgrading' && path === KUBEADM_FLAGS)
     .map(({ path, flags }) => ({ path, flags: flags.filter((flag) => flag !== 'pod-infra-container-image') }));

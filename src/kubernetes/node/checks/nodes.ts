@@ -61,7 +61,7 @@ const notRegistered: Check = {
   id: 'node-not-registered',
   subject: 'membership',
   symptom: 'A host that has joined is missing from kubectl get nodes.',
-  fix: 'Restart its kubelet, which registers a deleted Node anew.',
+  fix: 'Restart its kubelet, which registers a deleted Node again.',
   find(cluster) {
     const registered = new Set(nodesOf(cluster).map(({ host }) => host?.name));
     const summary = 'the host has joined, but the cluster has no Node for it';
@@ -113,7 +113,7 @@ const unsupportedSkew: Check = {
   },
 };
 
-/** Anybody else's cordon is meant. */
+/** Anybody else's cordon is intended. */
 const cordonLeft: Check = {
   id: 'cordon-left',
   symptom: 'A node takes no pods after an interrupted upgrade or drain.',

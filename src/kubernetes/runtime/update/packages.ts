@@ -7,7 +7,7 @@ import { refreshAptLists } from '../../../modules/packages/apt-manager.ts';
 import { DEFAULT_LOCK_TIMEOUT, parseSimulation, simulation, transaction } from '../../../modules/packages/apt.ts';
 import { dnfDownloadErrors, dnfOffers } from '../../../modules/packages/dnf-manager.ts';
 import { debStatus } from '../../../modules/packages/dpkg.ts';
-import { outputTail, noSuchVersion } from '../../../modules/packages/failures.ts';
+import { noSuchVersion, outputTail } from '../../../modules/packages/failures.ts';
 import { TRANSACTION_TIMEOUT } from '../../../modules/packages/parameters.ts';
 import { matchesRpmVersion } from '../../../modules/packages/rpm.ts';
 import { sh, type Part } from '../../../remote/script.ts';
