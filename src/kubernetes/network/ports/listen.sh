@@ -2,7 +2,7 @@
 # Listens until the time is up or the folder is gone, and prints `ready` once all ports are bound.
 # A run without the lock must not take ports that another run's kubeadm may need.
 [ -n "$KPROV_LOCKED" ] && command -v systemd-socket-activate && mkdir "$1" && cd "$1" && : >log || exit
-# shellcheck disable=SC2086
+# shellcheck disable=SC2086,SC2094
 (
   set -f
   export SYSTEMD_LOG_TARGET=console SYSTEMD_LOG_LEVEL=info
