@@ -1,7 +1,7 @@
 import { timeOn } from '../../modules/clock.ts';
 import { TaskFailure } from '../../modules/module.ts';
 import { ask, problemIn } from '../clients/api.ts';
-import { ofPods } from '../diagnosis/diagnosers.ts';
+import { podsDiagnoser } from '../diagnosis/diagnosers.ts';
 import { skipsAddon } from '../model/cluster-settings.ts';
 import {
   conditionOf,
@@ -70,6 +70,6 @@ export const coreDns = step({
       throw new TaskFailure('the cluster has no CoreDNS Deployment', { hint });
     }
     const dns = stateOfDns(deployment.body, itemsOf(pods.body), itemsOf(nodes.body), now);
-    return waitFor(dns.awaited ?? awaitedOfTemplate(deployment.body), 300, ofPods(cluster, dns.pods));
+    return waitFor(dns.awaited ?? awaitedOfTemplate(deployment.body), 300, podsDiagnoser(cluster, dns.pods));
   },
 });

@@ -1,7 +1,7 @@
 import type { Change, Diagnoser, HostReader } from '../../modules/module.ts';
 import { isMap } from '../../schema/types.ts';
 import { ask, get, list, mergePatch, problemIn } from '../clients/api.ts';
-import { ofPods } from '../diagnosis/diagnosers.ts';
+import { podsDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { ClusterPlan } from '../model/cluster-plan.ts';
 import {
   conditionOf,
@@ -134,7 +134,7 @@ function restart({ path, name, outdated }: Rollout): Change {
 /** Each further pod that is updated counts as progress. */
 function diagnoserOf(cluster: ClusterPlan, { awaited = '', pods }: Rollout): Diagnoser {
   return async (host, elapsedMs) => {
-    const { suspects, marks } = await ofPods(cluster, pods)(host, elapsedMs);
+    const { suspects, marks } = await podsDiagnoser(cluster, pods)(host, elapsedMs);
     return { suspects, marks: [...marks, awaited] };
   };
 }

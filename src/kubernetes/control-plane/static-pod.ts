@@ -7,7 +7,7 @@ import { ask } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
 import { initObjects } from '../clients/kubeadm-config.ts';
 import { staticPodOf } from '../clients/kubeadm.ts';
-import { ofComponentOn, ofReplacement } from '../diagnosis/diagnosers.ts';
+import { componentDiagnoserOn, replacementDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import { COMPONENTS, type Component } from '../model/flags.ts';
 import { containerLines, errorIn, gistOf, quoted } from '../model/log-lines.ts';
@@ -52,7 +52,7 @@ async function unhealthyMasters({ cluster }: ClusterNode, master: HostReader, co
 }
 
 async function replace(master: HostWriter, component: Component, script: Script, manifest: string): Promise<undefined> {
-  const watch = { subject: `the new ${component}`, inquiry: ofReplacement(component), timeout: STALL_SECONDS };
+  const watch = { subject: `the new ${component}`, inquiry: replacementDiagnoser(component), timeout: STALL_SECONDS };
   const { outcome, stoppedFor } = await watched(master, watch, (signal) => {
     // The job must live on to roll back. A lost link is reported by the job itself.
     signal.addEventListener('abort', () => void master.attempt(sh`: >${giveUpFile(component)}`).catch(() => undefined));
@@ -135,7 +135,10 @@ export const staticPod = roleModule(
       // One that is down already can only gain by a restart.
       const [other] = live && !down.includes(name) ? down : [];
       const subject = `${component} on ${down.join(', ')} to be healthy, before this one restarts`;
-      return { ...(other !== undefined && waitFor(subject, 120, ofComponentOn(other, component))), changes: [change] };
+      return {
+        ...(other !== undefined && waitFor(subject, 120, componentDiagnoserOn(other, component))),
+        changes: [change],
+      };
     },
   }),
 );

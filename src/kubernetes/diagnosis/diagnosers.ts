@@ -27,36 +27,36 @@ export function throughLeader(
   };
 }
 
-export function ofComponents(components: readonly string[]): Diagnoser {
+export function componentsDiagnoser(components: readonly string[]): Diagnoser {
   return async (master, elapsedMs) => toWaitDiagnosis(await explainComponents(master, components, elapsedMs));
 }
 
 /** The job that replaces a static pod sees for itself when the new one exits. */
-export function ofReplacement(component: string): Diagnoser {
+export function replacementDiagnoser(component: string): Diagnoser {
   return async (master, elapsedMs) => {
     const found = await explainComponents(master, [component], elapsedMs);
     return toWaitDiagnosis(uncertainIf(found, ({ id }) => id === 'component-flag' || id === 'crash-loop'));
   };
 }
 
-export function ofNode(cluster: ClusterPlan, name: string): Diagnoser {
+export function nodeDiagnoser(cluster: ClusterPlan, name: string): Diagnoser {
   return throughLeader(cluster, (context) => explainNode(context, name));
 }
 
-export function ofControllerManager(cluster: ClusterPlan): Diagnoser {
+export function controllerManagerDiagnoser(cluster: ClusterPlan): Diagnoser {
   return throughLeader(cluster, (context) => explainController(context, 'kube-controller-manager'));
 }
 
 /** Without pods to look at, the controller manager has yet to make them. */
-export function ofPods(cluster: ClusterPlan, pods: readonly Pod[]): Diagnoser {
+export function podsDiagnoser(cluster: ClusterPlan, pods: readonly Pod[]): Diagnoser {
   return pods.length > 0
     ? throughLeader(cluster, (context) => explainPods(context, pods))
-    : ofControllerManager(cluster);
+    : controllerManagerDiagnoser(cluster);
 }
 
 export const API_COMPONENTS = ['etcd', 'kube-apiserver'];
 
-export function ofLeadersApi(cluster: ClusterPlan): Diagnoser {
+export function leaderApiDiagnoser(cluster: ClusterPlan): Diagnoser {
   return throughLeader(cluster, ({ master, elapsedMs }) => explainComponents(master, API_COMPONENTS, elapsedMs));
 }
 
@@ -69,7 +69,7 @@ export function neverCertain(diagnoser: Diagnoser): Diagnoser {
 }
 
 /** Each new step that a starting containerd logs is progress. */
-export const ofRuntime: Diagnoser = async (host) => {
+export const runtimeDiagnoser: Diagnoser = async (host) => {
   const evidence = await readEvidence(host, () => false);
   const marks = evidence.runtimeLog.filter(({ text }) => text.includes('level=info')).map(({ text }) => shapeOf(text));
   return toWaitDiagnosis({ ...explanation(runtimeDown(evidence)), marks });
@@ -89,11 +89,11 @@ async function explainKubeadm(
   return explainEvidence(evidence, { concerns, since: evidence.configuredAt, apiIsUp });
 }
 
-export function ofInit({ endpoint }: ClusterPlan): Diagnoser {
+export function initDiagnoser({ endpoint }: ClusterPlan): Diagnoser {
   return async (host, elapsedMs) => toWaitDiagnosis(await explainKubeadm(host, elapsedMs, endpoint, false));
 }
 
-export function ofJoin({ endpoint, leader }: ClusterPlan): Diagnoser {
+export function joinDiagnoser({ endpoint, leader }: ClusterPlan): Diagnoser {
   return async (host, elapsedMs) => {
     const master = await host.on(leader);
     const apiIsUp = (await ask(master, '/readyz')).problem === undefined;
@@ -108,7 +108,7 @@ export function ofJoin({ endpoint, leader }: ClusterPlan): Diagnoser {
 }
 
 /** Only kubeadm can take etcd back to its old data, so no fault there or in the kubelet may stop it. */
-export const ofUpgrade: Diagnoser = async (master, elapsedMs) => {
+export const upgradeDiagnoser: Diagnoser = async (master, elapsedMs) => {
   const evidence = await readEvidence(master, (name) => componentOf(name) !== undefined);
   const since = evidence.now - elapsedMs;
   const replaced = COMPONENTS.filter((component) => (evidence.manifests[component] ?? 0) >= since);
@@ -122,11 +122,11 @@ const MEGABYTES_WRITTEN = sh`bytes=$(sed -n 's/^write_bytes: //p' "/proc/$(syste
   echo $((\${bytes:-0} >> 20))`;
 
 /** A pull reports its own errors, so only its progress is of interest. */
-export const ofPulls: Diagnoser = async (host) => ({
+export const pullDiagnoser: Diagnoser = async (host) => ({
   suspects: [],
   marks: [(await host.query(lines([PULLED, MEGABYTES_WRITTEN]))).stdout.toString()],
 });
 
-export function ofComponentOn(master: string, component: Component): Diagnoser {
-  return async (host, elapsedMs) => ofComponents([component])(await host.on(master), elapsedMs);
+export function componentDiagnoserOn(master: string, component: Component): Diagnoser {
+  return async (host, elapsedMs) => componentsDiagnoser([component])(await host.on(master), elapsedMs);
 }

@@ -2,7 +2,7 @@ import { TaskFailure } from '../../modules/module.ts';
 import { Type } from '../../schema/types.ts';
 import { deleteOrphan, list } from '../clients/api.ts';
 import { Etcd, type CheckedMember } from '../clients/etcd.ts';
-import { ofComponents } from '../diagnosis/diagnosers.ts';
+import { componentsDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { ClusterPlan } from '../model/cluster-plan.ts';
 import { names } from '../model/inventory-host.ts';
 import { isControlPlane, podsOnPath, type Pod } from '../model/objects.ts';
@@ -61,7 +61,7 @@ export const removeEtcdMember = roleModule(
       return { etcd, members, pods: members ? await list<Pod>(master, podsOnPath(node)) : [] };
     },
     diff({ node, cluster }, { etcd, members, pods }) {
-      if (!members) return waitFor('etcd to answer', 60, ofComponents(['etcd']));
+      if (!members) return waitFor('etcd to answer', 60, componentsDiagnoser(['etcd']));
       const ips = cluster.nodes[node]?.ips;
       const outgoing = members.filter((member) => member.name === node || ips?.includes(member.ip));
       const staying = members.filter((member) => !outgoing.includes(member));

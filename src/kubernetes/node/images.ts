@@ -8,7 +8,7 @@ import { imagesFor, importChanges, importedImages } from '../bundle/import-image
 import { bundlePathOf } from '../bundle/variables.ts';
 import { imagesOf } from '../clients/kubeadm.ts';
 import { checkedPull, criProblem, pullImage, runtimeOn } from '../clients/runtime.ts';
-import { ofPulls } from '../diagnosis/diagnosers.ts';
+import { pullDiagnoser } from '../diagnosis/diagnosers.ts';
 import { pullFault } from '../diagnosis/rules/pulls.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import { skipsAddon } from '../model/cluster-settings.ts';
@@ -43,7 +43,7 @@ async function attemptPulls(host: HostWriter, pending: Set<string>, backoff?: Sc
     problems = [{ image, error }];
     permanentError.abort();
   };
-  await watched(host, { subject: 'the images', inquiry: ofPulls, timeout: STALL_SECONDS }, (stalled) =>
+  await watched(host, { subject: 'the images', inquiry: pullDiagnoser, timeout: STALL_SECONDS }, (stalled) =>
     Promise.all([...pending].map((image) => pullOne(image, stalled))),
   );
   return problems;

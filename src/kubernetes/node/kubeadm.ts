@@ -13,7 +13,7 @@ import { giveWayAfter } from '../../remote/give-way.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { KUBECTL } from '../clients/api.ts';
 import { discoveryConfig, initConfig, joinConfig } from '../clients/kubeadm-config.ts';
-import { ofInit, ofJoin } from '../diagnosis/diagnosers.ts';
+import { initDiagnoser, joinDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import { OLD_MASTERS_POLICY, STARTING } from '../model/objects.ts';
 import {
@@ -147,7 +147,7 @@ async function runJoin(
       'discovery.yaml': discoveryConfig(node.cluster, ca, token),
       'config.yaml': joinConfig(ignoringLeftovers(node), `${WORK}/discovery.yaml`, taints),
     },
-    ofJoin(node.cluster),
+    joinDiagnoser(node.cluster),
   );
 }
 
@@ -188,7 +188,7 @@ export const kubeadmInit = roleModule(
       const start: Change = {
         summary: `initialise the cluster ${cluster.name} with Kubernetes ${version} on ${plan.ips[0]}`,
         diff: { before: '', after: config },
-        apply: (host) => runKubeadm(host, script, { 'config.yaml': config }, ofInit(cluster)),
+        apply: (host) => runKubeadm(host, script, { 'config.yaml': config }, initDiagnoser(cluster)),
       };
       return { changes: [...begin(cluster.restoring ? 'restore' : 'init', node, record), start] };
     },

@@ -2,7 +2,7 @@ import type { V1Taint } from '@kubernetes/client-node';
 import type { HostWriter } from '../../modules/module.ts';
 import { textsIn, Type, valueAt } from '../../schema/types.ts';
 import { get, mergePatch } from '../clients/api.ts';
-import { ofNode } from '../diagnosis/diagnosers.ts';
+import { nodeDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { NodePlan } from '../model/cluster-plan.ts';
 import { NODES, STARTING, type Json, type Node } from '../model/objects.ts';
 import type { Values } from '../model/schemas.ts';
@@ -102,7 +102,7 @@ export const nodeMetadata = roleModule(
     variables: { cluster: clusterPlan, plan: nodePlan },
     probe: ({ name }, master) => get<Node>(master, `${NODES}/${name}`),
     diff({ cluster, plan, name, labels, taints, network_runs: networkRuns }, node) {
-      if (!node) return waitFor(`the Node ${name} to be registered`, 120, ofNode(cluster, name));
+      if (!node) return waitFor(`the Node ${name} to be registered`, 120, nodeDiagnoser(cluster, name));
       const isMaster = plan.role === 'master';
       const change = metadataPatch(node, { labels, taints: wantedTaints(taints, plan), isMaster, networkRuns });
       if (!change) return {};

@@ -1,7 +1,7 @@
 import type { HostReader } from '../../modules/module.ts';
 import { fields, Type } from '../../schema/types.ts';
 import { ask, get, problemIn } from '../clients/api.ts';
-import { ofControllerManager, ofNode } from '../diagnosis/diagnosers.ts';
+import { controllerManagerDiagnoser, nodeDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import {
   isSilent,
@@ -87,7 +87,9 @@ export const rebootReported = step({
   diff({ cluster, name, ...before }, { bootId, containers, problem }) {
     if (problem !== undefined) return waitForApi(cluster, problem, API_SECONDS);
     const outdated = bootId !== before.boot_id && containers.some((id) => before.containers.includes(id));
-    return outdated ? waitFor(`the kubelet of ${name} to report its reboot`, API_SECONDS, ofNode(cluster, name)) : {};
+    return outdated
+      ? waitFor(`the kubelet of ${name} to report its reboot`, API_SECONDS, nodeDiagnoser(cluster, name))
+      : {};
   },
 });
 
@@ -106,6 +108,6 @@ export const heartbeat = step({
   },
   diff({ node, cluster }, { isGivenUp, renewed }) {
     if (isGivenUp || renewed) return { result: { reports: !isGivenUp }, certain: true };
-    return waitFor(`${node} to show whether it is still running`, 180, ofControllerManager(cluster));
+    return waitFor(`${node} to show whether it is still running`, 180, controllerManagerDiagnoser(cluster));
   },
 });

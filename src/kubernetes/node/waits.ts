@@ -6,12 +6,12 @@ import { Etcd } from '../clients/etcd.ts';
 import { explainPods } from '../diagnosis/cluster.ts';
 import {
   API_COMPONENTS,
+  componentDiagnoserOn,
+  componentsDiagnoser,
+  controllerManagerDiagnoser,
   neverCertain,
-  ofComponentOn,
-  ofComponents,
-  ofControllerManager,
-  ofNode,
-  ofPods,
+  nodeDiagnoser,
+  podsDiagnoser,
   throughLeader,
 } from '../diagnosis/diagnosers.ts';
 import { findingOf } from '../diagnosis/diagnosis.ts';
@@ -51,7 +51,8 @@ const STAYS_UP_MS = 3000;
 /** Until the master's own API server is ready. */
 const apiServer = step({
   probe: (_, master) => ask(master, '/readyz'),
-  diff: ({ name }, { problem }) => waitFor(problem && `${name}, where ${problem}`, 240, ofComponents(API_COMPONENTS)),
+  diff: ({ name }, { problem }) =>
+    waitFor(problem && `${name}, where ${problem}`, 240, componentsDiagnoser(API_COMPONENTS)),
 });
 
 /** Until the node is Ready at the version, and its system pods run without restarting. */
@@ -75,7 +76,7 @@ export const nodeReady = step({
   diff({ cluster, settings, name, version, restarted }, { node, lease, pods, problem, exit, ...services }) {
     const { kubelet, containerd, now, configuredAt } = services;
     if (exit) throw failureOf(findingOf(exit));
-    if (!kubelet.runs) return waitFor('the kubelet to stay up', 60, ofComponents([]));
+    if (!kubelet.runs) return waitFor('the kubelet to stay up', 60, componentsDiagnoser([]));
     if (problem !== undefined) return waitForApi(cluster, problem, restarted ? 180 : 300);
     const reports =
       hasReportedSince(kubelet.startedAt, node, lease) &&
@@ -83,7 +84,7 @@ export const nodeReady = step({
     const awaited =
       awaitedOfNode(name, node, version, cluster.cni !== 'none') ??
       (reports ? undefined : 'the kubelet to report to the API server');
-    if (restarted) return waitFor(awaited, 180, ofNode(cluster, name));
+    if (restarted) return waitFor(awaited, 180, nodeDiagnoser(cluster, name));
     const { found, missing } = systemPodsAmong(pods, cluster.cni, !skipsAddon(settings, 'kube-proxy'));
     // The Node of a wiped host shows its earlier pods as running, until the new kubelet says otherwise.
     const { action, resumes } = planOf(cluster, name);
@@ -91,7 +92,7 @@ export const nodeReady = step({
     const waiting = found.filter((pod) => awaitedOfPod(pod, now, notBefore));
     const awaitedPods = waiting.map((pod) => awaitedOfPod(pod, now, notBefore));
     const awaitedNode = awaited ?? (missing && `a ${missing} pod on ${name}`);
-    const diagnoser = awaitedNode ? ofNode(cluster, name) : ofPods(cluster, waiting);
+    const diagnoser = awaitedNode ? nodeDiagnoser(cluster, name) : podsDiagnoser(cluster, waiting);
     return waitFor(awaitedNode ?? awaitedPods[0], 300, diagnoser, awaitedPods.join('\n'));
   },
 });
@@ -100,7 +101,7 @@ const TIMEOUT_SECONDS = 240;
 const SECONDS_PER_PROXY = 30;
 
 function waitForOwnApi(problem: string): Verdict<never> {
-  return waitFor(`the cluster, where ${problem}`, TIMEOUT_SECONDS, ofComponents(API_COMPONENTS));
+  return waitFor(`the cluster, where ${problem}`, TIMEOUT_SECONDS, componentsDiagnoser(API_COMPONENTS));
 }
 
 /** Until the controller manager has followed the node's cordon or uncordon. It runs on a master. */
@@ -111,7 +112,11 @@ const controllerManager = step({
   diff({ cluster }, response) {
     const problem = problemIn(response);
     if (problem !== undefined) return waitForOwnApi(problem);
-    return waitFor(response.body && awaitedOfControllers(response.body), TIMEOUT_SECONDS, ofControllerManager(cluster));
+    return waitFor(
+      response.body && awaitedOfControllers(response.body),
+      TIMEOUT_SECONDS,
+      controllerManagerDiagnoser(cluster),
+    );
   },
 });
 
@@ -139,7 +144,7 @@ const staticPods = step({
     if (problem !== undefined) return waitForOwnApi(problem);
     // Not every cluster lets its API server reach the kubelets.
     if (pods.problem !== undefined) return {};
-    return waitFor(awaitedOfStaticPods(itemsOf(pods.body)), TIMEOUT_SECONDS, ofComponents(COMPONENTS));
+    return waitFor(awaitedOfStaticPods(itemsOf(pods.body)), TIMEOUT_SECONDS, componentsDiagnoser(COMPONENTS));
   },
 });
 
@@ -150,7 +155,7 @@ const etcdPeers = step({
   diff({ cluster, name }, unhealthy) {
     const down = unhealthy.filter((member) => member !== name);
     const listed = down.find((member) => Object.hasOwn(cluster.nodes, member));
-    const diagnoser = listed === undefined ? undefined : neverCertain(ofComponentOn(listed, 'etcd'));
+    const diagnoser = listed === undefined ? undefined : neverCertain(componentDiagnoserOn(listed, 'etcd'));
     return down.length > 0 ? waitFor(`etcd on ${down.join(', ')} to be healthy`, 120, diagnoser) : {};
   },
 });
@@ -170,7 +175,7 @@ const maxUnavailable = step({
       ? 'masters restart one at a time'
       : `kubernetes_max_unavailable allows ${cluster.max_unavailable} down`;
     // This run may be repairing those nodes at this moment, so none of their faults is certain.
-    const diagnoser = neverCertain(ofNode(cluster, down[0] ?? name));
+    const diagnoser = neverCertain(nodeDiagnoser(cluster, down[0] ?? name));
     return waitFor(`${down.join(', ')} to be Ready, since ${limit}`, 90, diagnoser);
   },
 });

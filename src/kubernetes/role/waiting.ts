@@ -1,5 +1,5 @@
 import type { Diagnoser, Verdict } from '../../modules/module.ts';
-import { ofLeadersApi } from '../diagnosis/diagnosers.ts';
+import { leaderApiDiagnoser } from '../diagnosis/diagnosers.ts';
 import type { ClusterPlan } from '../model/cluster-plan.ts';
 
 /** Nothing is awaited if `subject` is undefined. */
@@ -14,5 +14,5 @@ export function waitFor(
 
 /** For an API server that does not answer yet. `problem` comes from `problemIn`. */
 export function waitForApi(cluster: ClusterPlan, problem: string, timeout: number): Verdict<never> {
-  return waitFor(`${cluster.leader}, where ${problem}`, timeout, ofLeadersApi(cluster));
+  return waitFor(`${cluster.leader}, where ${problem}`, timeout, leaderApiDiagnoser(cluster));
 }

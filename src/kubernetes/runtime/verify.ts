@@ -5,7 +5,7 @@ import { sh } from '../../remote/script.ts';
 import { fields } from '../../schema/types.ts';
 import { ESSENTIALS, essentialsOf } from '../clients/containerd-config.ts';
 import { runtimeOn } from '../clients/runtime.ts';
-import { ofRuntime } from '../diagnosis/diagnosers.ts';
+import { runtimeDiagnoser } from '../diagnosis/diagnosers.ts';
 import { CONTAINERD_CONFIG } from '../model/paths.ts';
 import { Names } from '../model/schemas.ts';
 import { roleModule, step } from '../role/module.ts';
@@ -35,7 +35,7 @@ export const verifyRuntime = roleModule(
         const isCertain = unit.active !== 'active' || running.problem.includes('unknown service');
         if (isCertain)
           throw new TaskFailure(`containerd does not serve the CRI: ${running.problem}`, { detail: journal });
-        return waitFor(`containerd to answer: ${running.problem}`, 60, ofRuntime, journal);
+        return waitFor(`containerd to answer: ${running.problem}`, 60, runtimeDiagnoser, journal);
       }
       const differences = ESSENTIALS.filter((key) => wanted[key] !== running[key]).map(
         (key) => `its ${key} is ${running[key] ?? 'unset'}, not ${wanted[key] ?? 'unset'}`,

@@ -6,7 +6,7 @@ import { sh } from '../../remote/script.ts';
 import { valueAt } from '../../schema/types.ts';
 import { get } from '../clients/api.ts';
 import { saveEtcd } from '../clients/etcd-snapshot.ts';
-import { ofUpgrade } from '../diagnosis/diagnosers.ts';
+import { upgradeDiagnoser } from '../diagnosis/diagnosers.ts';
 import { KUBEADM_CONFIG_MAP, type ConfigMap } from '../model/objects.ts';
 import { BEFORE_UPGRADE, RECORD, UPGRADE_SNAPSHOTS } from '../model/paths.ts';
 import { parseRecord } from '../model/record.ts';
@@ -66,7 +66,7 @@ const upgrade = step({
     if (typeof patches === 'string') args.push(`--patches=${patches}`);
     const summary = `upgrade ${isMaster ? 'the control plane' : "the kubelet's config"} on ${name} to ${version}`;
     const apply: Change['apply'] = (host) =>
-      runWatched(host, upgradeJob(BEFORE_UPGRADE, 'upgrade', args), ofUpgrade, JOB_SECONDS);
+      runWatched(host, upgradeJob(BEFORE_UPGRADE, 'upgrade', args), upgradeDiagnoser, JOB_SECONDS);
     return { changes: [{ summary, disruption: isMaster ? 'restart' : undefined, apply }] };
   },
 });

@@ -3,7 +3,7 @@ import type { Diagnoser, HostReader } from '../../../modules/module.ts';
 import { sh } from '../../../remote/script.ts';
 import { Type } from '../../../schema/types.ts';
 import { apiAnswersAt } from '../../clients/api.ts';
-import { API_COMPONENTS, neverCertain, ofComponents } from '../../diagnosis/diagnosers.ts';
+import { API_COMPONENTS, componentsDiagnoser, neverCertain } from '../../diagnosis/diagnosers.ts';
 import { diagnosis, explanation, toWaitDiagnosis } from '../../diagnosis/diagnosis.ts';
 import { planOf } from '../../model/cluster-plan.ts';
 import { causesById } from '../../model/finding.ts';
@@ -94,7 +94,7 @@ export const waitForAddress = step({
       );
     }
     const journal = `see journalctl --unit ${FLOATING_UNIT}`;
-    const diagnoser = neverCertain(ofComponents(API_COMPONENTS));
+    const diagnoser = neverCertain(componentsDiagnoser(API_COMPONENTS));
     return answers ? {} : waitFor(`the API to answer at ${address}`, TIMEOUT_SECONDS, diagnoser, journal);
   },
 });

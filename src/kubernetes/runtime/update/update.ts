@@ -9,7 +9,7 @@ import { lines, sh } from '../../../remote/script.ts';
 import type { Exit } from '../../../remote/shell.ts';
 import { ask } from '../../clients/api.ts';
 import { runtimeOn } from '../../clients/runtime.ts';
-import { ofNode } from '../../diagnosis/diagnosers.ts';
+import { nodeDiagnoser } from '../../diagnosis/diagnosers.ts';
 import { CONTAINERD_PACKAGES } from '../../model/node-state.ts';
 import { itemsOf, podsOnPath, type List, type Pod } from '../../model/objects.ts';
 import {
@@ -165,7 +165,7 @@ const waitForPods = step({
       status.containerStatuses?.some(({ state, containerID = '' }) => state?.running && !ids.has(containerID)),
     );
     const subject = outdated && `the kubelet of ${name} to start ${outdated.metadata.name} again`;
-    return waitFor(subject, 300, ofNode(cluster, name));
+    return waitFor(subject, 300, nodeDiagnoser(cluster, name));
   },
 });
 
