@@ -2,7 +2,7 @@ import type { HostReader } from '../../modules/module.ts';
 import { sh } from '../../remote/script.ts';
 import { RESTARTED_AT, type ConfigMap, type DaemonSet, type Deployment, type Pod } from '../model/objects.ts';
 
-// Whether every pod of a DaemonSet or Deployment runs its present template, with its ConfigMaps as they are now.
+// How far the rolling update of a DaemonSet or Deployment has come.
 
 export type Workload = DaemonSet | Deployment;
 

@@ -97,9 +97,10 @@ export const STAGE_FILE = `${UPDATE_FOLDER}/stage`;
 /** Exists from a change to the node or its network until the connectivity test has passed. The name carries the format's version. */
 export const NETWORK_TEST_PENDING = `${RECORD_FOLDER}/unproven-v1`;
 
-// `kubeadm upgrade` rewrites certificates, kubeconfigs and manifests, and syncs none. A power cut can leave them empty.
-
-/** Holds the node's files by path, from before `kubeadm upgrade` until the new ones are on disk. */
+/**
+ * Holds the node's files by path, from before `kubeadm upgrade` until the new ones are on disk. kubeadm rewrites
+ * certificates, kubeconfigs and manifests and syncs none, so a power cut can leave them empty.
+ */
 export const BEFORE_UPGRADE = '/etc/kubernetes/.before-upgrade-v1';
 
 /** What a node keeps of a bundle. The role's `kubernetes_bundle_apt` names the apt.conf in it. */

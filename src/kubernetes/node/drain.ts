@@ -182,11 +182,7 @@ export function drainBlockers(
 }
 
 /** It asks nothing if there is no node to drain. */
-export async function findDrainBlockers(
-  master: HostReader,
-  nodes: ReadonlySet<string>,
-  rules: DrainRules,
-): Promise<string[]> {
+async function findDrainBlockers(master: HostReader, nodes: ReadonlySet<string>, rules: DrainRules): Promise<string[]> {
   if (nodes.size === 0) return [];
   const [pods, budgets] = await Promise.all([list<Pod>(master, '/api/v1/pods'), list<Budget>(master, BUDGETS)]);
   return drainBlockers(nodes, pods, budgets, rules);

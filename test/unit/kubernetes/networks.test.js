@@ -64,10 +64,10 @@ describe("the wait for a node's network", () => {
   });
   function awaited(cni, items) {
     const cluster = { cni, nodes: { w1: { action: 'keep' } } };
-    const shared = { kubernetes_config_init_configuration: { skipPhases: ['addon/kube-proxy'] } };
+    const settings = { kubernetes_config_init_configuration: { skipPhases: ['addon/kube-proxy'] } };
     const lease = { spec: { renewTime: '2027-01-01T00:00:00Z' } };
     const observed = { kubelet: { runs: true, startedAt: 0 }, now: 0, node, lease, pods: items };
-    return nodeReady.diff({ cluster, shared, name: 'w1', version: '1.34.3' }, observed).waiting?.for;
+    return nodeReady.diff({ cluster, settings, name: 'w1', version: '1.34.3' }, observed).waiting?.for;
   }
 
   it("needs the network's agent", () => {

@@ -30,9 +30,8 @@ const POD_LINK = /^(lo$|veth|cali|lxc)/;
 
 export async function readNodeNetwork(host: HostReader, address: string): Promise<NodeNetwork> {
   const { stdout } = await host.query(printNetwork(address), { slow: true });
-  const [forwards, filtered, route = '', json = '', iptables = '', nft = '', mentions] = stdout
-    .toString()
-    .split(SEPARATOR);
+  const sections = stdout.toString().split(SEPARATOR);
+  const [forwards, filtered, route = '', json = '', iptables = '', nft = '', mentions] = sections;
   const links = (json.startsWith('[') ? (JSON.parse(json) as Partial<Link>[]) : []).filter(
     (link): link is Link => link.ifname !== undefined,
   );

@@ -60,7 +60,7 @@ export async function tryPaths(anyHost: HostReader, paths: readonly NetworkPath[
 }
 
 /**
- * Listens for a moment on the `newHosts` hosts, in place of the services that they do not have yet. Where that cannot be
+ * Listens for a moment on `newHosts`, in place of the services that they do not have yet. Where that cannot be
  * done, as in a plan, dropped packets still show, but a rejected connection or a lost datagram does not.
  */
 export async function tryPathsWithListeners(
