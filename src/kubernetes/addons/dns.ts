@@ -21,7 +21,7 @@ import { clusterSettings } from '../role/cluster-settings.ts';
 import { step } from '../role/module.ts';
 import { clusterPlan } from '../role/variables.ts';
 import { waitFor, waitForApi } from '../role/waiting.ts';
-import { awaitedOfTemplate } from './workloads.ts';
+import { awaitedOfTemplate, type DeploymentWorkload } from './workloads.ts';
 
 /** The scheduler tries a pod again within 10 s of the change that makes room for it. */
 const RESCHEDULED_SECONDS = 15;
@@ -55,7 +55,7 @@ export const coreDns = step({
   async probe({ cluster }, host) {
     const master = await host.on(cluster.leader);
     return Promise.all([
-      ask<Deployment>(master, CORE_DNS),
+      ask<DeploymentWorkload>(master, CORE_DNS),
       ask<List<Pod>>(master, CORE_DNS_PODS),
       ask<List<Node>>(master, NODES),
       timeOn(master),

@@ -19,13 +19,12 @@ import {
   NODES,
   RESTARTED_AT,
   SYSTEM,
-  type DaemonSet,
   type Node,
   type Pod,
 } from '../model/objects.ts';
 import { clusterNode } from '../role/cluster-settings.ts';
 import { roleModule, step } from '../role/module.ts';
-import { isRolledOut, progressOf, restartPatch, wasGivenOldData } from './workloads.ts';
+import { isRolledOut, progressOf, restartPatch, wasGivenOldData, type DaemonSetWorkload } from './workloads.ts';
 
 const CONFIG_MAP = `${SYSTEM}/configmaps/kube-proxy`;
 
@@ -64,7 +63,10 @@ async function rollOut(master: HostWriter, cluster: ClusterPlan, data: ConfigDat
   let lagging: string | undefined;
   while (!poller.hasStalled(STALL_SECONDS)) {
     await sleep(1000);
-    const [set, pods] = await Promise.all([get<DaemonSet>(master, KUBE_PROXY), list<Pod>(master, KUBE_PROXY_PODS)]);
+    const [set, pods] = await Promise.all([
+      get<DaemonSetWorkload>(master, KUBE_PROXY),
+      list<Pod>(master, KUBE_PROXY_PODS),
+    ]);
     if (!set) continue;
     const fresh = pods.filter(
       ({ metadata }) => metadata.annotations?.[RESTARTED_AT] === stamp && !metadata.deletionTimestamp,

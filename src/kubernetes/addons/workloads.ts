@@ -4,7 +4,10 @@ import { RESTARTED_AT, type ConfigMap, type DaemonSet, type Deployment, type Pod
 
 // How far the rolling update of a DaemonSet or Deployment has come.
 
-export type Workload = DaemonSet | Deployment;
+/** These are read one by one, since the items of a list have no `kind`. */
+export type DaemonSetWorkload = DaemonSet & { kind: 'DaemonSet' };
+export type DeploymentWorkload = Deployment & { kind: 'Deployment' };
+export type Workload = DaemonSetWorkload | DeploymentWorkload;
 
 /** False where its owner has chosen to replace the pods by hand. */
 export function updatesItself({ kind, spec }: Workload): boolean {
@@ -28,7 +31,7 @@ export function progressOf({ kind, metadata, spec, status }: Workload): Progress
   return { updated: isSeen ? updated : 0, total, isNew: isSeen && updated >= total };
 }
 
-export function isRolledOut(set: DaemonSet): boolean {
+export function isRolledOut(set: DaemonSetWorkload): boolean {
   return progressOf(set).isNew && set.status.numberAvailable === set.status.desiredNumberScheduled;
 }
 

@@ -36,8 +36,8 @@ type Served<Value, Key extends keyof Json<Value> = never> = With<Json<Value>, Ke
 export type Node = Served<V1Node, 'spec'> & { status: With<Json<V1NodeStatus>, 'nodeInfo'> };
 export type Pod = Served<V1Pod, 'spec' | 'status'>;
 export type ContainerStatus = Json<V1ContainerStatus>;
-export type DaemonSet = Served<V1DaemonSet, 'spec' | 'status'> & { kind: 'DaemonSet' };
-export type Deployment = Served<V1Deployment, 'spec' | 'status'> & { kind: 'Deployment' };
+export type DaemonSet = Served<V1DaemonSet, 'spec' | 'status'>;
+export type Deployment = Served<V1Deployment, 'spec' | 'status'>;
 export type Budget = Served<V1PodDisruptionBudget, 'spec' | 'status'>;
 export type Lease = Served<V1Lease, 'spec'>;
 export type ConfigMap = Served<V1ConfigMap>;

@@ -1,5 +1,5 @@
-import { isRolledOut, progressOf, updatesItself } from '../addons/workloads.ts';
-import { isControlPlane, isSilent, type DaemonSet, type Node, type Pod } from '../model/objects.ts';
+import { isRolledOut, progressOf, updatesItself, type DaemonSetWorkload } from '../addons/workloads.ts';
+import { isControlPlane, isSilent, type Node, type Pod } from '../model/objects.ts';
 import { awaitedOfPod } from '../model/readiness.ts';
 
 // What must hold before and after a drain. An API server that answers does not yet mean that Services stop sending
@@ -28,7 +28,7 @@ export function awaitedOfStaticPods(pods: readonly Pod[]): string | undefined {
 }
 
 /** A node's Service rules stand still while its kube-proxy is replaced. A rolling update cannot end while a node is down. */
-export function awaitedOfKubeProxy(set: DaemonSet | undefined, nodes: readonly Node[]): string | undefined {
+export function awaitedOfKubeProxy(set: DaemonSetWorkload | undefined, nodes: readonly Node[]): string | undefined {
   if (!set || !updatesItself(set) || nodes.some(isSilent) || isRolledOut(set)) return undefined;
   const { updated, total } = progressOf(set);
   return `the new kube-proxy, which is on ${updated} of ${total} nodes`;

@@ -1,6 +1,7 @@
 import type { Verdict } from '../../modules/module.ts';
 import { Type } from '../../schema/types.ts';
 import { coreDns } from '../addons/dns.ts';
+import type { DaemonSetWorkload } from '../addons/workloads.ts';
 import { ask, list, problemIn } from '../clients/api.ts';
 import { Etcd } from '../clients/etcd.ts';
 import { explainPods } from '../diagnosis/cluster.ts';
@@ -29,7 +30,6 @@ import {
   NODES,
   podsOnPath,
   readinessOf,
-  type DaemonSet,
   type Lease,
   type List,
   type Node,
@@ -123,7 +123,7 @@ const controllerManager = step({
 /** Until kubeadm's new kube-proxy runs on every node. It runs on a master. */
 const newKubeProxy = step({
   variables: { cluster: clusterPlan },
-  probe: (_, master) => Promise.all([ask<DaemonSet>(master, KUBE_PROXY), ask<List<Node>>(master, NODES)]),
+  probe: (_, master) => Promise.all([ask<DaemonSetWorkload>(master, KUBE_PROXY), ask<List<Node>>(master, NODES)]),
   diff({ cluster }, [set, listed]) {
     const [problem, nodes] = [problemIn(listed, set), itemsOf(listed.body)];
     if (problem !== undefined) return waitForOwnApi(problem);
