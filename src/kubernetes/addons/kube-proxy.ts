@@ -119,7 +119,7 @@ export const kubeProxy = roleModule(
     params: { restart: Type.Boolean({ default: false }) },
     variables: { node: clusterNode },
     async probe({ node }, master) {
-      if (skipsAddon(node.shared, 'kube-proxy')) return [];
+      if (skipsAddon(node.settings, 'kube-proxy')) return [];
       prefetchKinds(master);
       return compare(master, parseManifest(await kubeProxyManifestOf(node, master)), 'kube-system', true);
     },

@@ -37,9 +37,9 @@ export function initConfig(node: ClusterNode, overrides?: Overrides): string {
 }
 
 export function initObjects(node: ClusterNode, overrides: Overrides = {}): object[] {
-  const { cluster, name, plan, version, shared } = node;
+  const { cluster, name, plan, version, settings } = node;
   const apiVersion = releaseOf(version).kubeadmApi;
-  const { podRanges, serviceRanges } = rangesOf(shared);
+  const { podRanges, serviceRanges } = rangesOf(settings);
   const init = {
     apiVersion,
     kind: 'InitConfiguration',
@@ -55,22 +55,22 @@ export function initObjects(node: ClusterNode, overrides: Overrides = {}): objec
     clusterName: cluster.name,
     kubernetesVersion: `v${version}`,
     controlPlaneEndpoint: cluster.endpoint,
-    imageRepository: shared.kubernetes_image_repository,
+    imageRepository: settings.kubernetes_image_repository,
     networking: {
       podSubnet: podRanges.join(),
       serviceSubnet: serviceRanges.join(),
-      dnsDomain: shared.kubernetes_dns_domain,
+      dnsDomain: settings.kubernetes_dns_domain,
     },
     apiServer: {
-      certSANs: shared.kubernetes_cert_sans,
-      extraArgs: extraArgsOf(shared, 'kube-apiserver'),
-      extraVolumes: shared.kubernetes_apiserver_extra_volumes,
+      certSANs: settings.kubernetes_cert_sans,
+      extraArgs: extraArgsOf(settings, 'kube-apiserver'),
+      extraVolumes: settings.kubernetes_apiserver_extra_volumes,
     },
-    dns: { disabled: skipsAddon(shared, 'coredns') },
-    proxy: { disabled: skipsAddon(shared, 'kube-proxy') },
-    controllerManager: { extraArgs: extraArgsOf(shared, 'kube-controller-manager') },
-    scheduler: { extraArgs: extraArgsOf(shared, 'kube-scheduler') },
-    etcd: { local: { extraArgs: extraArgsOf(shared, 'etcd') } },
+    dns: { disabled: skipsAddon(settings, 'coredns') },
+    proxy: { disabled: skipsAddon(settings, 'kube-proxy') },
+    controllerManager: { extraArgs: extraArgsOf(settings, 'kube-controller-manager') },
+    scheduler: { extraArgs: extraArgsOf(settings, 'kube-scheduler') },
+    etcd: { local: { extraArgs: extraArgsOf(settings, 'etcd') } },
   };
   const kubelet = {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
@@ -79,18 +79,18 @@ export function initObjects(node: ClusterNode, overrides: Overrides = {}): objec
   };
   const proxy = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' };
   return [
-    mergeMaps(init, shared.kubernetes_config_init_configuration),
-    [shared.kubernetes_config_cluster_configuration, overrides.cluster ?? {}].reduce(mergeMaps, clusterConfiguration),
-    [overrides.kubelet ?? {}, shared.kubernetes_config_kubelet_configuration, plan.inherited?.kubelet ?? {}].reduce(
+    mergeMaps(init, settings.kubernetes_config_init_configuration),
+    [settings.kubernetes_config_cluster_configuration, overrides.cluster ?? {}].reduce(mergeMaps, clusterConfiguration),
+    [overrides.kubelet ?? {}, settings.kubernetes_config_kubelet_configuration, plan.inherited?.kubelet ?? {}].reduce(
       mergeMaps,
       kubelet,
     ),
-    mergeMaps(proxy, shared.kubernetes_config_kube_proxy_configuration),
+    mergeMaps(proxy, settings.kubernetes_config_kube_proxy_configuration),
   ];
 }
 
 export function joinConfig(node: ClusterNode, discoveryFile: string, taints: readonly object[]): string {
-  const { patches, timeouts } = node.shared.kubernetes_config_init_configuration;
+  const { patches, timeouts } = node.settings.kubernetes_config_init_configuration;
   return formatYaml({
     apiVersion: releaseOf(node.version).kubeadmApi,
     kind: 'JoinConfiguration',

@@ -15,9 +15,9 @@ async function storedKubeletConfig(master: HostReader): Promise<string> {
 }
 
 /** Takes out what kubeadm found on this host. A stored resolver file may stay until `removeResolver` removes it. */
-function forAllNodes(own: string, stored: string, { shared }: ClusterNode): string {
+function forAllNodes(own: string, stored: string, { settings }: ClusterNode): string {
   const withoutSocket = own.replace(/^(containerRuntimeEndpoint:) .*/m, '$1 ""');
-  if ('resolvConf' in shared.kubernetes_config_kubelet_configuration) return withoutSocket;
+  if ('resolvConf' in settings.kubernetes_config_kubelet_configuration) return withoutSocket;
   const RESOLVER = /^resolvConf: .*\n/m;
   const same = withoutSocket.replace(RESOLVER, '');
   return stored.replace(RESOLVER, '') === same ? stored : same;

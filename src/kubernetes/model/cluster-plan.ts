@@ -130,7 +130,7 @@ export interface ClusterNode {
   name: string;
   plan: NodePlan;
   version: string;
-  shared: ClusterSettings;
+  settings: ClusterSettings;
 }
 
 export function planOf({ nodes }: ClusterPlan, name: string): NodePlan {

@@ -63,8 +63,8 @@ async function pull(host: HostWriter, images: readonly string[]): Promise<undefi
 }
 
 /** What the kubelet is soon to ask for, of kubeadm's images that the node was not given and of the pod network's. */
-function addonImages({ cluster, shared }: ClusterNode, others: readonly string[]): string[] {
-  const mayGetDns = cluster.ca === null && !skipsAddon(shared, 'coredns');
+function addonImages({ cluster, settings }: ClusterNode, others: readonly string[]): string[] {
+  const mayGetDns = cluster.ca === null && !skipsAddon(settings, 'coredns');
   const dns = others.filter((image) => mayGetDns && image.includes('/coredns:'));
   return [...imagesOfNetwork(cluster.cni, cluster.cni_release), ...dns];
 }

@@ -19,7 +19,7 @@ export function writeRecord(
   node: ClusterNode,
   known: Pick<NodeRecord, 'ca' | 'pause' | 'files'>,
 ): Change[] {
-  const { cluster, name, plan, version, shared } = node;
+  const { cluster, name, plan, version, settings } = node;
   return storeRecord(file, {
     format: RECORD_FORMAT,
     cluster: cluster.name,
@@ -30,7 +30,7 @@ export function writeRecord(
     ...known,
     ...(plan.inherited && { inherited: plan.inherited }),
     ...(plan.role === 'master' && {
-      settings: recordedForm(shared),
+      settings: recordedForm(settings),
       ...(cluster.inherited && { inherited_settings: cluster.inherited }),
       ...(cluster.cni_release && { cni_version: cluster.cni_release.version }),
     }),

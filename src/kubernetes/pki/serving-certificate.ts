@@ -13,9 +13,9 @@ const WORK = `${PKI}/.kprov-reissue`;
 /** The API server watches the files, and also reads them once a minute. */
 const RELOAD_SECONDS = 90;
 
-function wantedNames({ name, plan, cluster, shared }: ClusterNode): string[] {
-  const automatic = automaticNames({ name, ip: plan.ips[0], endpoint: cluster.endpoint }, shared);
-  return canonicalNames([...automatic, ...shared.kubernetes_cert_sans]);
+function wantedNames({ name, plan, cluster, settings }: ClusterNode): string[] {
+  const automatic = automaticNames({ name, ip: plan.ips[0], endpoint: cluster.endpoint }, settings);
+  return canonicalNames([...automatic, ...settings.kubernetes_cert_sans]);
 }
 
 /** The new pair is made beside the old one, which serves until both are complete. Nothing restarts. */

@@ -85,7 +85,7 @@ export function nodeAt(version: Variable<string>, controller: Controller): Clust
     name,
     plan: planOf(cluster, name),
     version: version(controller),
-    shared: clusterSettings(controller),
+    settings: clusterSettings(controller),
   };
 }
 

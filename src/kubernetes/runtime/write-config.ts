@@ -18,9 +18,9 @@ import { hostsToml, loginsOf, registriesOf, type Registries } from './registries
 import { RUNTIME_VARIABLES } from './variables.ts';
 
 /** Undefined where the user skips the check that containerd has the same. */
-function kubeletDriverOf({ shared }: ClusterNode, controller: Controller): string | undefined {
+function kubeletDriverOf({ settings }: ClusterNode, controller: Controller): string | undefined {
   if (skippedChecks(controller).includes(CGROUP_DRIVER.id)) return undefined;
-  const { cgroupDriver = 'systemd' } = shared.kubernetes_config_kubelet_configuration;
+  const { cgroupDriver = 'systemd' } = settings.kubernetes_config_kubelet_configuration;
   return extraKubeletFlags(controller).findLast(({ name }) => name === 'cgroup-driver')?.value ?? textIn(cgroupDriver);
 }
 

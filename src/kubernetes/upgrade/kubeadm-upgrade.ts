@@ -58,10 +58,10 @@ const upgrade = step({
     return valueAt(parse(stored?.data?.['ClusterConfiguration'] ?? ''), ['kubernetesVersion']);
   },
   diff({ node }, stored) {
-    const { name, version, plan, shared } = node;
+    const { name, version, plan, settings } = node;
     const isMaster = plan.role === 'master';
     const args = isMaster && stored !== `v${version}` ? ['apply', '--yes', `v${version}`] : ['node'];
-    const patches = valueAt(shared.kubernetes_config_init_configuration, ['patches', 'directory']);
+    const patches = valueAt(settings.kubernetes_config_init_configuration, ['patches', 'directory']);
     if (plan.ignored_checks.length > 0) args.push(`--ignore-preflight-errors=${plan.ignored_checks.join()}`);
     if (typeof patches === 'string') args.push(`--patches=${patches}`);
     const summary = `upgrade ${isMaster ? 'the control plane' : "the kubelet's config"} on ${name} to ${version}`;

@@ -10,7 +10,7 @@ import { hostState, settingsWith } from '../../support/host-state.js';
 
 const nodeAt = (version) => ({
   ...{ version, name: 'cp1', plan: { ips: ['10.0.0.1'], ignored_checks: [] } },
-  ...{ cluster: { name: 'prod', endpoint: '127.0.0.1:6444' }, shared: KUBERNETES_DEFAULTS },
+  ...{ cluster: { name: 'prod', endpoint: '127.0.0.1:6444' }, settings: KUBERNETES_DEFAULTS },
 });
 
 describe("kubeadm's output", () => {
