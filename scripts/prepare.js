@@ -15,6 +15,7 @@ function npm(...args) {
 /**
  * For `npm install -g GIT_URL`, npm runs `npm install` in a temporary clone, and lets it inherit `-g`. That puts a
  * link to the clone in place of the folder into which the package is about to be unpacked. This puts the folder back.
+ * Dependencies that npm had begun to unpack there would be lost, so package.json bundles them all into the tarball.
  */
 function restoreInstallFolder() {
   const isTemporaryClone = env._PACOTE_NO_PREPARE_ !== undefined;
