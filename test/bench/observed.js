@@ -52,7 +52,7 @@ function plan() {
     };
   });
   const [shared, others] = [declaredSettings(controller), roleVariables(PLAN_SETTINGS)(controller)];
-  return planCluster({ name: 'kubernetes', candidates, shared, others });
+  return planCluster({ name: 'kubernetes', hosts: candidates, settings: shared, others });
 }
 
 const began = performance.now();

@@ -35,8 +35,8 @@ export const PLAN_SETTINGS = {
 
 export interface PlanInput {
   name: string;
-  candidates: InventoryHost[];
-  shared: ClusterSettings;
+  hosts: InventoryHost[];
+  settings: ClusterSettings;
   others: Values<typeof PLAN_SETTINGS>;
   /** Nodes that a restore cleans, which are planned with its first master so that they can be checked beforehand. */
   rejoining?: readonly string[];
@@ -44,7 +44,7 @@ export interface PlanInput {
 
 /** What the nodes' states say about the cluster as a whole. */
 interface Discovery {
-  candidates: readonly InventoryHost[];
+  hosts: readonly InventoryHost[];
   adopting: string[];
   nodes: KnownNode[];
   ca: string | null;
@@ -66,21 +66,21 @@ interface Discovery {
 export function planCluster(input: PlanInput): ClusterPlan {
   const { name, others } = input;
   const discovery = discover(input);
-  const { candidates, nodes, leader, live, serving, members, restoring, removals } = discovery;
-  const inherited = live?.inherited_settings ? unclaimed(live.inherited_settings, input.shared) : null;
-  const shared = withInherited(input.shared, inherited);
-  const refusals = obstaclesIn(discovery, shared);
+  const { hosts, nodes, leader, live, serving, members, restoring, removals } = discovery;
+  const inherited = live?.inherited_settings ? unclaimed(live.inherited_settings, input.settings) : null;
+  const settings = withInherited(input.settings, inherited);
+  const refusals = obstaclesIn(discovery, settings);
   const { version, upgrade, behind, postponed } = upgradePlanOf(discovery, others.kubernetes_version, refusals);
   const minor = minorOf(version);
   if (!MINORS.includes(minor)) throw refusal([`the cluster runs ${version}, which this kprov does not know`]);
-  const cni = cniOf(shared.kubernetes_pod_network);
+  const cni = cniOf(settings.kubernetes_pod_network);
   const involved = involvedIn(discovery, upgrade !== null, input.rejoining);
   const addresses = nodeAddresses(involved, refusals);
-  const workers = candidates.filter(({ works, absent }) => works && !absent);
+  const workers = hosts.filter(({ works, absent }) => works && !absent);
   const round = {
     ...{ leader, serving, members, version, cni, addresses },
     behind: new Set(behind),
-    declared: input.shared,
+    declared: input.settings,
     podsOnMasters: others.kubernetes_allow_pods_on_control_plane,
     hasWorkers: workers.length > 0,
     containerd: containerdRoundOf(discovery, involved, { version, upgrade }, cni),
@@ -106,8 +106,8 @@ export function planCluster(input: PlanInput): ClusterPlan {
     containerd_updates: withStep('drain and replace', 'finish', 'roll back'),
     leader: leader.name,
     serving,
-    endpoint: endpointOf(shared.kubernetes_api_endpoint ?? PROXY_ENDPOINT),
-    proxied: shared.kubernetes_api_endpoint === null,
+    endpoint: endpointOf(settings.kubernetes_api_endpoint ?? PROXY_ENDPOINT),
+    proxied: settings.kubernetes_api_endpoint === null,
     masters: masterAddresses(discovery, addresses),
     live_masters: discovery.masters.map((master) => master.name),
     batch_size: Math.max(1, maxUnavailable - down.length),
@@ -127,30 +127,30 @@ export function planCluster(input: PlanInput): ClusterPlan {
   };
 }
 
-function discover({ name, shared, candidates: listed }: PlanInput): Discovery {
+function discover({ name, settings, hosts: listed }: PlanInput): Discovery {
   const refusals: string[] = [];
   const { restore, returned, hosts: current } = restoreHistoryOf(listed, name);
-  const { hosts: candidates, adopting } = adopt(current, name, shared, refusals);
+  const { hosts, adopting } = adopt(current, name, settings, refusals);
   if (refusals.length > 0) throw refusal(refusals);
-  const { nodes, ca } = identify(candidates, name);
+  const { nodes, ca } = identify(hosts, name);
   const masters = nodes.filter(({ role, membership }) => role === 'master' && membership === 'joined');
   if (returned.length > 0 && masters.length === 0 && !nodes.some(({ state }) => state.unfinished === 'restore'))
     throw refusal([
       `the cluster was restored without ${names(returned)}, and no restored master could be read: bring one back, or restore again`,
     ]);
-  const leader = chooseLeader(candidates, nodes, masters);
+  const leader = chooseLeader(hosts, nodes, masters);
   const restoring = leader.state.unfinished === 'restore';
   const view = leader.membership === 'joined' ? nodesSeenBy(leader.state) : undefined;
   const members = new Map(Object.entries(view ?? {}));
   return {
-    ...{ candidates, adopting, nodes, ca, masters, leader, restoring, restore, members },
+    ...{ hosts, adopting, nodes, ca, masters, leader, restoring, restore, members },
     live: leader.membership === 'joined' || restoring ? leader.state.record : null,
     serving: view !== undefined,
     joined: nodes.filter(
       ({ name: host, role, membership }) =>
         membership === 'joined' && (role === 'master' || !view || members.has(host)),
     ),
-    removals: removalsOf(candidates, {
+    removals: removalsOf(hosts, {
       name,
       members,
       etcd: leader.state.etcd?.map((member) => member.name) ?? [],
@@ -160,8 +160,8 @@ function discover({ name, shared, candidates: listed }: PlanInput): Discovery {
 }
 
 /** What cannot be done to the cluster as it is, or not within the limit. */
-function obstaclesIn({ live, leader, removals, adopting }: Discovery, shared: ClusterSettings): string[] {
-  const obstacles = live?.settings ? impossibleChanges(live.settings, recordedForm(shared)) : [];
+function obstaclesIn({ live, leader, removals, adopting }: Discovery, settings: ClusterSettings): string[] {
+  const obstacles = live?.settings ? impossibleChanges(live.settings, recordedForm(settings)) : [];
   if (leader.selected) return obstacles;
   const { api } = leader.state;
   if (live && api && 'problem' in api) obstacles.push(`on ${leader.name}, which is outside the limit, ${api.problem}`);
@@ -176,13 +176,13 @@ function upgradePlanOf(
   setting: string | null,
   refusals: string[],
 ): UpgradePlan & { postponed: boolean } {
-  const { candidates, joined, adopting, removals, live, restoring, serving } = discovery;
+  const { hosts, joined, adopting, removals, live, restoring, serving } = discovery;
   const wanted = withoutV(setting);
   const waits = adopting.length > 0 || removals.length > 0;
   const postponed = waits && compareVersions(wanted ?? live?.version ?? '', live?.version ?? '') > 0;
   if (restoring && live) return { version: live.version, upgrade: null, behind: [], postponed };
   const members = serving ? discovery.members : undefined;
-  const planned = planUpgrade({ wanted: postponed ? undefined : wanted, hosts: candidates, joined, members }, refusals);
+  const planned = planUpgrade({ wanted: postponed ? undefined : wanted, hosts, joined, members }, refusals);
   if (planned.upgrade && adopting.length > 0)
     refusals.push(`bring all nodes to ${planned.version} before kprov adopts them`);
   return { ...planned, postponed };
@@ -218,20 +218,20 @@ function involvedIn(
 }
 
 /** The cluster's Nodes that the inventory does not list. */
-export function unlistedNodes({ candidates }: PlanInput, { leader }: ClusterPlan): string[] {
-  const members = nodesSeenBy(candidates.find(({ name }) => name === leader)?.state);
-  const listed = new Set(candidates.map(({ name }) => name));
+export function unlistedNodes({ hosts }: PlanInput, { leader }: ClusterPlan): string[] {
+  const members = nodesSeenBy(hosts.find(({ name }) => name === leader)?.state);
+  const listed = new Set(hosts.map(({ name }) => name));
   return Object.keys(members ?? {}).filter((name) => !listed.has(name));
 }
 
 /** Nothing more can be said about hosts that may belong to someone else, so they end the planning. */
-function identify(candidates: readonly InventoryHost[], name: string): { nodes: KnownNode[]; ca: string | null } {
+function identify(hosts: readonly InventoryHost[], name: string): { nodes: KnownNode[]; ca: string | null } {
   const refusals: string[] = [];
-  const known = candidates.flatMap((candidate): KnownNode[] => {
-    const { state } = candidate;
-    const membership = state && classify(candidate, state, name);
+  const known = hosts.flatMap((entry): KnownNode[] => {
+    const { state } = entry;
+    const membership = state && classify(entry, state, name);
     if (typeof membership === 'object') refusals.push(membership.refusal);
-    return state && typeof membership === 'string' ? [{ ...candidate, state, membership }] : [];
+    return state && typeof membership === 'string' ? [{ ...entry, state, membership }] : [];
   });
   const ca = commonCa(known, refusals);
   if (refusals.length > 0) throw refusal(refusals);
@@ -239,7 +239,7 @@ function identify(candidates: readonly InventoryHost[], name: string): { nodes: 
 }
 
 function chooseLeader(
-  candidates: readonly InventoryHost[],
+  hosts: readonly InventoryHost[],
   nodes: readonly KnownNode[],
   masters: readonly KnownNode[],
 ): KnownNode {
@@ -250,7 +250,7 @@ function chooseLeader(
     eligible.find(({ selected }) => selected) ??
     eligible[0] ??
     nodes.find(({ state }) => state.unfinished === 'restore') ??
-    firstMaster(candidates, nodes, refusals);
+    firstMaster(hosts, nodes, refusals);
   if (!leader) throw refusal(refusals);
   return leader;
 }
@@ -260,11 +260,11 @@ function chooseLeader(
  * One from before a restore is not on it until it has been cleaned.
  */
 function masterAddresses(
-  { candidates, members, restore }: Discovery,
+  { hosts, members, restore }: Discovery,
   known: Map<string, NodeAddress>,
 ): ClusterPlan['masters'] {
   const old = restore?.old_masters ?? [];
-  return candidates.flatMap(({ name, role, address, absent, state }) => {
+  return hosts.flatMap(({ name, role, address, absent, state }) => {
     const isUsable = !state && isIPv4(address) && !old.some((master) => master.name === name);
     const ip = known.get(name)?.ips[0] ?? members.get(name)?.ip ?? (isUsable ? address : undefined);
     const isCurrent = ip !== undefined && !old.some((master) => master.ip === ip);
@@ -274,7 +274,7 @@ function masterAddresses(
 
 /** The absent hosts of which something is left, in the cluster or on the host, and the masters from before a restore. */
 function removalsOf(
-  candidates: readonly InventoryHost[],
+  hosts: readonly InventoryHost[],
   cluster: {
     name: string;
     members: ReadonlyMap<string, NodeSummary>;
@@ -282,9 +282,9 @@ function removalsOf(
     outdated: readonly string[];
   },
 ): Removal[] {
-  return candidates.flatMap((candidate): Removal[] => {
-    const { name, role, absent, selected } = candidate;
-    const [member, cleans] = [cluster.members.get(name), holdsCluster(candidate, cluster.name)];
+  return hosts.flatMap((entry): Removal[] => {
+    const { name, role, absent, selected } = entry;
+    const [member, cleans] = [cluster.members.get(name), holdsCluster(entry, cluster.name)];
     if (selected && cluster.outdated.includes(name))
       return [{ name, role, cleans: true, alive: false, outdated: true }];
     if (!absent || !selected || !(cleans || member || cluster.etcd.includes(name))) return [];
@@ -293,7 +293,7 @@ function removalsOf(
         name,
         role,
         cleans,
-        alive: candidate.state !== undefined && member !== undefined && member.ready !== 'Unknown',
+        alive: entry.state !== undefined && member !== undefined && member.ready !== 'Unknown',
         outdated: false,
       },
     ];

@@ -9,14 +9,14 @@ import {
 import type { NodeState } from '../model/node-state.ts';
 
 /** Says whether the host is clean, half built or part of the cluster `name`; or else why it must be left alone. */
-export function classify(candidate: InventoryHost, state: NodeState, name: string): Membership | { refusal: string } {
-  const [{ name: host, role, absent }, { record, has, unfinished }] = [candidate, state];
+export function classify(entry: InventoryHost, state: NodeState, name: string): Membership | { refusal: string } {
+  const [{ name: host, role, absent }, { record, has, unfinished }] = [entry, state];
   const refuse = (reason: string): { refusal: string } => ({ refusal: `${host} ${reason}` });
-  const foreign = whyForeign(candidate, state, name);
+  const foreign = whyForeign(entry, state, name);
   if (foreign !== undefined) return { refusal: foreign };
   if (unfinished === 'clean' && !absent)
     return refuse('was left half cleaned: run the reset, restore or removal again');
-  if (!record || isBlank(candidate, state)) return 'clean';
+  if (!record || isBlank(entry, state)) return 'clean';
   if (record.node !== host) return refuse(`is the node "${record.node}", and a node cannot be renamed`);
   if (record.role !== role) return refuse(`joined as a ${record.role}, and cannot become a ${role}`);
   if (unfinished) return 'unfinished';
@@ -41,18 +41,18 @@ export function commonCa(nodes: readonly KnownNode[], refusals: string[]): strin
 
 /** The master that is to run `kubeadm init`, if it is certain that there is no cluster yet. */
 export function firstMaster(
-  candidates: readonly InventoryHost[],
+  hosts: readonly InventoryHost[],
   nodes: readonly KnownNode[],
   refusals: string[],
 ): KnownNode | undefined {
-  const unread = candidates.filter(({ role, state, absent }) => role === 'master' && !state && !absent);
+  const unread = hosts.filter(({ role, state, absent }) => role === 'master' && !state && !absent);
   const members = nodes.filter(
     ({ membership, state }) => membership === 'joined' || (membership === 'unfinished' && state.unfinished !== 'init'),
   );
   const masters = nodes.filter(({ role }) => role === 'master');
   const chosen =
     masters.find(({ membership }) => membership === 'unfinished') ?? masters.find(({ selected }) => selected);
-  const leaving = candidates.filter(({ role, absent, state }) => role === 'master' && absent && state?.has.etcdData);
+  const leaving = hosts.filter(({ role, absent, state }) => role === 'master' && absent && state?.has.etcdData);
   if (leaving.length > 0)
     refusals.push(`no master would be left without ${names(leaving)}: add the new one first, or use kprov reset`);
   else if (unread.length > 0)

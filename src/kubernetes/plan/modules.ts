@@ -36,8 +36,8 @@ const inventoryCheck = roleModule(
 
 const planInput: Variable<PlanInput> = (controller) => ({
   name: controller.inventoryName,
-  candidates: inventoryHosts(controller),
-  shared: declaredSettings(controller),
+  hosts: inventoryHosts(controller),
+  settings: declaredSettings(controller),
   others: variables(PLAN_SETTINGS)(controller),
 });
 
@@ -72,7 +72,7 @@ const afterRestore = step({
   diff: ({ input, request, plan }) => ({
     result: planCluster({
       ...input,
-      candidates: afterCleaning(input.candidates, plan, request.backup),
+      hosts: afterCleaning(input.hosts, plan, request.backup),
       rejoining: plan.rejoining,
     }),
   }),
@@ -94,15 +94,15 @@ const planReset = roleModule(
     keepsSecrets: true,
   },
   step({
-    variables: { cluster: clusterName, candidates: inventoryHosts },
+    variables: { cluster: clusterName, hosts: inventoryHosts },
     result: fields({ hosts: Names }),
-    diff({ cluster, candidates }) {
-      const refusals = foreignHosts(candidates, cluster);
+    diff({ cluster, hosts }) {
+      const refusals = foreignHosts(hosts, cluster);
       if (refusals.length > 0) throw refusal(refusals);
-      const hosts = candidates.filter((candidate) => holdsCluster(candidate, cluster));
+      const nodes = hosts.filter((entry) => holdsCluster(entry, cluster));
       return {
-        result: { hosts: hosts.map(({ name }) => name) },
-        irreversible: hosts.length > 0 ? `destroy the cluster ${cluster} on ${names(hosts)}` : undefined,
+        result: { hosts: nodes.map(({ name }) => name) },
+        irreversible: nodes.length > 0 ? `destroy the cluster ${cluster} on ${names(nodes)}` : undefined,
       };
     },
   }),

@@ -40,10 +40,10 @@ export const clusterSettings: Variable<ClusterSettings> = (controller) =>
 
 /** What the inventory says. */
 export function declaredSettings(controller: Controller): ClusterSettings {
-  const shared = variables(CLUSTER_SETTINGS)(controller);
+  const settings = variables(CLUSTER_SETTINGS)(controller);
   const problems = new Problems();
-  const pods = { cidr: shared.kubernetes_pod_network.cidr, path: ['kubernetes_pod_network', 'cidr'] };
-  const services = { cidr: shared.kubernetes_service_cidr, path: ['kubernetes_service_cidr'] };
+  const pods = { cidr: settings.kubernetes_pod_network.cidr, path: ['kubernetes_pod_network', 'cidr'] };
+  const services = { cidr: settings.kubernetes_service_cidr, path: ['kubernetes_service_cidr'] };
   if (overlap(pods.cidr, services.cidr)) {
     const about = { variables: [pods.path, services.path] };
     problems.add({ message: `the pod range ${pods.cidr} overlaps the service range ${services.cidr}`, about });
@@ -57,13 +57,13 @@ export function declaredSettings(controller: Controller): ClusterSettings {
   }
   for (const [key, hint] of Object.entries(RESERVED_KEYS)) {
     const path = [FREE_FORM, ...key.split('.')];
-    if (valueAt(shared, path) === undefined) continue;
+    if (valueAt(settings, path) === undefined) continue;
     problems.add({ message: `${FREE_FORM} cannot set ${key}`, hint, about: { variables: [path] } });
   }
-  for (const name of FLAG_VARIABLES) problems.attempt(() => flagsIn(controller, name, shared[name]));
+  for (const name of FLAG_VARIABLES) problems.attempt(() => flagsIn(controller, name, settings[name]));
   problems.throwIfAny();
   const floating = variable(FLOATING_IP_VARIABLE, 'kubernetes_floating_ip')(controller);
-  return floating ? { ...shared, kubernetes_cert_sans: [...shared.kubernetes_cert_sans, floating] } : shared;
+  return floating ? { ...settings, kubernetes_cert_sans: [...settings.kubernetes_cert_sans, floating] } : settings;
 }
 
 /** Parses the value of a variable that holds flags. */

@@ -72,6 +72,7 @@ export function configMode({ isSecret }: WantedConfig, file: TextFile, text: str
   return isSecret || /auth|password|token/i.test(text) || file.status?.mode === 0o600 ? '0600' : '0644';
 }
 
+/** An update of containerd (update/job.sh) and a rollback (node/record.ts) replace the same file. */
 export const writeConfig = roleModule(
   {
     name: 'containerd_config',

@@ -50,8 +50,8 @@ function node(name, restore, among = restore ? ['cp1', 'w1'] : Object.keys(IPS))
 const planned = (...candidates) =>
   planCluster({
     name: 'prod',
-    candidates,
-    shared: KUBERNETES_DEFAULTS,
+    hosts: candidates,
+    settings: KUBERNETES_DEFAULTS,
     others: { ...KUBERNETES_DEFAULTS, kubernetes_max_unavailable: '1' },
   });
 

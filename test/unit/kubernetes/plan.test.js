@@ -69,13 +69,13 @@ function joined(name, n, { record, state, members = MEMBERS, ...rest } = {}) {
 const unread = (name, n) => ({ ...bare(name, n), state: undefined });
 
 /** With those checks of preflight that ask the hosts nothing more. */
-function planned(candidates, vars) {
+function planned(hosts, vars) {
   const all = { ...DEFAULTS, ...vars };
-  const shared = Object.fromEntries(
+  const settings = Object.fromEntries(
     Object.entries(all).filter(([name]) => !/version|drain|flannel|max_unav|allow_pods|kubelet_extra/.test(name)),
   );
-  const plan = planCluster({ name: 'prod', candidates, shared, others: all });
-  const refusal = refusalFor(preflightFindings(plannedCluster(plan, candidates, shared, all)));
+  const plan = planCluster({ name: 'prod', hosts, settings, others: all });
+  const refusal = refusalFor(preflightFindings(plannedCluster(plan, hosts, settings, all)));
   if (refusal) throw refusal;
   return plan;
 }
@@ -199,8 +199,8 @@ describe('the plan for a cluster', () => {
   });
 
   describe('upgrades', () => {
-    const versions = (candidates, kubernetes_version) => {
-      const cluster = planned(candidates, { kubernetes_version });
+    const versions = (hosts, kubernetes_version) => {
+      const cluster = planned(hosts, { kubernetes_version });
       return [cluster.version ?? cluster.minor, cluster.upgrade?.goal, each(cluster, 'upgrades')];
     };
     const all = { cp1: true, w1: true };
@@ -236,7 +236,7 @@ describe('the plan for a cluster', () => {
   });
 
   describe('node addresses', () => {
-    const ips = (candidates) => Object.values(each(planned(candidates), 'ips')).flat();
+    const ips = (hosts) => Object.values(each(planned(hosts), 'ips')).flat();
 
     it('passes over the NAT address that Vagrant machines share', () => {
       const vagrant = (name, n) =>
@@ -488,10 +488,10 @@ describe('the plan for a cluster', () => {
     ],
     ['knows no digest for the manifest of flannel 9.9.9', [bare('cp1', 1)], { kubernetes_flannel_version: '9.9.9' }],
   ];
-  for (const [reason, candidates, vars] of refusals) {
+  for (const [reason, hosts, vars] of refusals) {
     it(`refuses: ${reason}`, () => {
       assert.throws(
-        () => planned(candidates, vars),
+        () => planned(hosts, vars),
         ({ message }) => message.includes(reason) || assert.fail(message),
       );
     });
