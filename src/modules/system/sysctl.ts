@@ -54,8 +54,8 @@ type Wanted = Static<typeof params> & { value: string };
 
 /** By path. Undefined for a key that the kernel lacks. The shell's own `read` gets only one digit of a number. */
 const liveValue: Reader<string, string | undefined> = {
-  // One setting can change others, as net.ipv4.ip_forward does.
-  paths: (path) => [path, { path: '/proc/sys', input: true }],
+  // One setting can change others of its subsystem, as net.ipv4.ip_forward does in net.ipv4.
+  paths: (path) => [path, { path: path.replace(/^(\/proc\/sys\/(?:net\/)?[^/]+).*/, '$1'), input: true }],
   script: (paths) =>
     sh`grep -sHZ '' -- ${paths}; for path in ${paths}; do [ ! -f "$path" ] || printf '%s\0\n' "$path"; done`,
   parse({ stdout }, paths) {
