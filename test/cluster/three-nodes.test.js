@@ -187,7 +187,7 @@ describe('a master and two workers on 1.34.3', function () {
         drift: 'sysctl -w net.ipv4.ip_forward=0',
         shows: /set net.ipv4.ip_forward from 0 to 1/,
         tasks: ['w2: Kernel settings'],
-        unknown: /proof|The network works/,
+        unknown: /proof|DNS works|The network works/,
         state: 'sysctl net.ipv4.ip_forward',
       }));
 
