@@ -44,7 +44,7 @@ describe('the package', function () {
 
   before('commit the present source to a new repository, and pack a fresh clone', () => {
     mkdirSync(tools);
-    for (const name of ['node', 'npm', 'git', 'sh', 'basename', 'sed', 'uname'])
+    for (const name of ['node', 'npm', 'git', 'ssh', 'sh', 'basename', 'sed', 'uname'])
       symlinkSync(output('sh', ['-c', `command -v ${name}`]).trim(), join(tools, name));
     const files = output('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT });
     for (const file of files
