@@ -41,7 +41,10 @@ export class StandInMasters {
   ) {
     const masters = among.map((i) => ({ name: `h${i}`, ip: this.lab.address(i) }));
     const live = masters.map(({ name }) => name).slice(0, joining ? -1 : undefined);
-    const planOf = ({ name, ip }) => [name, { role: 'master', ips: [ip], action: live.includes(name) ? 'keep' : 'join' }];
+    const planOf = ({ name, ip }) => [
+      name,
+      { role: 'master', ips: [ip], action: live.includes(name) ? 'keep' : 'join' },
+    ];
     const cluster = {
       masters,
       restore,
