@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
-import { publicModules } from '../../../src/built-in-modules.ts';
+import { builtInModules } from '../../../src/built-in-modules.ts';
 import { fields, Type } from '../../../src/schema/types.ts';
 import { defineModule, TaskFailure } from '../../support/checked-results/module.js';
 
 describe('result schemas', () => {
-  it('exist for every general module', () => {
-    const general = publicModules.filter(({ name }) => !/^(kubernetes_|helm)/.test(name));
+  it('exist for every shipped module', () => {
     assert.deepEqual(
-      general.filter(({ result }) => !result).map(({ name }) => name),
+      builtInModules.filter(({ result }) => !result).map(({ name }) => name),
       [],
     );
   });
