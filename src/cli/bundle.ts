@@ -13,11 +13,11 @@ import { megabytes, openBundle, verifyBundle, type Bundle } from '../kubernetes/
 import { gather, GATHER_SETTINGS, type BundleOrder } from '../kubernetes/bundle/gather.ts';
 import { httpProxyOf } from '../kubernetes/host/http-proxy.ts';
 import { nodeSettings } from '../kubernetes/plan/read-node.ts';
-import { variables } from '../kubernetes/role/variables.ts';
+import { variables, type HostVariables } from '../kubernetes/role/variables.ts';
 import type { Facts } from '../modules/facts.ts';
 import { receive } from '../modules/files/fetch.ts';
 import { withScratchFolder } from '../modules/files/transfer.ts';
-import { TaskFailure, type Controller, type HostWriter } from '../modules/module.ts';
+import { TaskFailure, type HostWriter } from '../modules/module.ts';
 import { assertNewFile, makeNewFile } from '../local/new-file.ts';
 import { sh } from '../remote/script.ts';
 import { printable } from '../report/text.ts';
@@ -84,8 +84,8 @@ function chooseHost({ hosts }: Inventory, name: string | undefined): Host {
   );
 }
 
-/** As much of a controller as it takes to read the variables that the role sees on the host. */
-function roleVariables(project: Project, host: Host, facts: Facts): Controller {
+/** The variables that the role sees on the host. */
+function roleVariables(project: Project, host: Host, facts: Facts): HostVariables {
   const variables = new Variables(project, new Frames(), (peer) => (peer === host ? facts : undefined));
   const role = variables.listedRoles(host).find(({ roles }) => roles[0]?.name === 'kubernetes');
   if (!role) throw new InputError({ message: `${host.name} does not have the role kubernetes` });
@@ -93,7 +93,7 @@ function roleVariables(project: Project, host: Host, facts: Facts): Controller {
   return {
     variable: (name) => scope.get([name]),
     isSecretVariable: (name) => scope.watch(() => scope.get([name])).secret,
-  } as Controller;
+  };
 }
 
 function makeBundle(host: HostWriter, order: BundleOrder, draft: string): Promise<void> {

@@ -6,6 +6,7 @@ import type { Module } from '../modules/module.ts';
 import { everyPath } from '../modules/selectors.ts';
 import type { ModuleFactory } from '../modules/toolkit.ts';
 import { namesIn } from '../local/files.ts';
+import { valueAt } from '../schema/types.ts';
 import { importUrl } from './import-url.ts';
 
 /** Without one of these words, code has only the toolkit and its host. The import of kprov's types does not count. */
@@ -21,15 +22,16 @@ async function load(path: string, name: string): Promise<Module> {
   const { toolkit } = await import('../modules/toolkit.ts');
   let module: Partial<Module> | undefined;
   try {
-    const { default: factory } = (await importUrl(pathToFileURL(path).href)) as { default: unknown };
+    const factory = valueAt(await importUrl(pathToFileURL(path).href), ['default']);
     if (typeof factory === 'function') module = (factory as ModuleFactory)(toolkit);
   } catch (error) {
     throw new InputError({ message: `cannot load ${path}: ${String(error)}` });
   }
-  if (typeof module?.probe !== 'function' || typeof module.diff !== 'function' || !module.params?.properties) {
+  const { params, probe, diff } = module ?? {};
+  if (typeof probe !== 'function' || typeof diff !== 'function' || !params?.properties) {
     const hint = 'write: export default (kprov) => ({ params: kprov.fields({}), probe() {}, diff() {} })';
     throw new InputError({ message: `${path} does not define a module`, hint });
   }
   const reachesOut = BEYOND_TOOLKIT.test(readFileSync(path, 'utf8'));
-  return { summary: '', selectors: everyPath, reachesOut, ...module, name, custom: true } as Module;
+  return { summary: '', selectors: everyPath, reachesOut, ...module, params, probe, diff, name, custom: true };
 }

@@ -1,13 +1,6 @@
 // What an imported inventory holds for the sake of the Kubernetes that it was written for.
 import { InputError } from '../diagnostics/diagnostic.ts';
-import {
-  FLAG_VARIABLE_OF,
-  flagMap,
-  parseFlags,
-  type Flag,
-  type Flags,
-  type Program,
-} from '../kubernetes/model/flags.ts';
+import { COMPONENTS, FLAG_VARIABLE_OF, flagMap, parseFlags, type Flag } from '../kubernetes/model/flags.ts';
 import { flagRemovedIn, minorOf, MINORS } from '../kubernetes/model/versions.ts';
 import { isMap } from '../schema/types.ts';
 import type { DraftHost } from './draft.ts';
@@ -51,7 +44,7 @@ function dropRepository(vars: DraftVariables, version: string, earlier: string |
 /** None for a value that validation is about to refuse. */
 function flagsIn(value: unknown): Flag[] {
   try {
-    return typeof value === 'string' || isMap(value) ? parseFlags(value as Flags, '') : [];
+    return typeof value === 'string' || isMap(value) ? parseFlags(value, '') : [];
   } catch (error) {
     if (error instanceof InputError) return [];
     throw error;
@@ -59,7 +52,8 @@ function flagsIn(value: unknown): Flag[] {
 }
 
 function dropFlags(vars: DraftVariables, version: string, earlier: string | undefined): string[] {
-  return (Object.entries(FLAG_VARIABLE_OF) as [Program, string][]).flatMap(([program, variable]) => {
+  return [...COMPONENTS, 'kubelet' as const].flatMap((program) => {
+    const variable = FLAG_VARIABLE_OF[program];
     const reasonFor = ({ name }: Flag): string | undefined => {
       const since = flagRemovedIn(program, name, version);
       if (since !== undefined) return `it was removed in ${since}`;

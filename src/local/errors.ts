@@ -6,7 +6,3 @@ export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return isSystemError(error) && codes.includes(error.code ?? '');
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -1,5 +1,5 @@
 // Short forms for the schemas of parameters and results.
-import { mapValues, Type, type TSchema } from '../schema/types.ts';
+import { mapValues, recordOf, Type, type TSchema } from '../schema/types.ts';
 
 /** Optional text. */
 export function text(description: string): Type.TOptional<Type.TString> {
@@ -41,21 +41,22 @@ export function alike<const Name extends string, Schema extends TSchema>(
   names: readonly Name[],
   schema: Schema,
 ): Record<Name, Schema> {
-  return Object.fromEntries(names.map((name) => [name, schema])) as Record<Name, Schema>;
+  return recordOf(names, () => schema);
 }
 
 /** The fields of a result that repeat these parameters. */
 export function echoed<Fields extends Record<string, TSchema>, const Name extends keyof Fields>(
   params: { properties: Fields },
   names: readonly Name[],
-): Pick<Fields, Name> {
-  const echo = (name: Name): TSchema => Type.With(params.properties[name], { description: 'As given.' });
-  return Object.fromEntries(names.map((name) => [name, echo(name)])) as Pick<Fields, Name>;
+): Pick<Fields, Name>;
+export function echoed({ properties }: { properties: Record<string, TSchema> }, names: readonly string[]): object {
+  return recordOf(names, (name) => Type.With(properties[name] ?? {}, { description: 'As given.' }));
 }
 
 /** Makes each of the fields optional. */
 export function optional<Fields extends Record<string, TSchema>>(
   fields: Fields,
-): { [Name in keyof Fields]: Type.TOptional<Fields[Name]> } {
-  return mapValues(fields, (schema) => Type.Optional(schema)) as ReturnType<typeof optional<Fields>>;
+): { [Name in keyof Fields]: Type.TOptional<Fields[Name]> };
+export function optional(fields: Record<string, TSchema>): object {
+  return mapValues(fields, (schema) => Type.Optional(schema));
 }

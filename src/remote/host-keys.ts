@@ -1,5 +1,5 @@
-import { messageOf } from '../local/errors.ts';
 import { memoize } from '../memoize.ts';
+import { messageOf } from '../message-of.ts';
 import { fingerprint, KnownHostsFile, type KnownHost, type HostKey } from './known-hosts.ts';
 import { Unreachable } from './link.ts';
 import type { Questions } from './questions.ts';

@@ -1,8 +1,9 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { dirname, join, relative } from 'node:path';
-import { hasCode, messageOf } from '../local/errors.ts';
+import { hasCode } from '../local/errors.ts';
 import { memoize } from '../memoize.ts';
+import { messageOf } from '../message-of.ts';
 import { Unreachable } from './link.ts';
 
 /** A file that exists but cannot be read is an error: it may hold the very key that refuses an impostor. */

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import type { Writable } from 'node:stream';
+import { Writable } from 'node:stream';
 import type { SshSession } from './connection.ts';
 import { Unreachable } from './link.ts';
 
@@ -22,16 +22,16 @@ export function startProcess(
     child.on('error', (error) => resolve(new Unreachable(`cannot run ${program}: ${error.message}`)));
     child.on('close', (status) => resolve(failure(status)));
   });
+  const { stdin, stdout, stderr } = child;
   // Out of descriptors, Node makes no pipes at all.
-  if (!(child.stdin as Writable | undefined)) {
+  if (!(stderr instanceof Writable)) {
     throw new Unreachable(`cannot run ${program}: too many open files`, 'raise the limit with `ulimit -n`');
   }
-  const { stdin, stdout, stderr } = child;
   for (const pipe of [stdin, stdout, stderr]) pipe.on('error', () => undefined);
   const stop = (): void => {
     for (const pipe of [stdin, stdout, stderr]) pipe.destroy();
     child.kill();
     child.unref();
   };
-  return { stdin, stdout, stderr, toStderr: stderr as unknown as Writable, ended, stop };
+  return { stdin, stdout, stderr, toStderr: stderr, ended, stop };
 }

@@ -76,7 +76,8 @@ export async function resolveSettings(given: Target, config: SshConfig, jumps = 
   const port = target.port ?? Number(first('port') ?? 22);
   const user = target.user ?? first('user') ?? localAccount().username;
   const alias = first('hostkeyalias');
-  let unsupported = OPENSSH_ONLY.find((name) => isOn(first(name.toLowerCase() as Keyword)));
+  const byName: Partial<Record<string, string[]>> = options;
+  let unsupported = OPENSSH_ONLY.find((name) => isOn(byName[name.toLowerCase()]?.[0]));
 
   // `ssh -G` leaves the tokens in IdentityFile, ProxyCommand and ProxyJump as they are. It expands those in HostName,
   // and those in User and UserKnownHostsFile in every version that allows them there.

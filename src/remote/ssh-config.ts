@@ -5,6 +5,7 @@ import PQueue from 'p-queue';
 import { hasCode } from '../local/errors.ts';
 import { runProgram } from '../local/programs.ts';
 import { memoize } from '../memoize.ts';
+import { asError } from '../message-of.ts';
 import { addressClasses, type Classify } from './address-classes.ts';
 import { Unreachable, type Target } from './link.ts';
 import { Homes, TemporaryFile } from './local-files.ts';
@@ -34,7 +35,6 @@ interface Answer {
 }
 
 const SYSTEM_CONFIG = '/etc/ssh/ssh_config';
-const LINE = new RegExp(`^(${KEYWORDS.join('|')}) (.*)`, 'gm');
 /** Given as an identity file, it keeps ssh from listing its default ones as if they were configured. */
 const NO_KEY = 'kprov-no-key';
 const LOOKUP_SECONDS = 30;
@@ -111,7 +111,7 @@ export class SshConfig {
       return { options: parse(stdout, address), files };
     } catch (error) {
       if (hasCode(error, 'ENOENT')) return this.#withoutSsh('ssh is not installed', "install OpenSSH's client");
-      const { killed, message, stderr = '' } = error as ExecFileException;
+      const { killed, message, stderr = '' }: ExecFileException = asError(error);
       const said = printable(stderr.replace(/^(debug\d: |OpenSSH_).*\r?\n/gm, '').replace(/\r?\n(?=.)/g, '; '));
       if (said.startsWith('No user exists for uid')) {
         return this.#withoutSsh(`ssh does not run (${said})`, 'add your user to /etc/passwd');
@@ -133,9 +133,9 @@ export class SshConfig {
 
 function parse(output: string, address: string): SshOptions {
   const options: SshOptions = {};
-  for (const [, name, value = ''] of output.matchAll(LINE)) {
-    const keyword = name as Keyword;
-    if (value === NO_KEY || (keyword === 'hostname' && value === address)) continue;
+  for (const [, name, value = ''] of output.matchAll(/^(\w+) (.*)/gm)) {
+    const keyword = KEYWORDS.find((known) => known === name);
+    if (!keyword || value === NO_KEY || (keyword === 'hostname' && value === address)) continue;
     // The path differs for each host, and all that matters is that there is one.
     (options[keyword] ??= []).push(keyword === 'controlpath' ? 'yes' : value);
   }

@@ -1,4 +1,4 @@
-import { Type, type TObject, type TProperties, type TRecord, type TSchema, type TSchemaOptions } from 'typebox';
+import { Type, type TObject, type TProperties, type Static, type TSchema, type TSchemaOptions } from 'typebox';
 
 export { Type, type Static, type TObject, type TSchema } from 'typebox';
 
@@ -26,13 +26,16 @@ export function fields<Properties extends TProperties>(
   options: TSchemaOptions = {},
 ): TObject<Properties> {
   const schema = Type.Object(properties, { additionalProperties: false, ...options });
-  const required = (schema as JsonSchema).required?.filter((key) => !('default' in (properties[key] ?? {})));
-  return Object.assign(schema, { required: required ?? [] });
+  const needed = Object.entries(properties).filter(([, field]) => !Type.IsOptional(field) && !('default' in field));
+  return Object.assign(schema, { required: needed.map(([key]) => key) });
 }
 
 /** A map with any keys. */
-export function mapOf<Value extends TSchema>(value: Value, options: TSchemaOptions = {}): TRecord<string, Value> {
-  return Type.Unsafe({ type: 'object', additionalProperties: value, ...options }) as unknown as TRecord<string, Value>;
+export function mapOf<Value extends TSchema>(
+  value: Value,
+  options: TSchemaOptions = {},
+): Type.TUnsafe<Record<string, Static<Value>>> {
+  return Type.Unsafe({ type: 'object', additionalProperties: value, ...options });
 }
 
 export function isMap(value: unknown): value is Record<string, unknown> {
@@ -46,6 +49,15 @@ export function mapValues<From, To>(
   change: (value: From, key: string) => To,
 ): Record<string, To> {
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** A map with a value for each of the names. */
+export function recordOf<Name extends string, Value>(
+  names: readonly Name[],
+  make: (name: Name) => Value,
+): Record<Name, Value>;
+export function recordOf(names: readonly string[], make: (name: string) => unknown): Record<string, unknown> {
+  return Object.fromEntries(names.map((name) => [name, make(name)]));
 }
 
 /** As variables merge: deeply, with `overlay` winning and its nulls deleting. */

@@ -2,7 +2,7 @@ import type { ErrorObject } from 'ajv';
 import { InputError, type Diagnostic, type Location } from '../diagnostics/diagnostic.ts';
 import { didYouMean } from '../diagnostics/suggest.ts';
 import { coerce, isDeferred, type Spelling } from './coerce.ts';
-import type { JsonSchema, Static, TSchema } from './types.ts';
+import { valueAt, type JsonSchema, type Static, type TSchema } from './types.ts';
 import { validatorOf } from './validators.ts';
 
 /** Where a value and its parts were written. */
@@ -11,6 +11,8 @@ export interface Origin extends Spelling {
   keyAt?: Location | undefined;
   get(key: string | number): Origin | undefined;
 }
+
+type Mismatch = Omit<ErrorObject, 'parentSchema'> & { parentSchema?: JsonSchema & { $async?: boolean } };
 
 const KIND_MISMATCHES = ['type', 'enum', 'const', 'anyOf'];
 const KIND_NAMES: Record<string, string> = {
@@ -47,9 +49,9 @@ export function validateValue<Schema extends TSchema>(
 }
 
 /** ajv reports every branch of a union. Keep what went wrong inside the branch that fitted, or else the union itself. */
-function mostSpecific(errors: ErrorObject[]): ErrorObject[] {
+function mostSpecific(errors: Mismatch[]): Mismatch[] {
   const explained = new Set<string>();
-  const lastMismatch = new Map<string, ErrorObject>();
+  const lastMismatch = new Map<string, Mismatch>();
   for (const error of errors) {
     const path = error.instancePath;
     if (KIND_MISMATCHES.includes(error.keyword)) lastMismatch.set(path, error);
@@ -64,7 +66,7 @@ function mostSpecific(errors: ErrorObject[]): ErrorObject[] {
 }
 
 /** A misspelt key is one mistake, although it is both unknown and missing. */
-function withoutDuplicates(errors: ErrorObject[]): ErrorObject[] {
+function withoutDuplicates(errors: Mismatch[]): Mismatch[] {
   const hints = new Set(
     errors
       .filter(({ keyword }) => keyword === 'additionalProperties')
@@ -76,27 +78,28 @@ function withoutDuplicates(errors: ErrorObject[]): ErrorObject[] {
   });
 }
 
-function pathOf({ instancePath }: ErrorObject): string[] {
+function pathOf({ instancePath }: Mismatch): string[] {
   const segments = instancePath.split('/').slice(1);
   return segments.map((segment) => segment.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
 function insideDeferred(value: unknown, [key, ...rest]: string[]): boolean {
-  return isDeferred(value) || (key !== undefined && insideDeferred((value as Record<string, unknown>)[key], rest));
+  if (isDeferred(value)) return true;
+  return key !== undefined && insideDeferred(Array.isArray(value) ? value[Number(key)] : valueAt(value, [key]), rest);
 }
 
-function keyHint({ params, parentSchema }: ErrorObject): string {
-  const { properties = {}, instead = {} } = parentSchema as JsonSchema;
+function keyHint({ params, parentSchema }: Mismatch): string {
+  const { properties = {}, instead = {} } = parentSchema ?? {};
   const [key, known] = [String(params['additionalProperty']), Object.keys(properties)];
   const listing = known.length > 0 ? `the keys are ${known.join(', ')}` : 'it takes no keys';
   return (Object.hasOwn(instead, key) ? instead[key] : didYouMean(key, known)) ?? instead['*'] ?? listing;
 }
 
-function explain(error: ErrorObject, subject: string, origin: Origin | undefined): Diagnostic {
+function explain(error: Mismatch, subject: string, origin: Origin | undefined): Diagnostic {
   const path = pathOf(error);
   const place = path.reduce((parent, key) => parent?.get(key) ?? parent, origin);
   const name = [subject, ...path].filter(Boolean).join('.') || 'the file';
-  const schema = error.parentSchema as JsonSchema;
+  const schema = error.parentSchema ?? {};
   if (error.keyword === 'additionalProperties') {
     const key = String(error.params['additionalProperty']);
     return { message: `${name} has no key "${key}"`, at: place?.get(key)?.keyAt ?? place?.at, hint: keyHint(error) };

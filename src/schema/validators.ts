@@ -1,6 +1,7 @@
 import type { Ajv, Options, ValidateFunction } from 'ajv';
 import { withinMatchLimit } from '../diagnostics/match-limit.ts';
 import { memoize } from '../memoize.ts';
+import { messageOf } from '../message-of.ts';
 import loadAjv from './load-ajv.cts';
 import { PRECOMPILED } from './precompiled.ts';
 import type { JsonSchema } from './types.ts';
@@ -40,6 +41,6 @@ export function flawIn(schema: JsonSchema): string | undefined {
     new (loadAjv().Ajv)({ ...LEAN, strictSchema: true, keywords }).compile(schema);
     return undefined;
   } catch (error) {
-    return (error as Error).message.replace('strict mode: ', '');
+    return messageOf(error).replace('strict mode: ', '');
   }
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Host } from '../../config/inventory.ts';
 import type { Layer, Scope } from '../../config/scope.ts';
 import type { ActionTask } from '../../config/task.ts';
+import { asError } from '../../message-of.ts';
 import { withoutSecrets } from '../secrets/errors.ts';
 import type { Frame } from './frame.ts';
 import { invoke, type EvaluationContext, type Invocation } from './invocation.ts';
@@ -144,6 +145,6 @@ function attempt<T>(scope: Scope, read: () => T): Maybe<T> {
     return { value: read() };
   } catch (error) {
     const safe = withoutSecrets(error, scope);
-    return { error: safe instanceof Error ? safe : new Error(String(safe)) };
+    return { error: asError(safe) };
   }
 }

@@ -1,6 +1,6 @@
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { readTextFile, removeFile, writeTextFile } from '../../modules/files/write.ts';
-import { TaskFailure, type Change, type Controller } from '../../modules/module.ts';
+import { TaskFailure, type Change } from '../../modules/module.ts';
 import { curl } from '../../modules/network/curl.ts';
 import { PROXY_FILE } from '../../modules/network/proxy.ts';
 import { quote } from '../../remote/script.ts';
@@ -8,7 +8,7 @@ import { CLUSTER_SETTINGS, rangesOf, type ClusterSettings } from '../model/clust
 import { CONTAINERD_PROXY_DROP_IN, CONTAINERD_PROXY_FILE } from '../model/paths.ts';
 import { hostOf, networkOf } from '../model/ranges.ts';
 import { oneOf, roleModule, step } from '../role/module.ts';
-import { clusterPlan, nodePlan, variable, variables } from '../role/variables.ts';
+import { clusterPlan, nodePlan, variable, variables, type HostVariables } from '../role/variables.ts';
 import { HOST_VARIABLES } from './variables.ts';
 
 const VARIABLE = 'kubernetes_http_proxy';
@@ -27,7 +27,7 @@ export interface HttpProxy {
   direct: string[];
 }
 
-export function httpProxyOf(controller: Controller): HttpProxy | undefined {
+export function httpProxyOf(controller: HostVariables): HttpProxy | undefined {
   const given = variable(HOST_VARIABLES, VARIABLE)(controller);
   if (given === null) return undefined;
   const mistake = (message: string, hint?: string): InputError =>

@@ -28,7 +28,7 @@ export interface Flag {
 }
 
 /** Sorted by name, so that the order in which they are written restarts nothing. `variable` names them in errors. */
-export function parseFlags(flags: Flags, variable: string): Flag[] {
+export function parseFlags(flags: string | Record<string, unknown>, variable: string): Flag[] {
   const parsed =
     typeof flags === 'string'
       ? fromCommandLine(flags, variable)

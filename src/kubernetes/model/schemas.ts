@@ -1,4 +1,4 @@
-import { mapOf, Type, type Static, type TObject, type TSchema } from '../../schema/types.ts';
+import { mapOf, recordOf, Type, type Static, type TObject, type TSchema } from '../../schema/types.ts';
 
 export function described<Schema extends TSchema>(schema: Schema, description: string): Schema {
   return { ...schema, description };
@@ -42,6 +42,7 @@ export const optionalText = (description: string): Type.TOptional<Type.TString> 
 export function pick<Schemas extends Type.TProperties, Name extends keyof Schemas>(
   schemas: Schemas,
   ...names: Name[]
-): Pick<Schemas, Name> {
-  return Object.fromEntries(names.map((name) => [name, schemas[name]])) as Pick<Schemas, Name>;
+): Pick<Schemas, Name>;
+export function pick(schemas: Type.TProperties, ...names: string[]): object {
+  return recordOf(names, (name) => schemas[name]);
 }

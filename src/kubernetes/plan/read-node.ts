@@ -11,7 +11,7 @@ import { NODE_VARIABLES } from '../node/variables.ts';
 import { observeNode } from '../observe/node.ts';
 import { extraKubeletFlags } from '../role/cluster-settings.ts';
 import { roleModule, step } from '../role/module.ts';
-import { ownRole, skippedChecks, variables, type Variable } from '../role/variables.ts';
+import { ownRole, skippedChecks, variables, type Variable, type HostVariables } from '../role/variables.ts';
 import { RUNTIME_VARIABLES } from '../runtime/variables.ts';
 
 const HOST_SETTINGS = {
@@ -29,7 +29,7 @@ const HOST_SETTINGS = {
 };
 
 /** What the inventory asks of the task's host. */
-export const nodeSettings: Variable<NodeSettings> = (controller) => {
+export const nodeSettings: Variable<NodeSettings, HostVariables> = (controller) => {
   const { kubernetes_http_proxy: proxy, ...host } = variables(HOST_SETTINGS)(controller);
   const [ip, hasBundle] = [host.kubernetes_node_ip, host.kubernetes_bundle !== null];
   return {

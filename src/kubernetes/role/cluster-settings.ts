@@ -7,7 +7,7 @@ import { FLAG_VARIABLES, KUBELET_FLAGS_VARIABLE, parseFlags, type Flag, type Fla
 import { withInherited } from '../model/inheritance.ts';
 import { networkOf, overlap } from '../model/ranges.ts';
 import { clusterWide, IPV4, orNull, text } from '../model/schemas.ts';
-import { clusterPlan, exactVersion, variable, variables, type Variable } from './variables.ts';
+import { clusterPlan, exactVersion, variable, variables, type Variable, type HostVariables } from './variables.ts';
 
 // The variables that kubeadm's config is made from. Masters record them, and an adopted cluster brings its own.
 
@@ -67,7 +67,7 @@ export function declaredSettings(controller: Controller): ClusterSettings {
 }
 
 /** Parses the value of a variable that holds flags. */
-function flagsIn(controller: Controller, name: string, value: Flags): Flag[] {
+function flagsIn(controller: HostVariables, name: string, value: Flags): Flag[] {
   if (!controller.isSecretVariable(name)) return parseFlags(value, name);
   throw new InputError({
     message: `a secret in ${name} would show in the node's process list`,
@@ -96,7 +96,7 @@ const SET_ELSEWHERE = new Map([
   ['register-with-taints', 'set kubernetes_node_taints'],
 ]);
 
-export function extraKubeletFlags(controller: Controller): Flag[] {
+export function extraKubeletFlags(controller: HostVariables): Flag[] {
   const VARIABLE = 'kubernetes_kubelet_extra_args';
   const flags = flagsIn(controller, VARIABLE, variable(KUBELET_FLAGS_VARIABLE, VARIABLE)(controller));
   for (const { name } of flags) {

@@ -18,19 +18,22 @@ import type { NodeRole } from '../model/record.ts';
 import type { Values } from '../model/schemas.ts';
 
 /** Reads and validates what a module takes from the role's variables. It throws `InputError` for a wrong value. */
-export type Variable<Value> = (controller: Controller) => Value;
+export type Variable<Value, From = Controller> = (controller: From) => Value;
+
+/** The part of a controller that also exists outside a run. */
+export type HostVariables = Pick<Controller, 'variable' | 'isSecretVariable'>;
 
 export function variable<Name extends string, Schemas extends Record<Name, TSchema>>(
   schemas: Schemas,
   name: Name,
-): Variable<Static<Schemas[Name]>> {
+): Variable<Static<Schemas[Name]>, HostVariables> {
   return (controller) => validateValue<Schemas[Name]>(controller.variable(name), schemas[name], name);
 }
 
 /** A whole group of variables, by name. */
-export function variables<Schemas extends Type.TProperties>(schemas: Schemas): Variable<Values<Schemas>> {
-  return (controller) =>
-    mapValues(schemas, (schema, name) => validateValue(controller.variable(name), schema, name)) as Values<Schemas>;
+export function variables<Schemas extends Type.TProperties>(schemas: Schemas): Variable<Values<Schemas>, HostVariables>;
+export function variables(schemas: Type.TProperties): Variable<unknown, HostVariables> {
+  return (controller) => mapValues(schemas, (schema, name) => validateValue(controller.variable(name), schema, name));
 }
 
 /** kprov made the value from the same schema, so it is enough to know it by its keys. */
@@ -69,4 +72,5 @@ export const ownRole: Variable<NodeRole> = (controller) =>
   textsIn(controller.variable('group_names')).includes('masters') ? 'master' : 'worker';
 
 /** The role's schema has checked the ids. */
-export const skippedChecks: Variable<string[]> = (controller) => textsIn(controller.variable('kubernetes_skip_checks'));
+export const skippedChecks: Variable<string[], HostVariables> = (controller) =>
+  textsIn(controller.variable('kubernetes_skip_checks'));

@@ -1,5 +1,6 @@
 import { sh, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
+import { recordOf } from '../../schema/types.ts';
 import { byLine, TaskFailure, type Reader } from '../module.ts';
 import printContents from './file-content.sh';
 
@@ -107,9 +108,7 @@ function checksumReader(algorithm: Algorithm): Reader<string, string | undefined
 }
 
 /** The digest of a regular file that the task's user may read, in hex; undefined for anything else. */
-export const fileChecksum = Object.fromEntries(ALGORITHMS.map((name) => [name, checksumReader(name)])) as Readonly<
-  Record<Algorithm, Reader<string, string | undefined>>
->;
+export const fileChecksum = recordOf(ALGORITHMS, checksumReader);
 
 /** What a symbolic link holds; undefined for anything else. */
 export const linkTarget: Reader<string, string | undefined> = {

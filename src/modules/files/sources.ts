@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { createReadStream, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { InputError } from '../../diagnostics/diagnostic.ts';
 import { isSystemError } from '../../local/errors.ts';
 import { memoize } from '../../memoize.ts';
@@ -120,7 +121,7 @@ export async function localDigest(path: string, size: number): Promise<string> {
   const status = locally(() => statSync(path, { bigint: true }));
   return memoize(largeDigests, [path, status.ino, status.size, status.ctimeNs].join(), async () => {
     const hash = createHash('sha256');
-    for await (const chunk of createReadStream(path, { highWaterMark: SMALL_FILE_BYTES })) hash.update(chunk as Buffer);
+    await pipeline(createReadStream(path, { highWaterMark: SMALL_FILE_BYTES }), hash, { end: false });
     return hash.digest('hex');
   });
 }

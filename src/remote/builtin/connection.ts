@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { Client, ClientCallback, ClientChannel } from 'ssh2';
-import { messageOf } from '../../local/errors.ts';
+import { messageOf } from '../../message-of.ts';
 import type { Connection, SshSession } from '../connection.ts';
 import { Unreachable } from '../link.ts';
 import { LOGIN_SECONDS } from '../login.ts';
@@ -58,16 +58,16 @@ export class BuiltinConnection implements Connection {
     try {
       return await this.#open((done) => this.#client.forwardOut('127.0.0.1', 0, host, port, done));
     } catch (error) {
-      const { message, reason } = error as Error & { reason?: number };
       const through = `the jump host ${jump?.endpoint ?? ''}`;
       // SSH_OPEN_ADMINISTRATIVELY_PROHIBITED
-      if (reason === 1) {
+      if (error instanceof Error && 'reason' in error && error.reason === 1) {
         throw new Unreachable(
           `${through} does not forward to ${endpoint}`,
           'check its AllowTcpForwarding and PermitOpen',
         );
       }
-      throw new Unreachable(`${through} cannot reach ${endpoint}: ${printable(message.replace(/.*failure: /, ''))}`);
+      const cause = printable(messageOf(error).replace(/.*failure: /, ''));
+      throw new Unreachable(`${through} cannot reach ${endpoint}: ${cause}`);
     }
   }
 

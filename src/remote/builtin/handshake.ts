@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import ssh2, { type Client, type ClientErrorExtensions } from 'ssh2';
+import { asError } from '../../message-of.ts';
 import { Deadline } from '../deadline.ts';
 import { Dropped } from '../handshakes.ts';
 import type { HostKeys } from '../host-keys.ts';
@@ -86,7 +87,7 @@ async function attempt(
         hostKeys.verify(settings, hostKey(blob));
         return true;
       } catch (error) {
-        reject(error as Error);
+        reject(asError(error));
         return false;
       }
     };

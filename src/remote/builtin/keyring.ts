@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
 import ssh2, { type ParsedKey } from 'ssh2';
 import { memoize } from '../../memoize.ts';
+import { asError } from '../../message-of.ts';
 import { readIfPresent } from '../local-files.ts';
 import { LOGIN_SECONDS } from '../login.ts';
 import type { Questions } from '../questions.ts';
@@ -103,7 +104,7 @@ function parse(text: string, passphrase?: string): ParsedKey | Error {
     const key = createPrivateKey({ key: text, passphrase: passphrase ?? '' });
     return ssh2.utils.parseKey(key.export({ format: 'pem', type: key.asymmetricKeyType === 'ec' ? 'sec1' : 'pkcs1' }));
   } catch (error) {
-    return error as Error;
+    return asError(error);
   }
 }
 
