@@ -6,6 +6,12 @@ import { InventoryFile, Ssh } from '../../src/config/inventory-schema.ts';
 import { RoleMeta } from '../../src/config/role-meta.ts';
 import * as taskSchemas from '../../src/config/task-schema.ts';
 import { builtInModules } from '../../src/built-in-modules.ts';
+import { Index } from '../../src/kubernetes/bundle/format.ts';
+import { Claim, ClaimAnswer } from '../../src/kubernetes/clients/etcd-lock.ts';
+import { MemberList, StatusAnswer } from '../../src/kubernetes/clients/etcd.ts';
+import { RunningConfig } from '../../src/kubernetes/clients/runtime.ts';
+import { Receipt } from '../../src/modules/files/receipts.ts';
+import { Versioned } from '../../src/modules/outside-data.ts';
 import { AJV_OPTIONS } from '../../src/schema/validators.ts';
 
 const schemas = [
@@ -17,6 +23,7 @@ const schemas = [
   ...builtInModules.map(({ params }) => params),
   kubernetesFile,
   ...Object.values(kubernetesFile.properties),
+  ...[Claim, ClaimAnswer, Index, MemberList, Receipt, RunningConfig, StatusAnswer, Versioned],
 ];
 
 const ajv = new Ajv({ ...AJV_OPTIONS, code: { source: true } });

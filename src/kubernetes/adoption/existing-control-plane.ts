@@ -1,6 +1,9 @@
 import { parse } from 'yaml';
 import { fileContent, fileStatus } from '../../modules/files/readers.ts';
 import type { HostReader } from '../../modules/module.ts';
+import { checked } from '../../modules/outside-data.ts';
+import { alike } from '../../modules/schemas.ts';
+import { isMap, Type } from '../../schema/types.ts';
 import { get } from '../clients/api.ts';
 import { staticPodOf } from '../clients/kubeadm.ts';
 import { automaticNames, namesIn } from '../model/certificates.ts';
@@ -10,29 +13,21 @@ import type { ExistingControlPlane } from '../model/node-state.ts';
 import { CORE_DNS, SYSTEM, type ConfigMap } from '../model/objects.ts';
 import { API_SERVER_MANIFEST, CRI_SOCKET, manifestPath, PKI, SERVING_CERTIFICATE } from '../model/paths.ts';
 import { parseStaticPod } from '../model/static-pod.ts';
-import { inexpressibleEdits, withHandEdits, type Extras } from './hand-edits.ts';
+import { Extras, inexpressibleEdits, withHandEdits } from './hand-edits.ts';
 
-interface Stored {
-  apiVersion: string;
-  kind: string;
-  kubernetesVersion: string;
-  controlPlaneEndpoint?: string;
-  imageRepository: string;
-  certificatesDir: string;
-  networking: { podSubnet?: string; serviceSubnet: string; dnsDomain: string };
-  apiServer?: Extras;
-  controllerManager?: Extras;
-  scheduler?: Extras;
-  etcd: { local?: Extras & { dataDir: string } };
-}
+const Text = Type.String();
+const Stored = Type.Object({
+  ...alike(['apiVersion', 'kind', 'kubernetesVersion', 'imageRepository', 'certificatesDir'], Text),
+  ...alike(['apiServer', 'controllerManager', 'scheduler'], Type.Optional(Extras)),
+  controlPlaneEndpoint: Type.Optional(Text),
+  networking: Type.Object({ podSubnet: Type.Optional(Text), serviceSubnet: Text, dnsDomain: Text }),
+  etcd: Type.Object({ local: Type.Optional(Type.Object({ ...Extras.properties, dataDir: Text })) }),
+});
 
-async function storedIn<Value = Record<string, unknown>>(
-  master: HostReader,
-  name: string,
-  key: string,
-): Promise<Value | undefined> {
+async function storedIn(master: HostReader, name: string, key: string): Promise<Record<string, unknown> | undefined> {
   const map = await get<ConfigMap>(master, `${SYSTEM}/configmaps/${name}`);
-  return (parse(map?.data?.[key] ?? '', { version: '1.1' }) as Value | null) ?? undefined;
+  const config: unknown = parse(map?.data?.[key] ?? '', { version: '1.1' });
+  return isMap(config) ? config : undefined;
 }
 
 /** Reads what kubeadm stored in the cluster, and what was edited on this master since. Null if an obstacle prevents it. */
@@ -41,8 +36,8 @@ export async function readExistingControlPlane(
   name: string,
   obstacles: string[],
 ): Promise<ExistingControlPlane | null> {
-  const [stored, kubelet, proxy, dns, manifest, certificate, caKey] = await Promise.all([
-    storedIn<Stored>(master, 'kubeadm-config', 'ClusterConfiguration'),
+  const [cluster, kubelet, proxy, dns, manifest, certificate, caKey] = await Promise.all([
+    storedIn(master, 'kubeadm-config', 'ClusterConfiguration'),
     storedIn(master, 'kubelet-config', 'kubelet'),
     storedIn(master, 'kube-proxy', 'config.conf'),
     get(master, CORE_DNS),
@@ -52,8 +47,10 @@ export async function readExistingControlPlane(
   ]);
   const ip = /advertise-address\.endpoint: ([\d.]+):6443$/m.exec(manifest?.toString() ?? '')?.[1];
   const refuse = (obstacle: string): null => (obstacles.push(obstacle), null);
-  if (!stored || !kubelet || !certificate) return refuse("serves a cluster that lacks kubeadm's ConfigMaps");
-  if (!stored.apiVersion.endsWith('/v1beta4')) return refuse(`runs ${stored.kubernetesVersion}, which is too old`);
+  if (!cluster || !kubelet || !certificate) return refuse("serves a cluster that lacks kubeadm's ConfigMaps");
+  if (!String(cluster['apiVersion']).endsWith('/v1beta4'))
+    return refuse(`runs ${String(cluster['kubernetesVersion'])}, which is too old`);
+  const stored = checked(cluster, Stored, 'the ClusterConfiguration in the ConfigMap kubeadm-config');
   if (ip === undefined) return refuse('does not serve the API on port 6443 of an IPv4 address');
   if (!stored.etcd.local) return refuse('uses an external etcd');
   if (!caKey) return refuse('uses an external CA');

@@ -1,15 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ClusterSettings } from '../model/cluster-settings.ts';
-import type { Flag } from '../model/flags.ts';
+import { Type, type Static } from '../../schema/types.ts';
+import { Volume } from '../model/cluster-settings.ts';
 import type { PodContainer } from '../model/objects.ts';
+import { opaque } from '../model/schemas.ts';
 import { flagsOf, type StaticPod } from '../model/static-pod.ts';
 
 /** One component's part of kubeadm's ClusterConfiguration. */
-export interface Extras {
-  extraArgs?: Flag[];
-  extraVolumes?: ClusterSettings['kubernetes_apiserver_extra_volumes'];
-  extraEnvs?: PodContainer['env'] & object;
-}
+export const Extras = Type.Object({
+  extraArgs: Type.Optional(Type.Array(Type.Object({ name: Type.String(), value: Type.String({ default: '' }) }))),
+  extraVolumes: Type.Optional(Type.Array(Type.Object(Volume.properties))),
+  extraEnvs: Type.Optional(Type.Array(opaque<NonNullable<PodContainer['env']>[number]>())),
+});
+export type Extras = Static<typeof Extras>;
 
 /** Written for each member as it joins. */
 const MEMBERSHIP = /^initial-cluster(-state)?$/;

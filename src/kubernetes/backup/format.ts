@@ -8,10 +8,12 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { isSystemError } from '../../local/errors.ts';
 import { writeNewFile } from '../../local/new-file.ts';
 import { messageOf } from '../../message-of.ts';
+import { checkedJson, Versioned } from '../../modules/outside-data.ts';
+import { Type, type Static } from '../../schema/types.ts';
 import { NO_ENCRYPTION, parseEncryption, type Encryption } from '../control-plane/encryption/config.ts';
 import { fingerprint } from '../model/certificates.ts';
 import { CA_CERTIFICATE, SHARED_PKI } from '../model/paths.ts';
-import { parseRecord, type MasterAddress, type NodeRecord } from '../model/record.ts';
+import { MasterAddress, parseRecord, type NodeRecord } from '../model/record.ts';
 
 // A backup is a gzipped tar of INDEX, SNAPSHOT and a folder "files", perhaps inside age's encryption.
 
@@ -19,14 +21,13 @@ export const BACKUP_FORMAT = 1;
 export const INDEX = 'kprov-backup.json';
 export const SNAPSHOT = 'etcd.db';
 
-export interface BackupIndex {
-  format: typeof BACKUP_FORMAT;
-  created: string;
-  /** That of the master on which it was made. */
-  record: NodeRecord;
-  /** etcd's members. Early backups lack them. */
-  masters?: MasterAddress[] | undefined;
-}
+/** `record` is that of the master on which it was made. `masters` are etcd's members, which early backups lack. */
+const Index = Type.Object({
+  created: Type.String(),
+  record: Type.Unknown(),
+  masters: Type.Optional(Type.Array(Type.Object(MasterAddress.properties))),
+});
+export type BackupIndex = Static<typeof Index> & { format: typeof BACKUP_FORMAT; record: NodeRecord };
 
 /** It holds no key's secret. */
 export interface BackupKeys {
@@ -137,10 +138,12 @@ export async function readBackup(path: string): Promise<Backup> {
   try {
     const scanner = new PrefixScanner();
     const { files, snapshotBytes } = await contentsOf(path, scanner);
-    const index = JSON.parse(files.get(INDEX)?.toString() ?? '{}') as Omit<BackupIndex, 'format'> & { format?: number };
-    if (index.format === undefined) throw new Error(`it has no ${INDEX}`);
-    if (index.format > BACKUP_FORMAT)
+    const text = files.get(INDEX) ?? '{}';
+    const { format } = checkedJson(text, Versioned, INDEX);
+    if (format === undefined) throw new Error(`it has no ${INDEX}`);
+    if (format > BACKUP_FORMAT)
       throw new InputError({ message: `${path} was written by a newer kprov`, hint: 'upgrade kprov' });
+    const index = checkedJson(text, Index, INDEX);
     const record = parseRecord(JSON.stringify(index.record));
     const paths = [...files.keys()].filter((name) => name !== INDEX).map((name) => name.slice('files'.length));
     const missing = SHARED_PKI.find((file) => !paths.includes(file));

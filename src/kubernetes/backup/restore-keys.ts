@@ -1,13 +1,15 @@
 import { fileContent } from '../../modules/files/readers.ts';
 import { readTarget, writeBytes } from '../../modules/files/write.ts';
 import { TaskFailure, type HostReader } from '../../modules/module.ts';
-import { valueAt } from '../../schema/types.ts';
+import { checkedJson } from '../../modules/outside-data.ts';
+import { Type, valueAt } from '../../schema/types.ts';
 import { initObjects } from '../clients/kubeadm-config.ts';
 import { staticPodOf } from '../clients/kubeadm.ts';
-import { lostKeys, NO_ENCRYPTION, parseEncryption } from '../control-plane/encryption/config.ts';
+import { Key, lostKeys, NO_ENCRYPTION, parseEncryption } from '../control-plane/encryption/config.ts';
 import type { ClusterNode } from '../model/cluster-plan.ts';
 import { extraArgsOf, type ClusterSettings } from '../model/cluster-settings.ts';
 import { RESTORE_STAGE } from '../model/paths.ts';
+import { Names } from '../model/schemas.ts';
 import { encryptionConfigOf, parseStaticPod } from '../model/static-pod.ts';
 import { declaredSettings } from '../role/cluster-settings.ts';
 import { step } from '../role/module.ts';
@@ -77,6 +79,10 @@ export const checkKeys = step({
 });
 
 export const STAGED_KEYS = `${RESTORE_STAGE}/keys-v1.json`;
+const StagedKeys = Type.Object({
+  config: Type.Array(Type.Object({ resources: Names, keys: Type.Array(Key) })),
+  prefixes: Names,
+});
 
 /** For what no plan can foresee, such as a command that writes the config. */
 export async function assertStagedReadable(node: ClusterNode, master: HostReader): Promise<void> {
@@ -87,7 +93,7 @@ export async function assertStagedReadable(node: ClusterNode, master: HostReader
   if (!keys) return;
   const path = encryptionConfigOf(parseStaticPod(manifest));
   const content = path === undefined ? undefined : await master.read(fileContent, path);
-  const problem = unreadableIn(JSON.parse(keys.toString()) as BackupKeys, path, content);
+  const problem = unreadableIn(checkedJson(keys, StagedKeys, STAGED_KEYS), path, content);
   if (problem !== undefined)
     throw new TaskFailure(problem, {
       hint: `then apply, which finishes the restore. The backup's own files are in ${RESTORE_STAGE}/files`,

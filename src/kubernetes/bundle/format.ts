@@ -7,7 +7,11 @@ import { messageOf } from '../../message-of.ts';
 import { digest } from '../../modules/files/predictions.ts';
 import { CHUNK_BYTES } from '../../modules/files/transfer.ts';
 import { TaskFailure, type HostWriter } from '../../modules/module.ts';
+import { checkedJson, Versioned } from '../../modules/outside-data.ts';
+import { alike } from '../../modules/schemas.ts';
 import { sh } from '../../remote/script.ts';
+import { mapOf, Type, type Static } from '../../schema/types.ts';
+import { Names } from '../model/schemas.ts';
 
 // A bundle is a plain tar of a few large members, so that each can be sent to a host straight from its place in the file.
 
@@ -20,19 +24,17 @@ export const CNI_MANIFEST = 'cni.yml';
 export const NODE_IMAGES = 'node-images.tar';
 export const MASTER_IMAGES = 'master-images.tar';
 
-export interface Index {
-  format: number;
-  kubernetes: string;
-  os: { id: string; version: string };
-  architecture: string;
-  image_repository: string;
+export const Index = Type.Object({
+  ...alike(['kubernetes', 'architecture', 'image_repository'], Type.String()),
+  os: Type.Object({ id: Type.String(), version: Type.String() }),
   /** Each package's version. */
-  packages: Record<string, string>;
+  packages: mapOf(Type.String()),
   /** The images in each archive. */
-  images: Record<typeof NODE_IMAGES | typeof MASTER_IMAGES, string[]>;
+  images: Type.Object({ [NODE_IMAGES]: Names, [MASTER_IMAGES]: Names }),
   /** Of every member but the index and its checksum. */
-  sha256: Record<string, string>;
-}
+  sha256: mapOf(Type.String()),
+});
+export type Index = Static<typeof Index>;
 
 /** A stretch of the bundle's file. */
 interface Extent {
@@ -60,7 +62,7 @@ export async function packBundle(
   host: HostWriter,
   folder: string,
   members: string[],
-  contents: Omit<Index, 'format' | 'sha256'>,
+  contents: Omit<Index, 'sha256'>,
 ): Promise<string> {
   const sums = [...(await host.run(sh`cd ${folder}; sha256sum ${members}`)).matchAll(/^(\w+) +(.+)$/gm)];
   const sha256 = Object.fromEntries(sums.map(([, sum = '', name = '']) => [name, sum]));
@@ -120,11 +122,13 @@ export async function openBundle(path: string): Promise<Bundle> {
     const text = await bytesOf(file, extentOf(BUNDLE_INDEX));
     const checksum = await bytesOf(file, { ...extentOf(INDEX_CHECKSUM), size: 64 });
     if (digest(text) !== checksum.toString()) throw damaged(path, `${BUNDLE_INDEX} does not match its checksum`);
-    const index = JSON.parse(text.toString()) as Index;
-    if (index.format !== FORMAT) {
+    const source = `the index of the bundle ${path}`;
+    const { format = 'none' } = checkedJson(text, Versioned, source);
+    if (format !== FORMAT) {
       const hint = 'use the kprov that made it, or a later one';
-      throw new TaskFailure(`the bundle ${path} has format ${index.format}, and this kprov reads ${FORMAT}`, { hint });
+      throw new TaskFailure(`the bundle ${path} has format ${format}, and this kprov reads ${FORMAT}`, { hint });
     }
+    const index = checkedJson(text, Index, source);
     const members = Object.entries(index.sha256).map(([name, sha256]) => ({ ...extentOf(name), name, sha256 }));
     return { path, index, members };
   } finally {

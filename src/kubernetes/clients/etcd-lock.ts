@@ -1,23 +1,28 @@
 import { createHash } from 'node:crypto';
 import type { HostWriter } from '../../modules/module.ts';
+import { checkedJson } from '../../modules/outside-data.ts';
 import { OWN_LOCK } from '../../remote/lock.ts';
 import { sh, type Script } from '../../remote/script.ts';
-import { valueAt } from '../../schema/types.ts';
+import { Type, valueAt, type Static } from '../../schema/types.ts';
+import { Names } from '../model/schemas.ts';
 import { base64, etcdRequest } from './etcd.ts';
 
 // Runs that share a master exclude each other by that host's lock. For those that do not, there is a key in etcd.
 // It is kept there and not in a Lease, so that it outlasts a restart of the API server and needs no clocks to agree.
 
-/** The key's value. */
-export interface ClusterClaim {
-  format: 1;
-  holder: string;
-  /** The masters whose host locks it holds. */
-  masters: string[];
-}
+/** The key's value. `masters` are those whose host locks the holder has. */
+export const Claim = Type.Object({ holder: Type.String(), masters: Names });
+export type ClusterClaim = Static<typeof Claim> & { format: 1 };
+
+const Range = Type.Object({
+  kvs: Type.Optional(Type.Array(Type.Object({ value: Type.String(), lease: Type.String() }))),
+});
+export const ClaimAnswer = Type.Object({
+  responses: Type.Array(Type.Object({ response_range: Type.Optional(Range) })),
+});
 
 export interface OtherHolder {
-  claim: ClusterClaim;
+  claim: Static<typeof Claim>;
   lease: string;
 }
 
@@ -50,12 +55,13 @@ export async function claimCluster(
 ): Promise<OtherHolder | 'taken' | 'no quorum'> {
   const { status, stdout } = await master.attempt(claimScript(claim));
   if (status !== 0) return 'no quorum';
-  const { responses } = JSON.parse(stdout.toString()) as {
-    responses: [{ response_range?: { kvs: [{ value: string; lease: string }] } }];
-  };
-  const found = responses[0].response_range?.kvs[0];
+  const { responses } = checkedJson(stdout, ClaimAnswer, "etcd's answer about the cluster's lock");
+  const found = responses[0]?.response_range?.kvs?.[0];
   if (!found || found.lease === leaseOf(claim)) return 'taken';
-  return { claim: JSON.parse(Buffer.from(found.value, 'base64').toString()) as ClusterClaim, lease: found.lease };
+  return {
+    claim: checkedJson(Buffer.from(found.value, 'base64'), Claim, "etcd's key /kprov/lock"),
+    lease: found.lease,
+  };
 }
 
 export async function secondsLeft(master: HostWriter, { lease }: OtherHolder): Promise<number> {

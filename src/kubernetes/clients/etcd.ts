@@ -1,8 +1,11 @@
 import type { HostReader } from '../../modules/module.ts';
+import { checkedJson } from '../../modules/outside-data.ts';
 import { sh, type Script } from '../../remote/script.ts';
+import { Type, type Static, type TSchema } from '../../schema/types.ts';
 import type { EtcdMember, MemberStatus } from '../model/components.ts';
 import { PKI } from '../model/paths.ts';
 import { endpointAt, hostOf } from '../model/ranges.ts';
+import { Names } from '../model/schemas.ts';
 
 // etcd is asked itself, never through the API server, since it matters most when that is down.
 
@@ -27,28 +30,41 @@ export function etcdRequest(path: string, body?: object, { ip = OWN_MEMBER, seco
   return sh`curl -q -sS --noproxy '*' --max-time ${seconds} ${ETCD_TLS} ${options} ${`https://${endpointAt(ip, 2379)}${path}`}`;
 }
 
-interface MemberList {
-  header: { cluster_id: string };
-  members: { ID: string; name?: string; peerURLs: [string]; isLearner?: boolean }[];
-}
+// etcd leaves out every field that is zero or empty, and writes 64-bit numbers as text.
+const Text = Type.Optional(Type.String());
+const Member = Type.Object({
+  ID: Type.String(),
+  name: Text,
+  peerURLs: Names,
+  isLearner: Type.Optional(Type.Boolean()),
+});
+export const MemberList = Type.Object({
+  header: Type.Object({ cluster_id: Text }),
+  members: Type.Optional(Type.Array(Member)),
+});
+export const StatusAnswer = Type.Object({ leader: Text, dbSize: Text, errors: Type.Optional(Names) });
 
 /** A cluster's etcd, as one master reaches it. Only this folder knows where etcd runs and how it is spoken to. */
 export class Etcd {
   constructor(private readonly master: HostReader) {}
 
   /** Undefined if the member does not answer. */
-  async #call<Answer>(path: string, options: { ip?: string; seconds?: number }): Promise<Answer | undefined> {
+  async #call<Answer extends TSchema>(
+    path: string,
+    answer: Answer,
+    options: { ip?: string; seconds?: number },
+  ): Promise<Static<Answer> | undefined> {
     const { status, stdout } = await this.master.query(etcdRequest(`/v3/${path}`, {}, options), { slow: true });
-    return status === 0 ? (JSON.parse(stdout.toString()) as Answer) : undefined;
+    return status === 0 ? checkedJson(stdout, answer, `etcd's answer to ${path}`) : undefined;
   }
 
   /** As the master's own member knows them, which needs no quorum. */
   async members(): Promise<EtcdMember[] | undefined> {
-    const list = await this.#call<MemberList>('cluster/member/list', {});
-    return list?.members.map(({ ID: id, name = '', peerURLs, isLearner }) => ({
+    const list = await this.#call('cluster/member/list', MemberList, {});
+    return list?.members?.map(({ ID: id, name = '', peerURLs, isLearner }) => ({
       id,
       name,
-      ip: hostOf(peerURLs[0]),
+      ip: hostOf(peerURLs[0] ?? ''),
       votes: !isLearner,
     }));
   }
@@ -69,8 +85,7 @@ export class Etcd {
   }
 
   async statusOf({ ip }: EtcdMember, seconds: number): Promise<MemberStatus | undefined> {
-    type Status = { leader?: string; dbSize?: string; errors?: string[] };
-    const status = await this.#call<Status>('maintenance/status', { ip, seconds });
+    const status = await this.#call('maintenance/status', StatusAnswer, { ip, seconds });
     if (!status) return undefined;
     const alarms = status.errors?.flatMap((error) => /alarm: ?(\w+)/.exec(error)?.[1] ?? []) ?? [];
     return { hasLeader: Number(status.leader ?? 0) !== 0, bytes: Number(status.dbSize ?? 0), alarms };
@@ -78,7 +93,7 @@ export class Etcd {
 
   /** Undefined unless a member answers there that has a certificate from this cluster's CA. */
   async clusterId(ip?: string): Promise<string | undefined> {
-    return (await this.#call<MemberList>('cluster/member/list', { ip }))?.header.cluster_id;
+    return (await this.#call('cluster/member/list', MemberList, { ip }))?.header.cluster_id;
   }
 
   /** etcd rejects a change of members until it has been in touch with the others for five seconds. */

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { isMap, mergeMaps } from '../../schema/types.ts';
+import { isMap, mergeMaps, Type, type Static } from '../../schema/types.ts';
 import type { ClusterNode, ClusterPlan } from '../model/cluster-plan.ts';
 import { extraArgsOf, rangesOf, skipsAddon } from '../model/cluster-settings.ts';
 import { CRI_SOCKET } from '../model/paths.ts';
@@ -102,12 +102,14 @@ export function joinConfig(node: ClusterNode, discoveryFile: string, taints: rea
   });
 }
 
-export interface KubeconfigEntry {
-  name: string;
-  cluster?: Record<string, string>;
-  user?: Record<string, string>;
-  context?: { cluster?: string; user?: string };
-}
+const Text = Type.Optional(Type.String());
+export const KubeconfigEntry = Type.Object({
+  name: Text,
+  cluster: Type.Optional(Type.Object({ 'certificate-authority-data': Text })),
+  user: Type.Optional(Type.Object({})),
+  context: Type.Optional(Type.Object({ cluster: Text, user: Text })),
+});
+export type KubeconfigEntry = Static<typeof KubeconfigEntry>;
 
 export interface Kubeconfig {
   apiVersion: 'v1';

@@ -1,8 +1,11 @@
 import { TaskFailure, type HostReader } from '../../modules/module.ts';
+import { checkedJson } from '../../modules/outside-data.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import type { Exit } from '../../remote/shell.ts';
+import { Type, valueAt } from '../../schema/types.ts';
 import type { Container, Ending } from '../model/evidence.ts';
 import { CRI_SOCKET } from '../model/paths.ts';
+import { FreeForm, Names } from '../model/schemas.ts';
 import { essentialsOf, type Essentials } from './containerd-config.ts';
 import { decode, encode, type CriMessages } from './cri-messages.ts';
 
@@ -43,14 +46,11 @@ export function criProblem(
 }
 
 /** containerd 2.1 leaves `sandboxImage` out. */
-interface RunningConfig {
-  containerd: {
-    defaultRuntimeName: string;
-    runtimes: Record<string, { options?: { SystemdCgroup?: boolean } | null }>;
-  };
-  cni: { binDir?: string; binDirs?: string[] | null };
-  sandboxImage?: string;
-}
+export const RunningConfig = Type.Object({
+  containerd: Type.Object({ defaultRuntimeName: Type.String(), runtimes: Type.Optional(FreeForm) }),
+  cni: Type.Object({ binDir: Type.Optional(Type.String()), binDirs: Type.Optional(Names) }),
+  sandboxImage: Type.Optional(Type.String()),
+});
 
 const STATES = ['created', 'running', 'exited'] as const;
 const NANOSECONDS_PER_MS = 1e6;
@@ -76,9 +76,9 @@ export function runtimeOn(host: HostReader, socket = CRI_SOCKET): Runtime {
       const reply = await status(true);
       if ('problem' in reply) return reply;
       if (!reply.info['config']) return { problem: 'it does not tell its configuration' };
-      const { containerd, cni, sandboxImage } = JSON.parse(reply.info['config']) as RunningConfig;
+      const { containerd, cni, sandboxImage } = checkedJson(reply.info['config'], RunningConfig, "containerd's status");
       const driverOf = (name: string): string =>
-        containerd.runtimes[name]?.options?.SystemdCgroup ? 'systemd' : 'cgroupfs';
+        valueAt(containerd.runtimes, [name, 'options', 'SystemdCgroup']) ? 'systemd' : 'cgroupfs';
       const dumped = async (): Promise<string> => (await host.query(sh`containerd config dump`)).stdout.toString();
       return {
         'cgroup driver': driverOf('runc'),

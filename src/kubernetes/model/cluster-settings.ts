@@ -2,7 +2,7 @@ import { fields, Type, type Static } from '../../schema/types.ts';
 import { FLAG_VARIABLE_OF, Flags, parseFlags, type Component, type Flag, type FLAG_VARIABLES } from './flags.ts';
 import { Cidr, clusterWide, described, FreeForm, Names, optionalText, orNull, text, type Values } from './schemas.ts';
 
-const Volume = fields({
+export const Volume = fields({
   name: Type.String({ description: "The volume's name." }),
   hostPath: Type.String({ description: 'The file or folder on the master.' }),
   mountPath: Type.String({ description: 'Where the API server sees it.' }),

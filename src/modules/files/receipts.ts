@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import { lines, sh } from '../../remote/script.ts';
+import { Type, type Static } from '../../schema/types.ts';
 import { byLine, type HostReader, type HostWriter, type Reader } from '../module.ts';
+import { checkedJson } from '../outside-data.ts';
 import { replaceFile } from './atomic.ts';
 import { fileChecksum, fileStatus, linkStatus, linkTarget } from './readers.ts';
 
@@ -8,12 +10,13 @@ import { fileChecksum, fileStatus, linkStatus, linkTarget } from './readers.ts';
  * What unpacking an archive left on a host. With it, drift is seen without sending, downloading or decompressing
  * the archive again, none of which `plan` may do.
  */
-export interface Receipt {
+export const Receipt = Type.Object({
   /** Identifies the archive's content. */
-  archive: string;
-  /** For each name, its state as `describeEntries` words it. A folder's name ends in a slash. */
-  entries: [name: string, state: string][];
-}
+  archive: Type.String(),
+  /** Each name, and its state as `describeEntries` words it. A folder's name ends in a slash. */
+  entries: Type.Array(Type.Tuple([Type.String(), Type.String()])),
+});
+export type Receipt = Static<typeof Receipt>;
 
 /** Under `become_user` the host's own state folder is not the user's to write. The name carries the format's version. */
 const LOCATE_RECEIPTS = sh`receipts=$KPROV_STATE/unarchive-v1; [ -O /etc/passwd ] || receipts=$HOME/.local/state/kprov/unarchive-v1`;
@@ -28,8 +31,7 @@ export const receipt: Reader<string, Receipt | undefined> = {
 
 function parseReceipt(text: string): Receipt | undefined {
   try {
-    const found = JSON.parse(text) as Receipt;
-    return found.entries.every(([name]) => typeof name === 'string') ? found : undefined;
+    return checkedJson(text, Receipt, 'the receipt');
   } catch {
     return undefined;
   }

@@ -78,6 +78,7 @@ describe('a backup file', () => {
     'does not match its checksum': { 'etcd.db': DATA },
     'it lacks /etc/kubernetes/pki/sa.key': { 'files/etc/kubernetes/pki/sa.key': null },
     'it holds stray': { stray: 'x' },
+    'kprov-backup.json is not valid: it needs "created"': { 'kprov-backup.json': '{"format":1}' },
     'written by a newer kprov': { 'kprov-backup.json': '{"format":2}' },
   })) {
     it(`is refused: ${reason}`, async () =>

@@ -37,7 +37,8 @@ describe('a bundle', () => {
       ],
       ['an empty file', Buffer.alloc(0), /is not a bundle/],
       ['another kind of file', Buffer.alloc(4096, 0xff), /is not a bundle/],
-      ['a later format', smallBundle({ format: 2 }), /has format 2, and this kprov reads 1/],
+      ['an index without images', smallBundle({ images: undefined }), /index of the bundle .* it needs "images"/],
+      ['a later format', smallBundle({ format: 2, images: undefined }), /has format 2, and this kprov reads 1/],
     ]) {
       it(`is refused for ${what}`, () => assert.rejects(read(bytes), message));
     }

@@ -44,6 +44,24 @@ describe('merging a kubeconfig', () => {
     assert.deepEqual(parse(mergeKubeconfig('config', empty, configFor(0, 'prod'))), configFor(0, 'prod'));
   });
 
+  it('keeps entries with fields of any kind', () => {
+    const users = [
+      { name: 7, user: { exec: { args: null } } },
+      { name: 'none', user: null },
+    ];
+    const clusters = [{ name: 'lab', cluster: { 'insecure-skip-tls-verify': true } }];
+    const merged = parse(
+      mergeKubeconfig('config', stringify({ kind: 'Config', users, clusters }), configFor(0, 'prod')),
+    );
+    assert.deepEqual([merged.users.slice(0, 2), merged.clusters.slice(0, 1)], [users, clusters]);
+  });
+
+  it('refuses sections that are not lists of entries', () => {
+    const merge = (text) => () => mergeKubeconfig('config', `kind: Config\n${text}`, configFor(0, 'prod'));
+    assert.throws(merge('users: { name: me }'), { message: 'config is not a kubeconfig' });
+    assert.throws(merge('users: [me]'), { message: 'config is not valid: users.0 must be a map' });
+  });
+
   it('refuses a file that is something else', () => {
     assert.throws(() => mergeKubeconfig('config', 'a: [', configFor(0, 'prod')), {
       message: 'config is not a kubeconfig',

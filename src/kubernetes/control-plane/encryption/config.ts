@@ -1,18 +1,19 @@
 import { createHash } from 'node:crypto';
 import { parse } from 'yaml';
-import { isMap, valueAt } from '../../../schema/types.ts';
+import { isMap, Type, valueAt, type Static } from '../../../schema/types.ts';
 import type { Resource } from '../../clients/etcd-keys.ts';
 
 // What an API server can read and will write with an EncryptionConfiguration. Nothing here holds a key's secret.
 
-export interface Key {
+export const Key = Type.Object({
   /** Every value that is stored with the key starts with this. Empty for `identity`. */
-  prefix: string;
+  prefix: Type.String(),
   /** Tells two keys of one name apart. */
-  digest: string;
+  digest: Type.String(),
   /** For messages. */
-  label: string;
-}
+  label: Type.String(),
+});
+export type Key = Static<typeof Key>;
 
 /** The first key of a rule is the one that writes. */
 export type Encryption = readonly { resources: readonly string[]; keys: readonly Key[] }[];

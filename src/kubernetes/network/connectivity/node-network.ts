@@ -1,4 +1,7 @@
 import type { HostReader } from '../../../modules/module.ts';
+import { checkedJson } from '../../../modules/outside-data.ts';
+import { alike, optional } from '../../../modules/schemas.ts';
+import { Type, valueAt } from '../../../schema/types.ts';
 import printNetwork from './node-network.sh';
 
 /** What decides, on one node, the fate of a pod's packet to some address. */
@@ -17,13 +20,17 @@ export interface NodeNetwork {
   knowsAddress: boolean;
 }
 
-interface Link {
-  ifname: string;
-  mtu: number;
-  master?: string;
-  linkinfo?: { info_kind?: string; info_data?: { port?: number } };
-  stats64?: Record<'rx' | 'tx', { packets: number }>;
-}
+const Counter = Type.Object({ packets: Type.Number() });
+/** Older versions of `ip` print an empty entry for a link that is down. What `info_data` holds depends on the kind. */
+const Link = Type.Object(
+  optional({
+    ...alike(['ifname', 'master'], Type.String()),
+    mtu: Type.Number(),
+    linkinfo: Type.Object(optional({ info_kind: Type.String(), info_data: Type.Unknown() })),
+    stats64: Type.Object({ rx: Counter, tx: Counter }),
+  }),
+);
+const Links = Type.Array(Link);
 
 const SEPARATOR = '\x1e';
 const POD_LINK = /^(lo$|veth|cali|lxc)/;
@@ -32,9 +39,8 @@ export async function readNodeNetwork(host: HostReader, address: string): Promis
   const { stdout } = await host.query(printNetwork(address), { slow: true });
   const sections = stdout.toString().split(SEPARATOR);
   const [forwards, filtered, route = '', json = '', iptables = '', nft = '', mentions] = sections;
-  const links = (json.startsWith('[') ? (JSON.parse(json) as Partial<Link>[]) : []).filter(
-    (link): link is Link => link.ifname !== undefined,
-  );
+  const listed = json.startsWith('[') ? checkedJson(json, Links, `the output of ip link on ${host.name}`) : [];
+  const links = listed.flatMap(({ ifname, mtu = 0, ...link }) => (ifname ? { ifname, mtu, ...link } : []));
   const vxlan = links.find(({ linkinfo }) => linkinfo?.info_kind === 'vxlan');
   return {
     name: host.name,
@@ -44,7 +50,7 @@ export async function readNodeNetwork(host: HostReader, address: string): Promis
     mtus: links.filter(({ ifname }) => !POD_LINK.test(ifname)).map(({ ifname, mtu }) => `${ifname} ${mtu}`),
     tunnel: vxlan && {
       link: vxlan.ifname,
-      port: vxlan.linkinfo?.info_data?.port ?? 0,
+      port: Number(valueAt(vxlan.linkinfo?.info_data, ['port']) ?? 0),
       sent: vxlan.stats64?.tx.packets ?? 0,
       received: vxlan.stats64?.rx.packets ?? 0,
     },
