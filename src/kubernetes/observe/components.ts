@@ -43,7 +43,7 @@ export async function observeComponents(
     nodeName: certificates.map(nodeNameIn).find(Boolean) ?? kubelet.name ?? host.facts.hostname.toLowerCase(),
     stage,
     kubelet,
-    runtime: stage !== 'bare' && kubelet.usesContainerd ? await readRuntime(host) : undefined,
+    runtime: stage !== 'bare' && kubelet.socket.endsWith(CRI_SOCKET) ? await readRuntime(host) : undefined,
     endpoints: [...new Set(servers.map(({ server }) => server))],
     rootKubeconfig,
     controlPlane,
@@ -53,19 +53,19 @@ export async function observeComponents(
 const BOOTSTRAP_CONF = '/etc/kubernetes/bootstrap-kubelet.conf';
 
 /** Flags win over the config file, and later flags over earlier ones. Those of a running kubelet come last. */
-async function kubeletSettings(
+export async function kubeletSettings(
   host: HostReader,
-): Promise<Components['kubelet'] & { name: string | undefined; usesContainerd: boolean }> {
+): Promise<Components['kubelet'] & { name: string | undefined; socket: string }> {
   const files = [KUBELET_CONFIG, INSTANCE_CONFIG, KUBEADM_FLAGS, KUBELET_ARGS, RPM_KUBELET_ARGS];
   const { stdout } = await host.query(sh`grep -hsv '^ *#' ${files}
     tr '\0' ' ' <"/proc/$(systemctl show --value -p MainPID kubelet)/cmdline"`);
   const last = (pattern: RegExp): string | undefined => [...stdout.toString().matchAll(pattern)].at(-1)?.[1];
-  const socket = last(/(?:--container-runtime-endpoint[= ]|^containerRuntimeEndpoint: )["']?([^\s"']+)/gm);
+  const endpoint = last(/(?:--container-runtime-endpoint[= ]|^containerRuntimeEndpoint: )["']?([^\s"']+)/gm);
   return {
     name: last(/--hostname-override[= ]["']?([^\s"']+)/g)?.toLowerCase(),
     nodeIps: last(/--node-ip[= ]["']?([\da-f.:,]+)/g)?.split(',') ?? [],
     cgroupDriver: last(/(?:--cgroup-driver[= ]|^cgroupDriver: )["']?(\w+)/gm) ?? 'cgroupfs',
-    usesContainerd: socket?.endsWith(CRI_SOCKET) ?? true,
+    socket: endpoint?.replace('unix://', '') ?? CRI_SOCKET,
   };
 }
 

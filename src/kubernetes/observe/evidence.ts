@@ -3,15 +3,9 @@ import { sh, type Script } from '../../remote/script.ts';
 import { runtimeOn, type Runtime } from '../clients/runtime.ts';
 import type { Contact, Container, Evidence, Run } from '../model/evidence.ts';
 import { containerLines, type LogLine } from '../model/log-lines.ts';
-import {
-  ADMIN_CONF,
-  API_SERVER_MANIFEST,
-  CA_CERTIFICATE,
-  CRI_SOCKET,
-  KUBEADM_FLAGS,
-  KUBELET_CONFIG,
-} from '../model/paths.ts';
+import { ADMIN_CONF, API_SERVER_MANIFEST, CA_CERTIFICATE, KUBEADM_FLAGS } from '../model/paths.ts';
 import type { PodName } from '../model/pod-names.ts';
+import { kubeletSettings } from './components.ts';
 import { awaitAll, outputOf } from './reads.ts';
 import { servicesOn } from './services.ts';
 
@@ -19,9 +13,6 @@ import { servicesOn } from './services.ts';
 
 const MAX_RUNS = 40;
 const LOG_BYTES = { exited: 65_536, other: 4096 };
-
-const SOCKET = sh`sed -nE 's#.*(container-runtime-endpoint=|containerRuntimeEndpoint: )"?unix://([^ "]+).*#\2#p' \
-  ${KUBEADM_FLAGS} ${KUBELET_CONFIG} | head -n 1`;
 
 const FLAG_LINES = sh`grep -sH -e '^[^#]*--' ${KUBEADM_FLAGS} /etc/default/kubelet /etc/sysconfig/kubelet \
   $(systemctl show --value -p FragmentPath -p DropInPaths kubelet) /dev/null`;
@@ -59,7 +50,7 @@ async function runtimeEvidence(
   host: HostReader,
   concerns: (pod: PodName) => boolean,
 ): Promise<Pick<Evidence, 'runs' | 'runtimeProblem' | 'networkProblem'>> {
-  const runtime = runtimeOn(host, (await outputOf(host, SOCKET)) || CRI_SOCKET);
+  const runtime = runtimeOn(host, (await kubeletSettings(host)).socket);
   const [containers, networkProblem] = await Promise.all([runtime.containers(), runtime.networkProblem()]);
   if ('problem' in containers) return { runs: [], runtimeProblem: containers.problem, networkProblem: undefined };
   const newest = containers

@@ -4,6 +4,7 @@ import { findingOf } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
 import { explainEvidence } from '../../../src/kubernetes/diagnosis/host.ts';
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
 import { errorIn, quoted } from '../../../src/kubernetes/model/log-lines.ts';
+import { readEvidence } from '../../../src/kubernetes/observe/evidence.ts';
 
 const NOW = 1_000_000;
 const lines = (...texts) => texts.map((text) => ({ at: NOW - 1000, text }));
@@ -297,5 +298,29 @@ describe('the chain from a pod to its cause', () => {
       diagnoses.map(({ id }) => id),
       ['node-silent'],
     );
+  });
+});
+
+describe("the kubelet's runtime socket", () => {
+  /** Where the runtime is asked, on a host with these files where nothing listens. */
+  async function askedAt(files) {
+    const query = async ({ text }) => {
+      const named = text.startsWith('grep -hsv') ? text.split(/[\s']+/).flatMap((word) => files[word] ?? []) : [];
+      return { status: 0, stdout: Buffer.from(named.join('\n')), stderr: Buffer.from('curl: (7)') };
+    };
+    const { runtimeProblem } = await readEvidence({ name: 'n1', query, read: async () => undefined }, () => true);
+    return runtimeProblem.replace('nothing listens on ', '');
+  }
+
+  it("is containerd's unless it is set", async () => {
+    const files = { '/var/lib/kubelet/config.yaml': 'containerRuntimeEndpoint: ""' };
+    assert.equal(await askedAt(files), '/run/containerd/containerd.sock');
+  });
+
+  it('is the last one that the kubelet is given', async () => {
+    const files = { '/var/lib/kubelet/instance-config.yaml': 'containerRuntimeEndpoint: "unix:///run/first.sock"' };
+    assert.equal(await askedAt(files), '/run/first.sock');
+    files['/etc/default/kubelet'] = 'KUBELET_EXTRA_ARGS="--container-runtime-endpoint=unix:///run/last.sock"';
+    assert.equal(await askedAt(files), '/run/last.sock');
   });
 });
