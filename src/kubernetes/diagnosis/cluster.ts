@@ -13,6 +13,7 @@ import {
   isRunning,
   NODES,
   podsOnPath,
+  setsUpNetwork,
   type ApiEvent,
   type DaemonSet,
   type Lease,
@@ -36,15 +37,7 @@ import {
   type Explanation,
 } from './diagnosis.ts';
 import { explainEvidence } from './host.ts';
-import {
-  faultInStatus,
-  networkSince,
-  pressureOn,
-  refused,
-  setsUpNetwork,
-  unmatched,
-  unschedulable,
-} from './rules/objects.ts';
+import { faultInStatus, networkSince, pressureOn, refused, unmatched, unschedulable } from './rules/objects.ts';
 
 // Follows what the API shows to the host where its cause is. These reject with `TaskFailure` if the API is down.
 

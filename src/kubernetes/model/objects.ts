@@ -167,8 +167,14 @@ const NETWORK_AGENTS = {
   'Kube-OVN': /^kube-ovn-cni$/,
 };
 
-export function podNetworkOf({ metadata }: DaemonSet): string | undefined {
+export function podNetworkOf({ metadata }: { metadata: { name: string } }): string | undefined {
   return Object.entries(NETWORK_AGENTS).find(([, pattern]) => pattern.test(metadata.name))?.[0];
+}
+
+/** Also true of an agent that kprov does not know by name, since that has the runtime's CNI folder mounted. */
+export function setsUpNetwork(set: DaemonSet): boolean {
+  const paths = set.spec.template.spec?.volumes?.map(({ hostPath }) => hostPath?.path ?? '') ?? [];
+  return podNetworkOf(set) !== undefined || paths.some((path) => /^\/etc\/cni(\/|$)/.test(path));
 }
 
 /** The admission policy that keeps masters from before a restore out. */

@@ -1,5 +1,5 @@
 import { COMPONENTS, type Component } from './flags.ts';
-import type { Pod } from './objects.ts';
+import { podNetworkOf, type Pod } from './objects.ts';
 
 // What a pod's name says of its part in the cluster.
 
@@ -22,12 +22,11 @@ export function workloadOf(pod: string): string {
   return pod.replace(/(-[b-df-hj-np-tv-xz2-9]{8,10})?-[b-df-hj-np-tv-xz2-9]{5}$/, '');
 }
 
-/** What is broken when the pod is. */
+/** What is broken when the pod is. Cilium's agent does not work without its helpers. */
 export function subjectOf(name: PodName): string {
   if (name.pod.startsWith('kube-proxy-')) return 'kube-proxy';
-  return /flannel|^(calico-node|canal|cilium|weave-net)-/.test(name.pod)
-    ? 'cni'
-    : (componentOf(name) ?? fullName(name));
+  const isNetwork = podNetworkOf({ metadata: { name: workloadOf(name.pod) } }) ?? name.pod.startsWith('cilium-');
+  return isNetwork ? 'cni' : (componentOf(name) ?? fullName(name));
 }
 
 /** A pod depends on those with a lower number. */

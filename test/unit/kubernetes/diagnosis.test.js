@@ -4,6 +4,8 @@ import { findingOf } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
 import { explainEvidence } from '../../../src/kubernetes/diagnosis/host.ts';
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
 import { errorIn, quoted } from '../../../src/kubernetes/model/log-lines.ts';
+import { podNetworkOf, setsUpNetwork } from '../../../src/kubernetes/model/objects.ts';
+import { subjectOf } from '../../../src/kubernetes/model/pod-names.ts';
 import { readEvidence } from '../../../src/kubernetes/observe/evidence.ts';
 
 const NOW = 1_000_000;
@@ -323,4 +325,36 @@ describe("the kubelet's runtime socket", () => {
     files['/etc/default/kubelet'] = 'KUBELET_EXTRA_ARGS="--container-runtime-endpoint=unix:///run/last.sock"';
     assert.equal(await askedAt(files), '/run/last.sock');
   });
+});
+
+describe("a pod network's agent", () => {
+  const setOf = (name, path) => ({
+    metadata: { name },
+    spec: { template: { spec: { volumes: [{ hostPath: { path } }] } } },
+  });
+  const subject = (pod) => subjectOf({ namespace: 'kube-system', pod });
+
+  it('is known by the same names as a DaemonSet and as a pod', () => {
+    for (const name of [
+      'kube-flannel-ds',
+      'calico-node',
+      'canal',
+      'cilium',
+      'weave-net',
+      'antrea-agent',
+      'kube-ovn-cni',
+    ]) {
+      assert.ok(podNetworkOf(setOf(name, '/etc')) && setsUpNetwork(setOf(name, '/etc')), name);
+      assert.equal(subject(`${name}-x7k2p`), 'cni');
+    }
+    assert.equal(subject('cilium-operator-5d8f9c7b6d-x7k2p'), 'cni');
+  });
+
+  it('is followed under another name, but counts as no second network', () => {
+    const multus = setOf('kube-multus-ds', '/etc/cni/net.d');
+    assert.deepEqual([setsUpNetwork(multus), podNetworkOf(multus)], [true, undefined]);
+    assert.equal(setsUpNetwork(setOf('kube-proxy', '/lib/modules')), false);
+  });
+
+  it('is not a static pod on a node that is named after it', () => assert.equal(subject('etcd-flannel-1'), 'etcd'));
 });

@@ -19,11 +19,6 @@ import { pullFault } from './pulls.ts';
 
 const CLOUD_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 
-/** Whatever it is called, a pod network's agent has the runtime's CNI folder mounted. */
-export function setsUpNetwork({ spec }: DaemonSet): boolean {
-  return spec.template.spec?.volumes?.some(({ hostPath }) => /^\/etc\/cni(\/|$)/.test(hostPath?.path ?? '')) ?? false;
-}
-
 export function unmatched({ metadata, spec }: DaemonSet, node: Node): Diagnosis | undefined {
   const { nodeSelector, affinity } = spec.template.spec ?? {};
   const { name, labels = {} } = node.metadata;
