@@ -1,7 +1,7 @@
 import type { HostReader } from '../../modules/module.ts';
 import type { Contact, Evidence } from '../model/evidence.ts';
 import { shapeOf } from '../model/log-lines.ts';
-import { componentOf, depthOf, type PodName } from '../model/pod-names.ts';
+import { componentOf, depthOf, SYSTEM_NAMESPACES, type PodName } from '../model/pod-names.ts';
 import { readEvidence } from '../observe/evidence.ts';
 import { uncertain, type Diagnosis, type Explanation } from './diagnosis.ts';
 import { cniFault } from './rules/cni.ts';
@@ -24,8 +24,6 @@ interface Question {
   /** The pods that run but are not ready, each with what came of trying the API from there. */
   unready?: readonly (readonly [PodName, Contact | undefined])[];
 }
-
-const SYSTEM_NAMESPACES = ['kube-system', 'kube-flannel', 'calico-system', 'tigera-operator'];
 
 function faultsIn(evidence: Evidence, question: Question): Diagnosis[] {
   const { concerns, needsNetwork, networkSince, apiIsUp = false, unready = [] } = question;

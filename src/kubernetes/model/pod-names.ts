@@ -5,6 +5,9 @@ import { podNetworkOf, type Pod } from './objects.ts';
 
 export type PodName = { namespace: string; pod: string };
 
+/** Where Kubernetes and the pod networks usually run, for when the API cannot tell. */
+export const SYSTEM_NAMESPACES = ['kube-system', 'kube-flannel', 'calico-system', 'tigera-operator'];
+
 export function nameOf({ metadata }: Pod): PodName {
   return { namespace: metadata.namespace ?? '', pod: metadata.name };
 }

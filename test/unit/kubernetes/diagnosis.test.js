@@ -3,6 +3,7 @@ import { explainNode, explainPod } from '../../../src/kubernetes/diagnosis/clust
 import { findingOf } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
 import { explainEvidence } from '../../../src/kubernetes/diagnosis/host.ts';
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
+import { hostFiles } from '../../../src/kubernetes/health/support/files.ts';
 import { errorIn, quoted } from '../../../src/kubernetes/model/log-lines.ts';
 import { podNetworkOf, setsUpNetwork } from '../../../src/kubernetes/model/objects.ts';
 import { subjectOf } from '../../../src/kubernetes/model/pod-names.ts';
@@ -357,4 +358,13 @@ describe("a pod network's agent", () => {
   });
 
   it('is not a static pod on a node that is named after it', () => assert.equal(subject('etcd-flannel-1'), 'etcd'));
+});
+
+describe('a support bundle made while the API is down', () => {
+  it("has the logs of Calico's operator, which a diagnosis reads too", async () => {
+    const scripts = [];
+    const query = async ({ text }) => (scripts.push(text), { status: 0, stdout: Buffer.alloc(0) });
+    await hostFiles({ query }, undefined, { text: String, unit: String });
+    assert.match(scripts.join('\n'), /\/var\/log\/pods\/'?tigera-operator'?_/);
+  });
 });

@@ -15,6 +15,7 @@ import {
   MANIFESTS,
   RPM_KUBELET_ARGS,
 } from '../../model/paths.ts';
+import { SYSTEM_NAMESPACES } from '../../model/pod-names.ts';
 import { filesMatching } from '../../observe/files.ts';
 import { systemNamespaces } from '../../observe/objects.ts';
 import { awaitAll, textOf } from '../../observe/reads.ts';
@@ -26,8 +27,6 @@ import type { Scrubber } from './scrubber.ts';
 export type Files = [path: string, text: string][];
 
 const LOG_LINES = { journal: 2000, container: 300 };
-/** Read on a host when the API cannot tell where the pod network runs. */
-const USUAL_NAMESPACES = ['kube-system', 'kube-flannel', 'calico-system'];
 
 const journal = (...filter: string[]): Script =>
   sh`journalctl --quiet --no-pager -o short-iso -n ${LOG_LINES.journal} ${filter}`;
@@ -53,7 +52,7 @@ export async function hostFiles(
   cluster: ClusterObjects | undefined,
   scrubber: Scrubber,
 ): Promise<Files> {
-  const namespaces = cluster ? systemNamespaces(cluster.daemonSets) : USUAL_NAMESPACES;
+  const namespaces = cluster ? systemNamespaces(cluster.daemonSets) : SYSTEM_NAMESPACES;
   const [settings, logs] = await Promise.all([
     filesMatching(host, SETTINGS),
     filesMatching(host, sh`${namespaces.map((name) => sh`/var/log/pods/${name}_*/*/*.log`)}`),
