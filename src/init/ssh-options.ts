@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { split } from 'shlex';
 import { InputError, type SourceFile } from '../diagnostics/diagnostic.ts';
 import { patternList } from '../remote/patterns.ts';
+import { unlessThrown } from '../unless-thrown.ts';
 import type { DraftLogin } from './draft.ts';
 
 /** The value of each option, by its keyword in lower case. */
@@ -54,12 +55,8 @@ export function vagrantOptions({ path, text }: SourceFile, machine: string): Ope
 
 /** The arguments of `ssh`. Undefined if a quote is not closed. */
 export function parseSshArguments(text: string): { options: OpenSshOptions; operands: string[] } | undefined {
-  let args: string[];
-  try {
-    args = split(text);
-  } catch {
-    return undefined;
-  }
+  const args = unlessThrown(() => split(text));
+  if (!args) return undefined;
   const { tokens, positionals } = parseArgs({ args, options: WITH_VALUE, strict: false, tokens: true });
   const pairs = tokens.flatMap((token): [string, string[]][] => {
     if (token.kind !== 'option' || token.name === 'q') return [];

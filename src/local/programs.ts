@@ -1,6 +1,7 @@
 import { execFile, spawnSync, type ChildProcess } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { unlessThrown } from '../unless-thrown.ts';
 
 /** Between TERM and KILL. */
 const TERM_MS = 200;
@@ -51,7 +52,7 @@ function end(children: ChildProcess[]): void {
 }
 
 function signalAll(pids: Iterable<number>, signal: NodeJS.Signals): void {
-  for (const pid of pids) unlessGone(() => process.kill(pid, signal));
+  for (const pid of pids) unlessThrown(() => process.kill(pid, signal));
 }
 
 /** Each process with its parent. A container may have no ps, and macOS has no /proc. */
@@ -62,15 +63,7 @@ function processTable(): number[][] {
   }
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
   return pids.flatMap((pid) => {
-    const parent = /^PPid:\s*(\d+)/m.exec(unlessGone(() => readFileSync(`/proc/${pid}/status`, 'utf8')) ?? '')?.[1];
+    const parent = /^PPid:\s*(\d+)/m.exec(unlessThrown(() => readFileSync(`/proc/${pid}/status`, 'utf8')) ?? '')?.[1];
     return parent === undefined ? [] : [[Number(pid), Number(parent)]];
   });
-}
-
-function unlessGone<T>(act: () => T): T | undefined {
-  try {
-    return act();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,7 @@
 import { InputError } from '../diagnostics/diagnostic.ts';
 import { Type, type Static, type TSchema } from '../schema/types.ts';
 import { validateValue } from '../schema/validate.ts';
+import { jsonIn } from '../unless-thrown.ts';
 import { TaskFailure } from './module.ts';
 
 // For what another program, or another release of kprov, has written. A schema names only the fields that kprov reads.
@@ -25,9 +26,7 @@ export function checkedJson<Schema extends TSchema>(
   schema: Schema,
   source: string,
 ): Static<Schema> {
-  try {
-    return checked(JSON.parse(text.toString()), schema, source);
-  } catch (error) {
-    throw error instanceof SyntaxError ? new TaskFailure(`${source} is not JSON`) : error;
-  }
+  const value = jsonIn(text);
+  if (value === undefined) throw new TaskFailure(`${source} is not JSON`);
+  return checked(value, schema, source);
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { isIPv4, isIPv6, SocketAddress } from 'node:net';
+import { unlessThrown } from '../unless-thrown.ts';
 import { isLiteral, patternList } from './patterns.ts';
 
 /** Names the class of an address. Undefined for an address that may be in a class of its own. */
@@ -13,12 +14,8 @@ export type Classify = (address: string) => string | undefined;
  * Undefined if a file cannot be read, or if a token may hand the address to `Match exec` or `Include`.
  */
 export function addressClasses(files: readonly string[]): Classify | undefined {
-  let text: string;
-  try {
-    text = files.map((file) => readFileSync(file, 'latin1').replace(/["']/g, '')).join('\n');
-  } catch {
-    return undefined;
-  }
+  const text = unlessThrown(() => files.map((file) => readFileSync(file, 'latin1').replace(/["']/g, '')).join('\n'));
+  if (text === undefined) return undefined;
   const lines = (keywords: string): string[] =>
     text.split('\n').filter((line) => RegExp(`^[\\s=]*(${keywords})\\b`, 'i').test(line));
   if (lines('match|include').some((line) => line.includes('%'))) return undefined;

@@ -4,6 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { hasCode } from '../local/errors.ts';
 import { memoize } from '../memoize.ts';
 import { messageOf } from '../message-of.ts';
+import { unlessThrown } from '../unless-thrown.ts';
 import { Unreachable } from './link.ts';
 
 /** A file that exists but cannot be read is an error: it may hold the very key that refuses an impostor. */
@@ -18,11 +19,7 @@ export function readIfPresent(path: string): string | undefined {
 
 /** The controller's account. In a container it may have no entry in the password file. */
 export function localAccount(): { username: string; homedir: string } {
-  try {
-    return userInfo();
-  } catch {
-    return { username: process.env.USER ?? '', homedir: homedir() };
-  }
+  return unlessThrown(() => userInfo()) ?? { username: process.env.USER ?? '', homedir: homedir() };
 }
 
 /** `$HOME`, and the home in the password file, which is the only one that ssh knows. They differ in many containers. */

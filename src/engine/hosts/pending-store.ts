@@ -1,6 +1,7 @@
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { isMap } from '../../schema/types.ts';
 import type { Gap } from '../../template/provenance.ts';
+import { jsonIn } from '../../unless-thrown.ts';
 import { digest } from '../digest.ts';
 
 /** The name of each folder carries its format's version. In the first, a file is empty and named by `digest(handler)`. */
@@ -102,14 +103,5 @@ export class PendingStore {
 
 /** A line that a power cut or a full disk cut off was never confirmed, so no change relied on it. */
 function entriesIn(base64: string): RecordEntry[] {
-  return Buffer.from(base64, 'base64')
-    .toString()
-    .split('\n')
-    .flatMap((line) => {
-      try {
-        return [JSON.parse(line)].filter(isMap);
-      } catch {
-        return [];
-      }
-    });
+  return Buffer.from(base64, 'base64').toString().split('\n').map(jsonIn).filter(isMap);
 }

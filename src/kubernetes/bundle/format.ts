@@ -11,6 +11,7 @@ import { checkedJson, Versioned } from '../../modules/outside-data.ts';
 import { alike } from '../../modules/schemas.ts';
 import { sh } from '../../remote/script.ts';
 import { mapOf, Type, type Static } from '../../schema/types.ts';
+import { unlessThrown } from '../../unless-thrown.ts';
 import { Names } from '../model/schemas.ts';
 
 // A bundle is a plain tar of a few large members, so that each can be sent to a host straight from its place in the file.
@@ -97,12 +98,8 @@ async function extentsIn(file: FileHandle, path: string): Promise<Map<string, Ex
 }
 
 function headerIn(block: Buffer): Header | undefined {
-  try {
-    const header = new Header(block);
-    return header.cksumValid && (header.size ?? 0) >= 0 ? header : undefined;
-  } catch {
-    return undefined;
-  }
+  const header = unlessThrown(() => new Header(block));
+  return header?.cksumValid && (header.size ?? 0) >= 0 ? header : undefined;
 }
 
 /** Reads and checks the index. The other members are only found; `verifyBundle` reads them. */

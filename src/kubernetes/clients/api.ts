@@ -1,6 +1,7 @@
 import { TaskFailure, type Change, type HostReader, type HostWriter, type Reader } from '../../modules/module.ts';
 import { lines, sh, type Script } from '../../remote/script.ts';
 import { textsIn, valueAt } from '../../schema/types.ts';
+import { jsonIn } from '../../unless-thrown.ts';
 import { itemsOf, keyOf, type List, type Pod } from '../model/objects.ts';
 import { ADMIN_CONF, API_SERVER_MANIFEST, CA_CERTIFICATE } from '../model/paths.ts';
 import { IN_SCRATCH } from './shell.ts';
@@ -60,13 +61,9 @@ function curlArguments({ path, method, body, contentType = 'application/json' }:
 }
 
 function responseOf(status: number, text: string, curlError: string): ApiResponse {
-  let body: unknown;
-  try {
-    body = JSON.parse(text);
-  } catch {
-    // Health checks answer in plain text, and a response that was cut short is reported below.
-    if (text.startsWith('{')) status = 0;
-  }
+  const body = jsonIn(text);
+  // Health checks answer in plain text, and a response that was cut short is reported below.
+  if (body === undefined && text.startsWith('{')) status = 0;
   if (status >= 200 && status < 300) return { status, body, problem: undefined };
   if (status === 0) return { status, body: undefined, problem: `the API server does not answer: ${curlError}` };
   const failedChecks = text.match(/^\[-\].*/gm)?.join('; ');

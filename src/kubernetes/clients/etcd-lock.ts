@@ -58,10 +58,8 @@ export async function claimCluster(
   const { responses } = checkedJson(stdout, ClaimAnswer, "etcd's answer about the cluster's lock");
   const found = responses[0]?.response_range?.kvs?.[0];
   if (!found || found.lease === leaseOf(claim)) return 'taken';
-  return {
-    claim: checkedJson(Buffer.from(found.value, 'base64'), Claim, "etcd's key /kprov/lock"),
-    lease: found.lease,
-  };
+  const value = Buffer.from(found.value, 'base64');
+  return { claim: checkedJson(value, Claim, "etcd's key /kprov/lock"), lease: found.lease };
 }
 
 export async function secondsLeft(master: HostWriter, { lease }: OtherHolder): Promise<number> {

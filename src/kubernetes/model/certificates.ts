@@ -1,5 +1,6 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import ipaddr from 'ipaddr.js';
+import { unlessThrown } from '../../unless-thrown.ts';
 import type { ClusterSettings } from './cluster-settings.ts';
 import { firstHost, hostOf } from './ranges.ts';
 
@@ -38,11 +39,7 @@ export function automaticNames(
 
 /** Undefined for what is none: a run that died may have left half a file. */
 export function parseCertificate(pem: Buffer | string): X509Certificate | undefined {
-  try {
-    return new X509Certificate(pem);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => new X509Certificate(pem));
 }
 
 /** Of the CA's public key, as in `kubeadm join --discovery-token-ca-cert-hash`. It outlasts a renewed certificate. */

@@ -1,5 +1,6 @@
 import { TaskFailure } from '../../modules/module.ts';
 import { fields, isMap, Type, valueAt, type Static } from '../../schema/types.ts';
+import { jsonIn } from '../../unless-thrown.ts';
 import type { ClusterSettings, RecordedSettings } from './cluster-settings.ts';
 import type { Flag } from './flags.ts';
 import { RECORD } from './paths.ts';
@@ -77,12 +78,7 @@ export function formatRecord(record: NodeRecord): string {
 }
 
 export function parseRecord(text: string): NodeRecord {
-  let record: unknown;
-  try {
-    record = JSON.parse(text);
-  } catch {
-    // Reported below, without the parser's message, which would quote the file.
-  }
+  const record = jsonIn(text);
   if (isNodeRecord(record)) return record;
   if (Number(valueAt(record, ['format'])) > RESTORED_FORMAT)
     throw new TaskFailure(`${RECORD} was written by a newer kprov`, { hint: 'upgrade kprov' });

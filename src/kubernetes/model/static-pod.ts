@@ -2,6 +2,7 @@ import { join, relative } from 'node:path/posix';
 import type { V1Container, V1ObjectMeta, V1PodSpec } from '@kubernetes/client-node';
 import { parse } from 'yaml';
 import { valueAt } from '../../schema/types.ts';
+import { unlessThrown } from '../../unless-thrown.ts';
 import type { Flag } from './flags.ts';
 import type { Json } from './objects.ts';
 import { isLeafOrKey, SHARED_PKI } from './paths.ts';
@@ -30,15 +31,11 @@ const STARTUP_TRIES = { kubeadm: 24, kprov: START_MINUTES * 6 };
  * kprov's longer time to start is worth no restart, so it reads as kubeadm's.
  */
 export function parseStaticPod(text: Buffer | string | undefined): StaticPod | undefined {
-  try {
-    const pod: unknown = parse(text?.toString() ?? '', { version: '1.1' });
-    if (!isStaticPod(pod)) return undefined;
-    const { startupProbe } = pod.spec.containers[0];
-    if (startupProbe?.failureThreshold === STARTUP_TRIES.kprov) startupProbe.failureThreshold = STARTUP_TRIES.kubeadm;
-    return pod;
-  } catch {
-    return undefined;
-  }
+  const pod = unlessThrown<unknown>(() => parse(text?.toString() ?? '', { version: '1.1' }));
+  if (!isStaticPod(pod)) return undefined;
+  const { startupProbe } = pod.spec.containers[0];
+  if (startupProbe?.failureThreshold === STARTUP_TRIES.kprov) startupProbe.failureThreshold = STARTUP_TRIES.kubeadm;
+  return pod;
 }
 
 export function flagsOf(pod: StaticPod): Flag[] {

@@ -5,6 +5,7 @@ import { readSource } from '../../local/files.ts';
 import { readTextFile, removeFile, writeTextFile, type TextFile } from '../../modules/files/write.ts';
 import { TaskFailure, type Change, type Controller, type HostReader } from '../../modules/module.ts';
 import { sh } from '../../remote/script.ts';
+import { unlessThrown } from '../../unless-thrown.ts';
 import { REGISTRIES_FOLDER } from '../model/paths.ts';
 import type { Values } from '../model/schemas.ts';
 import { HOSTS_FILE, HOSTS_MARK, writtenRegistries } from '../observe/runtime.ts';
@@ -58,11 +59,7 @@ function checked(name: string, registry: Registry, controller: Controller): Regi
 /** Leaves out whatever else the text holds, such as a key. Empty if a certificate is damaged. */
 function certificatesIn(pem: string): string {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-  try {
-    return blocks.map((block) => new X509Certificate(block).toString()).join('');
-  } catch {
-    return '';
-  }
+  return unlessThrown(() => blocks.map((block) => new X509Certificate(block).toString()).join('')) ?? '';
 }
 
 /** Where containerd finds the registry that images call `name`. */

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { lines, sh } from '../../remote/script.ts';
 import { Type, type Static } from '../../schema/types.ts';
+import { unlessThrown } from '../../unless-thrown.ts';
 import { byLine, type HostReader, type HostWriter, type Reader } from '../module.ts';
 import { checkedJson } from '../outside-data.ts';
 import { replaceFile } from './atomic.ts';
@@ -26,16 +27,8 @@ export const receipt: Reader<string, Receipt | undefined> = {
   paths: (key) => [`/var/lib/kprov/unarchive-v1/${key}`],
   script: (keys) => sh`${LOCATE_RECEIPTS}
     for key in ${keys}; do [ ! -f "$receipts/$key" ] || cat -- "$receipts/$key" || exit; echo; done`,
-  parse: byLine(parseReceipt),
+  parse: byLine((text) => unlessThrown(() => checkedJson(text, Receipt, 'the receipt'))),
 };
-
-function parseReceipt(text: string): Receipt | undefined {
-  try {
-    return checkedJson(text, Receipt, 'the receipt');
-  } catch {
-    return undefined;
-  }
-}
 
 export async function saveReceipt(host: HostWriter, key: string, content: Receipt): Promise<void> {
   const script = replaceFile(sh`"$receipts"/${key}`, undefined, sh`cat >"$temp"`, { parents: true, mode: '0600' });

@@ -2,6 +2,7 @@ import { InputError } from '../../diagnostics/diagnostic.ts';
 import { sh, type Script } from '../../remote/script.ts';
 import { fields, isMap, mapOf, Type, type Static } from '../../schema/types.ts';
 import { parseJson } from '../../template/numerals.ts';
+import { unlessThrown } from '../../unless-thrown.ts';
 import { pathExists } from '../files/paths.ts';
 import { defineModule, TaskFailure, type HostReader } from '../module.ts';
 import { flag, hostPath, integer, optional, text } from '../schemas.ts';
@@ -157,18 +158,10 @@ function resultOrFailure(
       .map(([name, value]) => `${name}=${value}`)
       .join('; '),
     ...((wanted.return_content || !isWanted) && { content: body }),
-    ...(/[/+]json\b/.test(headers.content_type ?? '') && jsonIn(body)),
+    ...(/[/+]json\b/.test(headers.content_type ?? '') && unlessThrown(() => ({ json: parseJson(body) }))),
   };
   if (isWanted) return result;
   const request = `${wanted.method} ${shownUrl(wanted.url)}`;
   if (status === -1) throw new TaskFailure(`${request} got no answer`, { detail: message, result });
   throw new TaskFailure(`${request} gave status ${status}, not ${wanted.status_code.join(' or ')}`, { result });
-}
-
-function jsonIn(body: string): { json: unknown } | undefined {
-  try {
-    return { json: parseJson(body) };
-  } catch {
-    return undefined;
-  }
 }

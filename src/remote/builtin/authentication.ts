@@ -1,5 +1,6 @@
 import ssh2, { type AnyAuthMethod, type ParsedKey, type Prompt, type SignCallback } from 'ssh2';
 import type { SigningRequestOptions } from 'ssh2';
+import { unlessThrown } from '../../unless-thrown.ts';
 import type { Deadline } from '../deadline.ts';
 import type { Unreachable } from '../link.ts';
 import { isPasswordPrompt, loginRefused, passwordQuestion } from '../login.ts';
@@ -247,13 +248,7 @@ export class Authentication {
 
 /** ssh2 throws at an answer that comes after the connection has closed, which the handshake reports already. */
 function unlessClosed<Args extends unknown[]>(reply: (...args: Args) => void): (...args: Args) => void {
-  return (...args) => {
-    try {
-      reply(...args);
-    } catch {
-      return;
-    }
-  };
+  return (...args) => unlessThrown(() => reply(...args));
 }
 
 function isSame(a: ParsedKey, b: ParsedKey): boolean {

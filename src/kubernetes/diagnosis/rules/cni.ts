@@ -1,16 +1,13 @@
 import { isMap } from '../../../schema/types.ts';
+import { jsonIn } from '../../../unless-thrown.ts';
 import type { Evidence } from '../../model/evidence.ts';
 import { quoted } from '../../model/log-lines.ts';
 import { diagnosis, type Diagnosis } from '../diagnosis.ts';
 
 /** It quotes nothing from the file, which may hold credentials. */
 function flawOf({ path, text }: { path: string; text: string }): string | undefined {
-  let config: unknown;
-  try {
-    config = JSON.parse(text);
-  } catch {
-    return 'it is not JSON';
-  }
+  const config = jsonIn(text);
+  if (config === undefined) return 'it is not JSON';
   if (!isMap(config)) return 'it is not a JSON object';
   const isList = path.endsWith('.conflist');
   const plugins: unknown = isList ? config['plugins'] : [config];
