@@ -91,6 +91,7 @@ export function parseMeta(source: Sourced | undefined, problems: Problems): Meta
 function schemasIn(variables: Sourced): Record<string, VariableSchema> {
   const written =
     variables.text === undefined ? { properties: variables.value } : schemaFile(variables.text, variables);
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- flawIn checks it next
   const schema = written as JsonSchema;
   const flaw = flawIn(schema);
   if (flaw === undefined) return schema.properties ?? {};

@@ -23,6 +23,7 @@ async function load(path: string, name: string): Promise<Module> {
   let module: Partial<Module> | undefined;
   try {
     const factory = valueAt(await importUrl(pathToFileURL(path).href), ['default']);
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- its result is checked below
     if (typeof factory === 'function') module = (factory as ModuleFactory)(toolkit);
   } catch (error) {
     throw new InputError({ message: `cannot load ${path}: ${String(error)}` });

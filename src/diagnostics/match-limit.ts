@@ -54,6 +54,7 @@ function runFor<T>(timeout: number, work: () => T): T {
   const { script, context } = (runner ??= { script: new Script('work()'), context: createContext() });
   context['work'] = work;
   try {
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- the script returns what `work` does
     return script.runInContext(context, { timeout }) as T;
   } finally {
     context['work'] = undefined;

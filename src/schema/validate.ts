@@ -39,6 +39,7 @@ export function validateValue<Schema extends TSchema>(
   const validate = validatorOf(schema);
   const errors = validate(coerced) ? [] : mostSpecific(validate.errors ?? []);
   const blamed = errors.filter((error) => error.keyword !== 'propertyNames' && !insideDeferred(coerced, pathOf(error)));
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- it has just been validated
   if (blamed.length === 0) return coerced as Static<Schema>;
   throw new InputError(
     withoutDuplicates(blamed).map((error) => ({

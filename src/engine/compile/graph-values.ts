@@ -41,6 +41,7 @@ export class GraphValues {
       if (scope.namesRead.size === 0) constants.set(source, value);
       return value;
     };
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- `check` has validated it
     return (constants.get(source) ?? this.read(source, frame, check)) as Static<Schema> | undefined;
   }
 

@@ -95,6 +95,7 @@ export class Frames {
 
   #child<Kind extends Task>(parent: Frame | undefined, identity: unknown, make: () => Frame<Kind>): Frame<Kind> {
     const siblings = memoize(this.#children, parent, () => new Map<unknown, Frame>());
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- one identity has one kind of task
     return memoize(siblings, identity, make) as Frame<Kind>;
   }
 }

@@ -60,7 +60,7 @@ export function readerFor(fleet: Fleet, session: Session, identity: Identity, po
   function read<Key, Value>(reader: Reader<Key, Value>, key: Key, options?: QueryOptions): Promise<Value> {
     const paths = options?.paths ?? reader.paths?.(key);
     const request = { session, identity, reader, key, paths, outside: options?.outside };
-    // Each answer is what `reader` parsed, or predicts.
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- `reader` parsed or predicts it
     return (policy.intercept?.(request) ?? predictedOrAsked(request, policy.notBefore())) as Promise<Value>;
   }
   return {

@@ -128,6 +128,7 @@ async function contentsOf(
       else reading.push(entry.concat().then((content) => files.set(name, content)));
     },
   });
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- tar's Parser is not typed as a stream
   await pipeline(await archiveIn(path), createGunzip(), parser as unknown as NodeJS.WritableStream);
   await Promise.all(reading);
   return { files, snapshotBytes };

@@ -71,8 +71,9 @@ function responseOf(status: number, text: string, curlError: string): ApiRespons
   return { status, body: undefined, problem: `the API server answers ${status}: ${reason}` };
 }
 
-/** For a GET or a dry run, which are all that a probe may send. The server has validated the body by its kind. */
+/** For a GET or a dry run, which are all that a probe may send. */
 export function ask<Body>(master: HostReader, request: string | ApiRequest): Promise<ApiResponse<Body>> {
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- the server has validated it by its kind
   return master.read(api, typeof request === 'string' ? { path: request } : request) as Promise<ApiResponse<Body>>;
 }
 

@@ -56,5 +56,6 @@ export function encode<Name extends keyof CriMessages>(name: Name, message: CriM
 
 export function decode<Name extends keyof CriMessages>(name: Name, bytes: Buffer): CriMessages[Name] {
   const type = typeNamed(name);
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- protobuf has decoded it by MESSAGES
   return type.toObject(type.decode(bytes), { defaults: true, longs: Number }) as CriMessages[Name];
 }

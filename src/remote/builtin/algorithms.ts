@@ -21,7 +21,7 @@ export function allowedAlgorithms(settings: SshSettings, recorded: string[]): Al
   const serverHostKey = HOST_KEY_ALGORITHMS.filter((name) => allowed?.includes(name) ?? true);
   if (serverHostKey.length === 0) throw new NeedsOpenSsh(settings, 'any of the configured HostKeyAlgorithms');
   serverHostKey.sort((a, b) => rank(a) - rank(b));
-  // ssh2's types lack the patterns that its manual describes.
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- ssh2's types lack its manual's patterns
   return { serverHostKey, kex: only(kexalgorithms), cipher: only(ciphers), hmac: only(macs) } as Algorithms;
 }
 

@@ -257,6 +257,7 @@ function isSame(a: ParsedKey, b: ParsedKey): boolean {
 
 /** An agent of one key, since only an agent may take its time to sign. */
 function agentOf(key: ParsedKey, signer: Signer): ssh2.BaseAgent {
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- ssh2 knows an agent by this prototype
   return Object.assign(Object.create(ssh2.BaseAgent.prototype) as ssh2.BaseAgent, {
     getIdentities: (done: (error: null, keys: ParsedKey[]) => void) => done(null, [key]),
     sign: (_key: ParsedKey, ...[data, options, done]: Parameters<Signer>) => signer(data, options, unlessClosed(done)),

@@ -26,6 +26,7 @@ export function openRoute({ host, port, proxyCommand, options }: SshSettings): D
 
 /** Sends what is written in one tick together. ssh2 writes a packet in three parts, each of which would travel alone. */
 function gathering(socket: Socket): Socket {
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- it passes on each overload's arguments
   const write = socket.write.bind(socket) as (...args: unknown[]) => boolean;
   socket.write = (...args: unknown[]) => {
     if (socket.writableCorked === 0) {
