@@ -1,5 +1,6 @@
 import ssh2, { type AnyAuthMethod, type ParsedKey, type Prompt, type SignCallback } from 'ssh2';
 import type { SigningRequestOptions } from 'ssh2';
+import { unlessThrown } from '../../unless-thrown.ts';
 import type { Deadline } from '../deadline.ts';
 import type { Unreachable } from '../link.ts';
 import { isPasswordPrompt, loginRefused, passwordQuestion } from '../login.ts';
@@ -247,13 +248,7 @@ export class Authentication {
 
 /** ssh2 throws at an answer that comes after the connection has closed, which the handshake reports already. */
 function unlessClosed<Args extends unknown[]>(reply: (...args: Args) => void): (...args: Args) => void {
-  return (...args) => {
-    try {
-      reply(...args);
-    } catch {
-      return;
-    }
-  };
+  return (...args) => unlessThrown(() => reply(...args));
 }
 
 function isSame(a: ParsedKey, b: ParsedKey): boolean {
@@ -262,6 +257,7 @@ function isSame(a: ParsedKey, b: ParsedKey): boolean {
 
 /** An agent of one key, since only an agent may take its time to sign. */
 function agentOf(key: ParsedKey, signer: Signer): ssh2.BaseAgent {
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-type-assertion -- ssh2 knows an agent by this prototype
   return Object.assign(Object.create(ssh2.BaseAgent.prototype) as ssh2.BaseAgent, {
     getIdentities: (done: (error: null, keys: ParsedKey[]) => void) => done(null, [key]),
     sign: (_key: ParsedKey, ...[data, options, done]: Parameters<Signer>) => signer(data, options, unlessClosed(done)),

@@ -3,7 +3,11 @@ import { explainNode, explainPod } from '../../../src/kubernetes/diagnosis/clust
 import { findingOf } from '../../../src/kubernetes/diagnosis/diagnosis.ts';
 import { explainEvidence } from '../../../src/kubernetes/diagnosis/host.ts';
 import { pullFault } from '../../../src/kubernetes/diagnosis/rules/pulls.ts';
+import { hostFiles } from '../../../src/kubernetes/health/support/files.ts';
 import { errorIn, quoted } from '../../../src/kubernetes/model/log-lines.ts';
+import { podNetworkOf, setsUpNetwork } from '../../../src/kubernetes/model/objects.ts';
+import { subjectOf } from '../../../src/kubernetes/model/pod-names.ts';
+import { readEvidence } from '../../../src/kubernetes/observe/evidence.ts';
 
 const NOW = 1_000_000;
 const lines = (...texts) => texts.map((text) => ({ at: NOW - 1000, text }));
@@ -297,5 +301,70 @@ describe('the chain from a pod to its cause', () => {
       diagnoses.map(({ id }) => id),
       ['node-silent'],
     );
+  });
+});
+
+describe("the kubelet's runtime socket", () => {
+  /** Where the runtime is asked, on a host with these files where nothing listens. */
+  async function askedAt(files) {
+    const query = async ({ text }) => {
+      const named = text.startsWith('grep -hsv') ? text.split(/[\s']+/).flatMap((word) => files[word] ?? []) : [];
+      return { status: 0, stdout: Buffer.from(named.join('\n')), stderr: Buffer.from('curl: (7)') };
+    };
+    const { runtimeProblem } = await readEvidence({ name: 'n1', query, read: async () => undefined }, () => true);
+    return runtimeProblem.replace('nothing listens on ', '');
+  }
+
+  it("is containerd's unless it is set", async () => {
+    const files = { '/var/lib/kubelet/config.yaml': 'containerRuntimeEndpoint: ""' };
+    assert.equal(await askedAt(files), '/run/containerd/containerd.sock');
+  });
+
+  it('is the last one that the kubelet is given', async () => {
+    const files = { '/var/lib/kubelet/instance-config.yaml': 'containerRuntimeEndpoint: "unix:///run/first.sock"' };
+    assert.equal(await askedAt(files), '/run/first.sock');
+    files['/etc/default/kubelet'] = 'KUBELET_EXTRA_ARGS="--container-runtime-endpoint=unix:///run/last.sock"';
+    assert.equal(await askedAt(files), '/run/last.sock');
+  });
+});
+
+describe("a pod network's agent", () => {
+  const setOf = (name, path) => ({
+    metadata: { name },
+    spec: { template: { spec: { volumes: [{ hostPath: { path } }] } } },
+  });
+  const subject = (pod) => subjectOf({ namespace: 'kube-system', pod });
+
+  it('is known by the same names as a DaemonSet and as a pod', () => {
+    for (const name of [
+      'kube-flannel-ds',
+      'calico-node',
+      'canal',
+      'cilium',
+      'weave-net',
+      'antrea-agent',
+      'kube-ovn-cni',
+    ]) {
+      assert.ok(podNetworkOf(setOf(name, '/etc')) && setsUpNetwork(setOf(name, '/etc')), name);
+      assert.equal(subject(`${name}-x7k2p`), 'cni');
+    }
+    assert.equal(subject('cilium-operator-5d8f9c7b6d-x7k2p'), 'cni');
+  });
+
+  it('is followed under another name, but counts as no second network', () => {
+    const multus = setOf('kube-multus-ds', '/etc/cni/net.d');
+    assert.deepEqual([setsUpNetwork(multus), podNetworkOf(multus)], [true, undefined]);
+    assert.equal(setsUpNetwork(setOf('kube-proxy', '/lib/modules')), false);
+  });
+
+  it('is not a static pod on a node that is named after it', () => assert.equal(subject('etcd-flannel-1'), 'etcd'));
+});
+
+describe('a support bundle made while the API is down', () => {
+  it("has the logs of Calico's operator, which a diagnosis reads too", async () => {
+    const scripts = [];
+    const query = async ({ text }) => (scripts.push(text), { status: 0, stdout: Buffer.alloc(0) });
+    await hostFiles({ query }, undefined, { text: String, unit: String });
+    assert.match(scripts.join('\n'), /\/var\/log\/pods\/'?tigera-operator'?_/);
   });
 });
