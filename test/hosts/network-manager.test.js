@@ -31,7 +31,10 @@ describe('a host with NetworkManager that is to join a Calico cluster', function
       kubernetes_version: '1.34.3',
     };
     const cluster = new Cluster(lab, { masters: { cp1: 1 }, vars });
-    const empty = ['sources', 'node', 'images', 'master', 'members'].map((name) => [`${TASKS}/${name}.yml`, []]);
+    const empty = ['sources', 'node', 'images', 'master', 'network-and-nodes'].map((name) => [
+      `${TASKS}/${name}.yml`,
+      [],
+    ]);
     const steps = readFileSync(join(ROOT, TASKS, 'cluster.yml'));
     await stopBeforeKubeadm(cluster)
       .write({ ...Object.fromEntries(empty), [`${TASKS}/cluster.yml`]: steps })
